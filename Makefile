@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+CORES ?= all
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint install
+
+demo: install
+	$(BIN)/snakemake --cores $(CORES)
+
+test: $(VENV)/.extras-dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.extras-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/mypy
+
+install: $(VENV)/.extras-all
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# ptlflow and face-alignment ask for the OpenCV build that needs libGL, which servers often lack.
+$(VENV)/.extras-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[all,$*]"
+	$(BIN)/python -m pip uninstall --quiet --yes opencv-python opencv-python-headless
+	$(BIN)/python -m pip install --quiet --no-deps "opencv-python-headless>=4.13,<4.14"
+	touch $(VENV)/.extras-all $@
