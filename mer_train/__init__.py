@@ -1,0 +1,1 @@
+"""From a bundle to leave-one-subject-out scores."""
