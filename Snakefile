@@ -1,0 +1,28 @@
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "workflow/rules/common.smk"
+
+
+rule all:
+    input:
+        pipeline.targets,
+
+
+include: "workflow/rules/inputs.smk"
+include: "workflow/rules/features.smk"
+include: "workflow/rules/results.smk"
+
+
+onstart:
+    pipeline.start()
+
+
+onsuccess:
+    pipeline.succeed()
+
+
+onerror:
+    pipeline.fail()

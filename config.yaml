@@ -1,0 +1,22 @@
+# The shipped configuration. A file given with --configfile is merged over it: see docs/configuration.md.
+
+datasets:
+  demo: {reader: synthetic}
+
+features:
+  landmarks: {stage: landmarks, method: fan}
+  faces: {stage: crop, from: landmarks}
+  apex: {stage: apex, from: faces, method: annotated}
+  flow: {stage: flow, from: apex, method: subpixel}
+
+bundles:
+  demo: {datasets: [demo], features: [apex, flow]}
+
+experiments:
+  demo-svm: {bundle: demo, method: svm, feature: flow}
+  demo-ststnet: {bundle: demo, method: ststnet, feature: flow, set: {epochs: 100, rate: 0.001}}
+
+targets: [demo-svm, demo-ststnet]
+
+weights: resources/weights
+device: auto

@@ -1,0 +1,14 @@
+# The demo, crops, apexes, flow without a network, bundles and the SVM.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - numpy==2.4.6
+      - h5py==3.16.0
+      - pyarrow==27.0.0
+      - opencv-python-headless==4.13.0.92
+      - scikit-learn==1.9.1
+      - scikit-image==0.26.0
+      - matplotlib==3.11.2

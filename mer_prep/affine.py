@@ -1,0 +1,25 @@
+"""Affine maps of the plane, as 3×3 matrices that act on (x, y) with pixel centres at whole numbers."""
+
+import numpy as np
+
+
+def similarity(scale: float, angle: float, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The map that scales, turns by `angle` radians (clockwise on screen) and takes `source` to `target`."""
+    cos, sin = scale * np.cos(angle), scale * np.sin(angle)
+    matrix = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+    matrix[:2, 2] = target - matrix[:2, :2] @ source
+    return matrix
+
+
+def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a 2×3 or 3×3 map to points of shape ...×2."""
+    return points @ matrix[:2, :2].T + matrix[:2, 2]
+
+
+def scale_of(matrix: np.ndarray) -> float:
+    return float(np.sqrt(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0])))
+
+
+def pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
+    """The (x, y) of every pixel of an image of this shape: float32 H×W×2."""
+    return np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in (shape[1], shape[0]))))

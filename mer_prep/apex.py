@@ -1,0 +1,48 @@
+"""Find the frame at which an expression peaks."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from mer_prep import face
+from mer_prep.flow.subpixel import grey, subpixel_flow
+
+EYE_DISTANCE = 40  # pixels, at which the motion is measured
+EYE_MARGIN = 0.16  # eye distances around the lids, left out so that a blink is no apex
+MOVING_SHARE = 0.05  # of the face
+
+
+def motion_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndarray:
+    """For each stabilised RGB frame, how far the expression has gone since the first, as a share of its peak."""
+    scale = min(1.0, EYE_DISTANCE / face.eye_distance(landmarks))
+    views = (
+        cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames
+    )
+    first = next(views)
+    points = (landmarks + 0.5) * scale - 0.5
+    outline = np.vstack([points, points[face.BROWS] - [0, 0.2 * face.eye_distance(points)]])
+    skin = (face.region(first.shape, outline) & ~face.eyes_region(first.shape, points, EYE_MARGIN))[::2, ::2]
+    flows = np.array(
+        [np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, v)[::2, ::2][skin] for v in views)]
+    )
+
+    # Noise only ever lengthens a vector. So lengths choose the pattern of motion, and the curve is each
+    # frame's projection on that pattern, in which noise cancels.
+    lengths = np.linalg.norm(flows, axis=2)
+    moving = max(1, round(MOVING_SHARE * skin.sum()))
+    rough = _smooth(np.sort(lengths, axis=1)[:, -moving:].mean(axis=1))
+    pattern = flows[rough >= 0.8 * rough.max()].mean(axis=0)
+    pattern *= np.linalg.norm(pattern, axis=1, keepdims=True)
+    curve = _smooth(flows.reshape(len(flows), -1) @ pattern.ravel())
+    return curve / max(float(curve.max()), 1e-12)
+
+
+def spot_by_motion(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> int:
+    """The position of the apex among two or more frames. It is never the first."""
+    return 1 + int(motion_curve(frames, landmarks)[1:].argmax())
+
+
+def _smooth(curve: np.ndarray) -> np.ndarray:
+    sigma = float(np.clip(len(curve) / 40, 0.5, 2))
+    return cv2.GaussianBlur(curve[None], (0, 1), sigma, borderType=cv2.BORDER_REPLICATE)[0]

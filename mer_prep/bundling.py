@@ -1,0 +1,64 @@
+"""Gather the subjects' working files into a bundle."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import h5py
+
+from mer_cache import FeatureRows, Row, write_bundle
+from mer_prep.errors import InputError
+from mer_prep.stages.run import read_about
+
+
+def build_bundle(
+    clips: list[dict[str, Any]], features: dict[str, list[str]], problems: list[str], output: str
+) -> None:
+    """`features` maps each name to its working files. With any `problems`, there is no bundle."""
+    if problems:
+        raise InputError("\n".join(problems))
+    by_id = {clip["clip_id"]: clip for clip in clips}
+    gathered = {}
+    for name, paths in features.items():
+        abouts = [_about(path) for path in paths]
+        for about in abouts:
+            # A video's rate and last frame are known only once it has been decoded.
+            for clip_id, facts in about["clips"].items():
+                by_id[clip_id].update(
+                    {key: value for key, value in facts.items() if by_id[clip_id][key] is None}
+                )
+        axes, units = abouts[0]["axes"], abouts[0]["units"]
+        recipe = [_merge(steps) for steps in zip(*(about["recipe"] for about in abouts), strict=True)]
+        gathered[name] = FeatureRows(_rows(paths, abouts), axes[:1] == ["time"], axes, units, recipe)
+    write_bundle(output, clips, gathered)
+
+
+def _about(path: str) -> dict[str, Any]:
+    with h5py.File(path, "r", locking=False) as file:
+        return read_about(file)
+
+
+def _rows(paths: list[str], abouts: list[dict[str, Any]]) -> Iterator[Row]:
+    for path, about in zip(paths, abouts, strict=True):
+        with h5py.File(path, "r", locking=False) as file:
+            for position, clip_id in enumerate(about["clips"]):
+                group = file[str(position)]
+                extras, step_extras = (
+                    {k: _value(group[k]) for k in about[kind]} for kind in ("extras", "step_extras")
+                )
+                yield Row(clip_id, group["data"][()], extras=extras, step_extras=step_extras)
+
+
+def _value(stored: h5py.Dataset) -> Any:
+    return (stored.asstr() if h5py.check_string_dtype(stored.dtype) else stored)[()]
+
+
+def _merge(steps: tuple[dict[str, Any], ...]) -> dict[str, Any]:
+    """One step of the recipe for all subjects, who may have been computed before and after an upgrade."""
+    versions: dict[str, set[str]] = {}
+    for step in steps:
+        for library, version in step["libraries"].items():
+            versions.setdefault(library, set()).add(version)
+    return steps[0] | {
+        "weights": {name: sha256 for step in steps for name, sha256 in step["weights"].items()},
+        "libraries": {library: ", ".join(sorted(found)) for library, found in versions.items()},
+    }

@@ -1,0 +1,83 @@
+"""The `mer-prep` command."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from mer_prep.errors import InputError
+from mer_prep.paths import workflow_folder
+from mer_prep.remedies import import_remedy
+from mer_prep.synthetic import LAYOUT_NAMES
+
+
+def main(argv: list[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="mer-prep", description="From raw videos to cached features.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("run", help="run the workflow in this folder; all arguments go to Snakemake")
+    checker = commands.add_parser("check", help="read sheets and folders, and report on them")
+    checker.add_argument("--configfile", type=Path, help="without it, the demo")
+    checker.add_argument("--out", type=Path, help="write the table of clips to this .parquet file")
+    maker = commands.add_parser("synth", help="write a synthetic dataset with known motion")
+    maker.add_argument("folder", type=Path)
+    maker.add_argument("--layout", choices=LAYOUT_NAMES, default="manifest")
+    for name in ("subjects", "clips", "frames", "seed"):
+        maker.add_argument(f"--{name}", type=int, help="as for the synthetic reader")
+
+    try:
+        if argv[:1] == ["run"]:
+            run(argv[1:])
+        args = parser.parse_args(argv)
+        if args.command == "check":
+            check(args.configfile, args.out)
+        else:
+            synth(args)
+    except ImportError as error:
+        sys.exit(f"error: {import_remedy(error)}")
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+def run(arguments: list[str]) -> None:
+    import_module("snakemake")
+    snakefile = str(workflow_folder() / "Snakefile")
+    # -P: a file in the working folder must not stand in for a library.
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", "--snakefile", snakefile, *arguments])
+
+
+def check(configfile: Path | None, out: Path | None) -> None:
+    from mer_prep.config import load_config, read_yaml
+    from mer_prep.planning.datasets import problems, read_clips, summary
+
+    user = read_yaml(configfile) if configfile else {}
+    config = load_config(user)
+    clips = []
+    for name in map(str, user.get("datasets") or config.datasets):
+        found = read_clips(config, name)
+        print(*summary(name, found), sep="\n")
+        clips += found
+    if out:
+        import pyarrow.parquet as pq
+
+        from mer_cache.write import clip_table
+
+        rows = [clip.row() | {"excluded": clip.excluded or clip.problem} for clip in clips]
+        pq.write_table(clip_table(rows), out)
+    if lines := problems(clips):
+        sys.exit("\n".join(f"error: {line}" for line in lines))
+
+
+def synth(args: argparse.Namespace) -> None:
+    from mer_prep.config.models import Synthetic
+    from mer_prep.synthetic.layouts import write_dataset
+
+    given = {
+        key: value for key, value in vars(args).items() if key in Synthetic.model_fields and value is not None
+    }
+    size = Synthetic.parse({"reader": "synthetic", **given}, "")
+    write_dataset(args.folder, args.layout, size.subjects, size.clips, size.frames, size.seed)
+    print(
+        f"Wrote {size.subjects * size.clips} synthetic clips to {args.folder}, in the {args.layout} layout."
+    )

@@ -1,0 +1,49 @@
+"""A clip, as a reader describes it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Clip:
+    """Frame numbers are those in the file names; in a video they count from 0."""
+
+    subject: str
+    clip: str
+    path: Path | None = None  # a folder of frames, or a video
+    label: str | None = None
+    aus: str | None = None
+    fps: float | None = None
+    onset: int | None = None
+    apex: int | None = None
+    offset: int | None = None
+    landmarks: Path | None = None
+    problem: str | None = None  # why it cannot be processed
+
+    # The rest is filled in after the reader.
+    dataset: str = ""
+    corpus: str | None = None
+    synthetic: bool = False
+    files: dict[int, str] | None = None  # a folder's frames from onset to offset
+    position: int = 0  # of the onset among all frames of `path`
+    repairs: list[str] = field(default_factory=list)
+    excluded: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.subject}/{self.clip}"
+
+    @property
+    def clip_id(self) -> str:
+        return f"{self.dataset}/{self.name}"
+
+    @property
+    def usable(self) -> bool:
+        return not (self.problem or self.excluded)
+
+    def row(self) -> dict[str, Any]:
+        """Its row of `clips.parquet`."""
+        names = ("clip_id", "dataset", "subject", "clip", "label", "aus", "fps", "onset", "apex", "offset")
+        row = {name: getattr(self, name) for name in (*names, "corpus", "synthetic", "excluded")}
+        return row | {"repaired": "; ".join(self.repairs) or None}

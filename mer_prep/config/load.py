@@ -1,0 +1,155 @@
+"""Merge a user's configuration over the shipped one, and check all of it before any work starts."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mer_prep.config.features import STAGES
+from mer_prep.config.models import DATASETS, Bundle, Config, Experiment, OnDisk
+from mer_prep.config.section import Section
+from mer_prep.errors import InputError, suggest
+from mer_prep.paths import RAW, RESERVED, workflow_folder
+
+# For each section: its entries' model, or the key that chooses among several.
+SECTIONS: dict[str, type[Section] | tuple[str, Mapping[str, type[Section]]]] = {
+    "datasets": ("reader", DATASETS),
+    "features": ("stage", STAGES),
+    "bundles": Bundle,
+    "experiments": Experiment,
+}
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(path.read_bytes()) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}") from error
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold keys such as `datasets:`.")
+    return values
+
+
+def load_config(user: Mapping[str, Any]) -> Config:
+    """With no `targets` of its own, a config that has bundles or experiments makes all of them."""
+    values = read_yaml(workflow_folder() / "config.yaml")
+    own = {section: _entries(section, user.get(section)) for section in SECTIONS}
+    values["targets"] = [*own["bundles"], *own["experiments"]] or values["targets"]
+    values |= {key: value for key, value in user.items() if key not in SECTIONS}
+    for section in SECTIONS:
+        shipped = _entries(section, values.get(section))
+        values[section] = {
+            name: _parse_entry(section, name, shipped.get(name, {}), own[section].get(name, {}))
+            for name in shipped | own[section]
+        }
+    config = Config.parse(values, "")
+    _check_references(config)
+    _check_paths(config)
+    if own["datasets"] and not ("targets" in user or own["bundles"] or own["experiments"]):
+        # Otherwise the demo would run in place of what the user has just described.
+        return config.model_copy(
+            update={"targets": config.targets if set(own["datasets"]) == {"demo"} else []}
+        )
+    return config
+
+
+def _entries(section: str, entries: Any) -> dict[str, dict[str, Any]]:
+    if not isinstance(entries or {}, Mapping):
+        raise InputError(
+            f"{section}: this must be names, each with its settings, as in `name: {{key: value}}`."
+        )
+    for name, entry in (entries or {}).items():
+        if not re.fullmatch(r"\w[\w.-]*", str(name)):
+            raise InputError(f"{section}.{name}: a name may hold only letters, digits, '_', '-' and '.'.")
+        if str(name) in {"datasets": RESERVED, "features": [RAW]}.get(section, []):
+            raise InputError(f"{section}.{name}: the results folder uses this name already. Choose another.")
+        if not isinstance(entry, Mapping):
+            raise InputError(f"{section}.{name}: this must be settings, as in `{name}: {{key: value}}`.")
+    return {str(name): dict(entry) for name, entry in (entries or {}).items()}
+
+
+def _parse_entry(section: str, name: str, shipped: dict[str, Any], own: dict[str, Any]) -> Section:
+    where, model = f"{section}.{name}", SECTIONS[section]
+    # The shipped settings of one reader, stage or model mean nothing to another.
+    kind = model[0] if isinstance(model, tuple) else "method"
+    if kind in own and own[kind] != shipped.get(kind):
+        shipped = {key: value for key, value in shipped.items() if key in ("bundle", "feature")}
+    entry = shipped | own
+    if isinstance(entry.get("set"), dict):
+        entry["set"] = shipped.get("set", {}) | entry["set"]
+    if isinstance(model, tuple):
+        models = model[1]
+        if kind not in entry:
+            raise InputError(f"{where}.{kind}: this key is missing. Choose from: {', '.join(models)}.")
+        _check_name(f"{where}.{kind}", str(entry[kind]), kind, models)
+        model = models[entry[kind]]
+    return model.parse(entry, where)
+
+
+def _check_references(config: Config) -> None:
+    for name, feature in config.features.items():
+        if (parent := feature.parent_name()) is not None:
+            _check_name(f"features.{name}.from", parent, "feature", config.features)
+            if config.features[parent].stage != feature.parent_stage:
+                fitting = [n for n, f in config.features.items() if f.stage == feature.parent_stage]
+                raise InputError(
+                    f"features.{name}.from: the {feature.stage} stage follows the {feature.parent_stage} stage, "
+                    f"which {parent!r} is not. {suggest(parent, fitting)}"
+                )
+    for name, bundle in config.bundles.items():
+        for kind, used, known in (
+            ("dataset", bundle.datasets, config.datasets),
+            ("feature", bundle.features, config.features),
+        ):
+            for entry in used:
+                _check_name(f"bundles.{name}.{kind}s", entry, kind, known)
+                if used.count(entry) > 1:
+                    raise InputError(f"bundles.{name}.{kind}s: {entry!r} is listed twice. Keep one.")
+    for name, experiment in config.experiments.items():
+        _check_name(f"experiments.{name}.bundle", experiment.bundle, "bundle", config.bundles)
+    for target in config.targets:
+        _check_name("targets", target, "bundle or experiment", [*config.bundles, *config.experiments])
+        if chosen := config.experiments.get(target):
+            features = config.bundles[chosen.bundle].features
+            _check_name(f"experiments.{target}.feature", chosen.feature, "bundled feature", features)
+
+
+def _check_name(where: str, name: str, kind: str, known: Iterable[str]) -> None:
+    if name not in known:
+        raise InputError(f"{where}: there is no {kind} {name!r}. {suggest(name, known)}")
+
+
+def _check_paths(config: Config) -> None:
+    for name, dataset in config.datasets.items():
+        if isinstance(dataset, OnDisk):
+            _check_path(f"datasets.{name}.root", dataset.root, "folder")
+            if dataset.landmarks:
+                _check_path(f"datasets.{name}.landmarks", dataset.landmarks, "folder")
+            if dataset.sheet:
+                _check_path(f"datasets.{name}.sheet", dataset.sheet, "file", also=dataset.root)
+    if config.weights.exists():
+        _check_path("weights", config.weights, "folder")
+    for name, feature in config.features.items():
+        try:
+            needs = feature.needs([], config.weights)
+        except InputError as error:
+            raise InputError(f"features.{name}: {error}") from error
+        for weights in needs.weights:
+            if weights.url is None:
+                _check_path(f"features.{name}.weights", weights.path, "file")
+
+
+def _check_path(where: str, path: Path, kind: str, also: Path | None = None) -> None:
+    if path.is_dir() if kind == "folder" else path.is_file():
+        return
+    if also and (also / path).is_file():
+        advice = f"Did you mean {str(also / path)!r}?"
+    elif path.parent.is_dir() and (
+        hint := suggest(path.name, (p.name for p in path.parent.iterdir()))
+    ).endswith("?"):
+        advice = hint if not path.exists() else f"Give a {kind}."
+    else:
+        advice = "Correct the path." if path.is_absolute() else f"A relative path starts at {Path.cwd()}."
+    raise InputError(f"{where}: there is no {kind} {path}. {advice}")

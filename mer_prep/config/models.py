@@ -1,0 +1,70 @@
+"""Every key of the configuration, with its type and default. Features are in `features.py`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from mer_prep.clips import Clip
+from mer_prep.config.features import Feature
+from mer_prep.config.section import Section
+from mer_prep.paths import raw_folder
+from mer_prep.readers import READERS, mark_excluded, read_dataset, synthetic
+
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+class Dataset(Section):
+    reader: str
+    exclude: list[str] = []
+
+    def read(self, name: str) -> list[Clip]:
+        raise NotImplementedError
+
+
+class OnDisk(Dataset):
+    root: UserPath
+    sheet: UserPath | None = None
+    landmarks: UserPath | None = None
+
+    def read(self, name: str) -> list[Clip]:
+        return read_dataset(name, self.reader, self.root, self.sheet, self.landmarks, self.exclude)
+
+
+class Synthetic(Dataset):
+    subjects: int = Field(8, ge=1, le=999)
+    clips: int = Field(9, ge=1, le=999)
+    frames: int = Field(24, ge=5, le=2000)
+    seed: int = Field(0, ge=0)
+
+    def read(self, name: str) -> list[Clip]:
+        clips = synthetic.read(name, raw_folder(name), self.subjects, self.clips, self.frames, self.seed)
+        mark_excluded(clips, self.exclude)
+        return clips
+
+
+DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, OnDisk), "synthetic": Synthetic}
+
+
+class Bundle(Section):
+    datasets: list[str] = Field(min_length=1)
+    features: list[str] = Field(min_length=1)
+
+
+class Experiment(Section):
+    bundle: str
+    method: str
+    feature: str
+    task: str | None = None
+    seeds: int = Field(1, ge=1)
+    set: dict[str, Any] = {}
+
+
+class Config(Section):
+    datasets: dict[str, Dataset]
+    features: dict[str, Feature]
+    bundles: dict[str, Bundle]
+    experiments: dict[str, Experiment]
+    targets: list[str]
+    weights: UserPath
+    device: str = Field(pattern=r"^(auto|cpu|cuda(:[0-9]+)?)$")

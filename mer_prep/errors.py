@@ -1,0 +1,24 @@
+"""The error that is shown to users without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The user's config, data or weights cannot be used. Says what, where, and what to do."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them."""
+    choices = list(choices)
+    if close := get_close_matches(str(word), choices, n=1):
+        return f"Did you mean {close[0]!r}?"
+    if not choices:
+        return "There are none to choose from."
+    return f"Choose from: {', '.join(choices[:16])}{', ...' if len(choices) > 16 else '.'}"
+
+
+def with_remedy(clip_id: str, cause: object) -> str:
+    """Why a clip cannot be processed, and how to go on without it."""
+    dataset, name = clip_id.split("/", 1)
+    return f'{clip_id}: {cause} To go on without it, add "{name}" to datasets.{dataset}.exclude.'

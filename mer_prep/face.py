@@ -1,0 +1,37 @@
+"""The parts of a face in the 68-point scheme. Left and right are those of the image."""
+
+import cv2
+import numpy as np
+
+JAW = slice(0, 17)
+BROWS = slice(17, 27)
+NOSE = slice(27, 36)
+LEFT_EYE = slice(36, 42)
+RIGHT_EYE = slice(42, 48)
+MOUTH = slice(48, 68)
+INNER = slice(17, 68)
+
+
+def eye_centres(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return landmarks[LEFT_EYE].mean(axis=0), landmarks[RIGHT_EYE].mean(axis=0)
+
+
+def eye_distance(landmarks: np.ndarray) -> float:
+    left, right = eye_centres(landmarks)
+    return float(np.linalg.norm(right - left))
+
+
+def region(shape: tuple[int, ...], points: np.ndarray, margin: float = 0) -> np.ndarray:
+    """The convex hull of `points`, grown by `margin` pixels (shrunk if negative): bool H×W."""
+    mask = np.zeros(shape[:2], np.uint8)
+    hull = cv2.convexHull(np.rint(points).astype(np.int32))
+    cv2.fillConvexPoly(mask, hull, 1)
+    if thickness := round(2 * abs(margin)):
+        cv2.polylines(mask, [hull], isClosed=True, color=int(margin > 0), thickness=thickness)
+    return mask.astype(bool)
+
+
+def eyes_region(shape: tuple[int, ...], landmarks: np.ndarray, margin: float) -> np.ndarray:
+    """Both eyes, grown by `margin` eye distances: bool H×W."""
+    pixels = margin * eye_distance(landmarks)
+    return region(shape, landmarks[LEFT_EYE], pixels) | region(shape, landmarks[RIGHT_EYE], pixels)

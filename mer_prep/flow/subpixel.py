@@ -1,0 +1,165 @@
+"""Our flow estimator, made for motion of about a pixel under changing light.
+
+Skin moves smoothly, so the flow is solved on a grid `CELL` times coarser than the image, where every cell
+pools the evidence of its pixels. Each step warps the second frame, removes smooth changes of brightness from
+what is left, weighs pixels by the noise that it measures, and minimises that error plus a penalty on the flow's
+slope and curvature. The linear system is solved by conjugate gradients with the DCT as preconditioner.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mer_prep.affine import pixel_grid
+from mer_prep.flow import Estimator
+
+MIN_SIDE = 16
+CELL = 4
+COARSEST = 48  # pixels along the shorter side of the pyramid's top
+PRESMOOTH = 0.5  # pixels
+LIGHT_SIGMA = 3.0  # cells: brightness may change freely on a larger scale
+NOISE_FLOOR = 0.7  # grey levels: rounding hides small changes, so a clean pair is no more exact than this
+OUTLIER = 4.0  # noise deviations at which a pixel loses half its weight
+SLOPE, CURVATURE = 150.0, 4500.0
+EDGE = (
+    0.013  # pixels per cell: steeper flow is held less stiffly, so still skin stays still and lips may part
+)
+WARPS = (2, 2, 3)  # from the finest level; coarser ones repeat the last
+ITERATIONS = 8
+
+
+def load(method: str, weights: Path | None, device: str) -> Estimator:
+    return lambda pairs: [subpixel_flow(grey(first), grey(second)) for first, second in pairs]
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    """RGB uint8 to float32 grey levels, unrounded."""
+    return cv2.cvtColor(image.astype(np.float32), cv2.COLOR_RGB2GRAY)
+
+
+def subpixel_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Flow between two float32 H×W images in grey levels: float32 H×W×2, in pixels."""
+    height, width = first.shape
+    levels = 1 + max(0, int(np.log2(min(height, width) / COARSEST)))
+    below, right = (-size % (CELL << levels - 1) for size in first.shape)
+    gain = (cv2.mean(first)[0] + 1) / (cv2.mean(second)[0] + 1)
+    pyramid = [
+        [cv2.copyMakeBorder(i, 0, below, 0, right, cv2.BORDER_REPLICATE) for i in (first, second * gain)]
+    ]
+    while len(pyramid) < levels:
+        pyramid.append([_shrink(image, 2) for image in pyramid[-1]])
+
+    flow = np.zeros((2, *(size // CELL for size in pyramid[-1][0].shape)), np.float32)
+    for level in reversed(range(levels)):
+        if level < levels - 1:
+            flow = 2 * np.stack([_enlarge(part, 2) for part in flow])
+        a, b = (cv2.GaussianBlur(image, (3, 3), PRESMOOTH) for image in pyramid[level])
+        flow = _refine(a, b, flow, WARPS[min(level, len(WARPS) - 1)], trust=2**level)
+    return np.ascontiguousarray(_dense(flow)[:height, :width])
+
+
+def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray, warps: int, trust: float) -> np.ndarray:
+    """Improve a 2×h×w flow on the cells of one pyramid level. `trust` scales the weight of its pixels."""
+    # Bilinear samples of a Lanczos enlargement are as exact as Lanczos samples, and much cheaper.
+    enlarged = cv2.resize(second, None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4)
+    grid = 2 * _grid(first.shape) + 0.5
+    for _ in range(warps):
+        # A pixel that has left the second frame keeps its value from the first, and has no say.
+        points = grid + _dense(2 * flow)
+        inside = cv2.inRange(points, (-0.5, -0.5), (enlarged.shape[1] - 0.5, enlarged.shape[0] - 0.5))
+        warped = cv2.remap(enlarged, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        warped = cv2.copyTo(warped, inside, first.copy())
+        both = first + warped
+        dx = cv2.Sobel(both, -1, 1, 0, ksize=1, scale=0.25)
+        dy = cv2.Sobel(both, -1, 0, 1, ksize=1, scale=0.25)
+        error = warped - first
+        error -= _enlarge(cv2.GaussianBlur(_shrink(error, CELL), (0, 0), LIGHT_SIGMA), CELL)
+
+        sample = np.abs(error[1::5, 1::5]).ravel()
+        noise = max(NOISE_FLOOR, 1.48 * float(np.partition(sample, sample.size // 2)[sample.size // 2]))
+        weight = trust * (CELL * OUTLIER) ** 2 / ((OUTLIER * noise) ** 2 + cv2.blur(error * error, (3, 3)))
+        weight[inside == 0] = 0
+        wx, wy = weight * dx, weight * dy
+        xx, yy, xy, xe, ye = (_shrink(p, CELL) for p in (wx * dx, wy * dy, wx * dy, wx * error, wy * error))
+        flow = flow + _solve(np.stack([xx, yy]), xy, -np.stack([xe, ye]), flow)
+    return flow
+
+
+def _solve(diagonal: np.ndarray, mixed: np.ndarray, pull: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """The change of `flow` that balances each cell's 2×2 structure tensor against the smoothness penalty."""
+    rows, columns, eigenvalues = _cosines(mixed.shape)
+    steepness = sum(cv2.Sobel(p, -1, x, 1 - x, ksize=1, scale=0.5) ** 2 for p in flow for x in (0, 1))
+    stiffness = 1 / np.sqrt(1 + cv2.GaussianBlur(steepness, (0, 0), 1.6) / EDGE**2)
+    across = SLOPE / 2 * (stiffness[:, 1:] + stiffness[:, :-1])
+    down = SLOPE / 2 * (stiffness[1:] + stiffness[:-1])
+    bending = CURVATURE * stiffness * np.sqrt(stiffness)
+
+    def penalty(field: np.ndarray) -> np.ndarray:
+        result = _laplacian(bending * _laplacian(field))
+        step = across * (field[:, :, 1:] - field[:, :, :-1])
+        result[:, :, 1:] += step
+        result[:, :, :-1] -= step
+        step = down * (field[:, 1:] - field[:, :-1])
+        result[:, 1:] += step
+        result[:, :-1] -= step
+        return result
+
+    typical = float(np.median(diagonal[:, ::2, ::2])) + 1
+    response = typical + eigenvalues * (SLOPE + CURVATURE * eigenvalues)
+    centre = 4 * SLOPE + 20 * CURVATURE
+    balance = np.sqrt((typical + centre) / (diagonal + centre * stiffness))
+
+    change, direction = np.zeros_like(flow), np.zeros_like(flow)
+    residual, previous = pull - penalty(flow), 1.0
+    for _ in range(ITERATIONS):
+        descent = balance * (rows.T @ (rows @ (balance * residual) @ columns.T / response) @ columns)
+        energy = float(np.vdot(residual, descent))
+        if energy < 1e-12:
+            break
+        direction = descent + energy / previous * direction
+        product = diagonal * direction + mixed * direction[::-1] + penalty(direction)
+        product += 1e-3 * direction  # where there is no texture at all, stay put
+        length = energy / float(np.vdot(direction, product))
+        change += length * direction
+        residual -= length * product
+        previous = energy
+    return change
+
+
+def _laplacian(field: np.ndarray) -> np.ndarray:
+    result = np.empty_like(field)
+    for part, out in zip(field, result, strict=True):
+        cv2.Laplacian(part, -1, out, borderType=cv2.BORDER_REPLICATE)
+    return result
+
+
+@cache
+def _cosines(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The DCT matrices of both axes, and the eigenvalues of minus the Laplacian in that basis."""
+    matrices, eigenvalues = [], []
+    for size in shape:
+        frequency = np.pi * np.arange(size) / size
+        matrix = np.cos(np.outer(frequency, np.arange(size) + 0.5))
+        matrices.append((matrix / np.linalg.norm(matrix, axis=1, keepdims=True)).astype(np.float32))
+        eigenvalues.append((2 - 2 * np.cos(frequency)).astype(np.float32))
+    return matrices[0], matrices[1], np.add.outer(*eigenvalues)
+
+
+_grid = cache(pixel_grid)
+
+
+def _dense(flow: np.ndarray) -> np.ndarray:
+    return _enlarge(cv2.merge(list(flow)), CELL)
+
+
+def _enlarge(image: np.ndarray, factor: int) -> np.ndarray:
+    return cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR)
+
+
+def _shrink(image: np.ndarray, factor: int) -> np.ndarray:
+    """Block means. OpenCV halves an image several times faster than it shrinks one by 4."""
+    for _ in range(factor.bit_length() - 1):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image

@@ -1,0 +1,36 @@
+"""Read the landmarks that a dataset brings."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+
+from mer_prep.errors import InputError
+
+
+def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
+    """The onset frame's 68×2 points, from a .npy, .json or text file.
+
+    A file with one face per frame covers either the clip's `length` frames, or the whole video or folder,
+    in which the onset is at `position`.
+    """
+    try:
+        if path.suffix.lower() == ".npy":
+            points = np.load(path, allow_pickle=False).astype(float)
+        elif path.suffix.lower() == ".json":
+            points = np.array(json.loads(path.read_bytes()), float)
+        else:
+            lines = path.read_text("utf-8-sig").lower().splitlines()
+            rows = [row for line in lines if (row := re.findall(r"[^,;\s]+", line))]
+            points = np.array(rows[1:] if rows[:1] == [["x", "y"]] else rows, float)
+    except (ValueError, TypeError, EOFError) as error:
+        raise InputError(f"{path} cannot be read as landmarks ({error}).") from error
+    if points.shape[-2:] != (68, 2) or points.ndim > 3:
+        raise InputError(f"{path} holds an array of shape {points.shape}; landmarks are 68×2 or T×68×2.")
+    faces = points.reshape(-1, 68, 2)
+    if len(faces) in (1, length):
+        return faces[0]
+    if len(faces) < position + (length or 1):
+        raise InputError(f"{path} holds {len(faces)} faces: neither one, nor one for each frame.")
+    return faces[position]

@@ -1,0 +1,1 @@
+"""The plan: which jobs there are, and which of their outputs are out of date."""

@@ -1,0 +1,77 @@
+"""A job: a function to call, and a digest of everything that its result depends on.
+
+A finished job leaves a receipt with that digest and a mark of what it wrote. An output is good only
+while its receipt matches both, whatever Snakemake remembers and whatever the files' times are.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from mer_prep.paths import RESULTS, STATE
+
+MARKED_BYTES = 4096
+
+
+@dataclass
+class Job:
+    output: Path
+    digest: str
+    function: str  # "module:name"
+    arguments: dict[str, Any]
+    inputs: list["Job"] = field(default_factory=list)
+    weights: list["Job"] = field(default_factory=list)
+    environment: str = "light"
+    needs_file: Path | None = None  # a file outside `output` that the job must leave in place
+
+    @property
+    def order(self) -> Path:
+        """The file that tells the job's process what to do. A command line would be too short for it."""
+        return self._state("order")
+
+    @property
+    def failure(self) -> Path:
+        return self._state("failure")
+
+    def is_current(self) -> bool:
+        if self.needs_file and not self.needs_file.exists():
+            return False
+        try:
+            return self._state("receipt").read_text() == _receipt(self.digest, self.output)
+        except OSError:
+            return False
+
+    def write_order(self) -> None:
+        self.order.parent.mkdir(parents=True, exist_ok=True)
+        self.failure.unlink(missing_ok=True)
+        order = {name: getattr(self, name) for name in ("output", "digest", "function", "arguments")}
+        self.order.write_text(json.dumps(order, default=str))
+
+    @classmethod
+    def from_order(cls, path: Path) -> "Job":
+        order = json.loads(path.read_text())
+        return cls(**order | {"output": Path(order["output"])})
+
+    def run(self) -> None:
+        receipt = self._state("receipt")
+        receipt.unlink(missing_ok=True)
+        resolve_name(self.function)(**self.arguments)
+        receipt.write_text(_receipt(self.digest, self.output))
+
+    def _state(self, kind: str) -> Path:
+        return STATE / f"{self.output.relative_to(RESULTS)}.{kind}"
+
+
+def _receipt(digest: str, output: Path) -> str:
+    """The size and both ends of each file show one that was cut off or swapped, without reading it all."""
+    mark = hashlib.sha256()
+    for path in sorted(output.rglob("*")) if output.is_dir() else [output]:
+        if not path.name.startswith(".") and not path.is_dir():
+            with path.open("rb") as file:
+                start, size = file.read(MARKED_BYTES), file.seek(0, 2)
+                file.seek(max(0, size - MARKED_BYTES))
+                mark.update(f"{path.name} {size}".encode() + start + file.read())
+    return f"{digest} {mark.hexdigest()}"

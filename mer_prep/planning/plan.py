@@ -1,0 +1,188 @@
+"""From a configuration to jobs. A job's digest includes its inputs' digests, so a change flows downstream."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mer_prep.clips import Clip
+from mer_prep.config import Config
+from mer_prep.config.models import Experiment, Synthetic
+from mer_prep.errors import InputError, suggest
+from mer_prep.hashing import digest
+from mer_prep.paths import RESULTS, STATE, file_name, raw_folder
+from mer_prep.planning.code import code_digest
+from mer_prep.planning.contents import Contents
+from mer_prep.planning.datasets import problems, read_clips
+from mer_prep.planning.job import Job
+from mer_prep.weights import Weights
+
+
+class Trainer(NamedTuple):
+    """How an experiment is run: the command's function, the modules that it loads, and their environment."""
+
+    function: str
+    modules: list[str]
+    environment: str
+
+
+def _once(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Remember a method's results for the life of its plan."""
+
+    @wraps(build)
+    def remembered(plan: "Plan", *key: Any) -> Any:
+        if (build, key) not in plan.built:
+            plan.built[build, key] = build(plan, *key)
+        return plan.built[build, key]
+
+    return remembered
+
+
+class Plan:
+    """`trainer` checks an experiment. It is passed in because this package does not know the models."""
+
+    def __init__(self, config: Config, trainer: Callable[[Experiment], Trainer]) -> None:
+        self.config = config
+        self.built: dict[tuple[Any, ...], Any] = {}
+        self.contents = Contents(STATE / "contents.json")
+        self._trainers = {}
+        for name, experiment in config.experiments.items():
+            try:
+                self._trainers[name] = trainer(experiment)
+            except ValueError as error:
+                raise InputError(f"experiments.{name}: {error}") from error
+        if not config.targets:
+            raise InputError(
+                "targets: there is nothing to make. Add a bundle with your dataset and its features."
+            )
+        self.targets = [self.bundle(name) for name in config.targets if name in config.bundles]
+        self.targets += [self.experiment(name) for name in config.targets if name in config.experiments]
+        self.contents.save()
+
+    def jobs(self) -> list[Job]:
+        return [job for job in self.built.values() if isinstance(job, Job)]
+
+    def datasets(self) -> dict[str, list[Clip]]:
+        """The datasets that the jobs so far have needed."""
+        return {key[0]: clips for (build, key), clips in self.built.items() if build.__name__ == "clips"}
+
+    @_once
+    def clips(self, dataset: str) -> list[Clip]:
+        return read_clips(self.config, dataset)
+
+    @_once
+    def subjects(self, dataset: str) -> dict[str, list[Clip]]:
+        """The usable clips, by their subject's file name. Sorting the sheet does not change them."""
+        subjects: dict[str, list[Clip]] = {}
+        for clip in sorted(self.clips(dataset), key=lambda clip: clip.name):
+            if clip.usable:
+                subjects.setdefault(file_name(clip.subject), []).append(clip)
+        return subjects
+
+    @_once
+    def synthesis(self, dataset: str, subject: str) -> Job:
+        settings = self.config.datasets[dataset].model_dump(include={"clips", "frames", "seed"})
+        settings["subject"] = int(subject.removeprefix("s"))
+        return _job(
+            raw_folder(dataset) / subject, "mer_prep.synthetic.layouts:write_subject", settings, settings
+        )
+
+    def weights(self, name: str) -> Job:
+        return next(job for job in self.jobs() if job.output == _weights_note(name))
+
+    @_once
+    def _weights(self, weights: Weights) -> Job:
+        # The published file has the same identity before and after its download.
+        found = self.contents.sha256(weights.path) if weights.path.is_file() else weights.pin
+        identity = weights.pin if weights.pin and found.startswith(weights.pin) else found
+        output = _weights_note(f"{file_name(weights.path.name)}-{identity[:12]}")
+        arguments = {"path": weights.path, "url": weights.url, "pin": weights.pin, "output": output}
+        return Job(output, identity, "mer_prep.weights:provide", arguments, needs_file=weights.path)
+
+    @_once
+    def feature(self, dataset: str, name: str, subject: str) -> Job:
+        subjects, feature = self.subjects(dataset), self.config.features[name]
+        if subject not in subjects:
+            raise InputError(f"{dataset} has no subject {subject!r}. {suggest(subject, subjects)}")
+        needs = feature.needs(subjects[subject], self.config.weights)
+        weights = [self._weights(file) for file in needs.weights]
+        parent_name = feature.parent_name()
+        parent = self.feature(dataset, parent_name, subject) if parent_name else None
+        inputs = [parent] if parent else []
+
+        given = {clip.clip_id: feature.given(clip) for clip in subjects[subject]}
+        if isinstance(self.config.datasets[dataset], Synthetic):
+            # Its files may not exist yet, and the job that makes them vouches for their contents.
+            inputs.append(self.synthesis(dataset, subject))
+            identity = json.dumps(given, default=str)
+        else:
+            identity = self.contents.identify(given)
+
+        function = "mer_prep.stages.run:run_stage"
+        code = code_digest([_module(function), _module(feature.implementation), *needs.modules])
+        step = {"feature": name, "stage": feature.stage, "settings": feature.settings(), "code": code}
+        arguments = {
+            "stage": feature.implementation,
+            "step": step,
+            "clips": given,
+            "parent": parent and parent.output,
+            "weights": {str(job.needs_file): job.output for job in weights},
+            "device": self.config.device,
+        }
+        output = RESULTS / dataset / name / f"{subject}.h5"
+        job = _job(output, function, arguments, [step, identity, [job.digest for job in weights]], inputs)
+        job.weights, job.environment = weights, needs.environment
+        return job
+
+    @_once
+    def bundle(self, name: str) -> Job:
+        bundle = self.config.bundles[name]
+        clips = [clip for dataset in bundle.datasets for clip in self.clips(dataset)]
+        if all(clip.excluded for clip in clips):
+            raise InputError(f"bundles.{name}: all of its clips are excluded.")
+        parts = {
+            feature: [
+                self.feature(d, feature, subject) for d in bundle.datasets for subject in self.subjects(d)
+            ]
+            for feature in bundle.features
+        }
+        arguments = {
+            "clips": [clip.row() for clip in clips],
+            "features": {feature: [str(job.output) for job in jobs] for feature, jobs in parts.items()},
+            "problems": problems(clips),
+        }
+        inputs = [job for jobs in parts.values() for job in jobs]
+        return _job(
+            RESULTS / "bundles" / name, "mer_prep.bundling:build_bundle", arguments, arguments, inputs
+        )
+
+    @_once
+    def experiment(self, name: str) -> Job:
+        experiment, trainer = self.config.experiments[name], self._trainers[name]
+        bundle, output = self.bundle(experiment.bundle), RESULTS / "experiments" / name
+        options = experiment.model_dump(include={"method", "feature", "task", "seeds"}, exclude_none=True)
+        words = [f"--{key}={value}" for key, value in options.items()]
+        words += [f"--set={key}={value}" for key, value in sorted(experiment.set.items())]
+        command = ["loso", bundle.output, *words, f"--out={output}", f"--device={self.config.device}"]
+        identity = digest([words, bundle.digest, code_digest(trainer.modules)])
+        return Job(
+            output, identity, trainer.function, {"argv": command}, [bundle], environment=trainer.environment
+        )
+
+
+def _job(
+    output: Path, function: str, arguments: dict[str, Any], identity: Any, inputs: list[Job] | None = None
+) -> Job:
+    """A job whose result depends on `identity`, its inputs and its function's code."""
+    inputs = inputs or []
+    whole = digest([identity, [job.digest for job in inputs], code_digest([_module(function)])])
+    return Job(output, whole, function, arguments | {"output": output}, inputs)
+
+
+def _module(function: str) -> str:
+    return function.partition(":")[0]
+
+
+def _weights_note(name: str) -> Path:
+    return RESULTS / "weights" / f"{name}.json"

@@ -1,0 +1,62 @@
+"""Readers: from a dataset on disk to its clips. They list folders and read sheets, and decode nothing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from mer_prep.clips import Clip
+from mer_prep.errors import InputError, suggest
+from mer_prep.readers import casme, casme2, manifest, samm, smic
+from mer_prep.readers.numbering import settle_frames
+from mer_prep.synthetic import MARKER
+
+READERS = {
+    "casme": casme.read,
+    "casme2": casme2.read,
+    "samm": samm.read,
+    "smic": smic.read,
+    "manifest": manifest.read,
+}
+
+
+def read_dataset(
+    name: str,
+    reader: str,
+    root: Path,
+    sheet: Path | None = None,
+    landmarks: Path | None = None,
+    exclude: Sequence[str] = (),
+) -> list[Clip]:
+    """Every clip of a dataset. One that cannot be processed has a `problem`; a wrong sheet raises."""
+    clips = READERS[reader](root, sheet)
+    if not clips:
+        raise InputError(f"{sheet or root} has no clips.")
+    if repeated := [key for key, count in Counter(clip.name for clip in clips).items() if count > 1]:
+        raise InputError(
+            f"{sheet or 'the sheet'} lists {repeated[0]} more than once. Give each clip its own name."
+        )
+    mark_excluded(clips, exclude)
+    synthetic = (root / MARKER).exists()
+    for clip in clips:
+        clip.dataset, clip.synthetic = name, synthetic
+        clip.corpus = None if reader == "manifest" else reader
+        if landmarks and not clip.landmarks:
+            clip.landmarks = landmarks / clip.subject / f"{clip.clip}.npy"
+        if clip.usable:
+            try:
+                settle_frames(clip)
+            except (InputError, OSError) as error:
+                clip.problem = str(error)
+    return clips
+
+
+def mark_excluded(clips: list[Clip], exclude: Sequence[str]) -> None:
+    """Each entry is `subject/clip`, or a whole subject."""
+    for entry in exclude:
+        matches = [clip for clip in clips if entry in (clip.name, clip.subject)]
+        if not matches:
+            raise InputError(
+                f"exclude names no clip with {entry!r}. {suggest(entry, (c.name for c in clips))}"
+            )
+        for clip in matches:
+            clip.excluded, clip.problem = "listed under exclude in the config", None

@@ -1,0 +1,23 @@
+"""CASME: `sub01/EP01_5/EP01_5-113.jpg`. Of the two apexes that its sheet gives, the first is used."""
+
+from pathlib import Path
+
+from mer_prep.clips import Clip
+from mer_prep.readers.downloads import read_download
+from mer_prep.readers.sheets import Columns
+
+COLUMNS = Columns(
+    required={
+        "subject": ["Subject"],
+        "clip": ["Filename"],
+        "onset": ["OnsetF"],
+        "apex": ["ApexF1"],
+        "offset": ["OffsetF"],
+        "label": ["Emotion"],
+    },
+    optional={"aus": ["AU", "Action Units"]},
+)
+
+
+def read(root: Path, sheet: Path | None) -> list[Clip]:
+    return read_download(root, sheet, COLUMNS, r"sub([0-9]+)", "sub{:02}", fps=60.0)

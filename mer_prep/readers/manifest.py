@@ -1,0 +1,54 @@
+"""Anybody's own videos or folders of frames, listed in a sheet."""
+
+import re
+from pathlib import Path
+
+from mer_prep.clips import Clip
+from mer_prep.errors import InputError
+from mer_prep.readers.sheets import Columns, SheetRow, read_sheet
+
+COLUMNS = Columns(
+    required={name: [name] for name in ("subject", "clip", "path")},
+    optional={name: [name, f"{name} frame"] for name in ("onset", "apex", "offset")}
+    | {name: [name] for name in ("label", "aus", "fps", "landmarks")},
+)
+
+
+def read(root: Path, sheet: Path | None) -> list[Clip]:
+    if sheet is None:
+        raise InputError("a manifest needs `sheet:`, the file that lists its clips.")
+    rows = read_sheet(sheet, COLUMNS)
+    for column in ("subject", "label"):
+        _check_spelling(rows, column)
+
+    def under_root(cell: str) -> Path:
+        return root / cell.replace("\\", "/")
+
+    return [
+        Clip(
+            row.required("subject"),
+            row.required("clip"),
+            under_root(row.required("path")),
+            label=row.text("label"),
+            aus=row.text("aus"),
+            fps=row.rate("fps"),
+            onset=row.frame("onset"),
+            apex=row.frame("apex"),
+            offset=row.frame("offset"),
+            landmarks=under_root(row.cells["landmarks"]) if row.text("landmarks") else None,
+        )
+        for row in rows
+    ]
+
+
+def _check_spelling(rows: list[SheetRow], column: str) -> None:
+    """One person spelt in two ways would be trained on while being tested; one label would be two classes."""
+    spellings: dict[str, str] = {}
+    for row in rows:
+        if text := row.text(column):
+            plain = re.sub(r"(?<![0-9.])0+(?=[0-9])|\.0$|\s", "", text.casefold())
+            if (earlier := spellings.setdefault(plain, text)) != text:
+                raise InputError(
+                    f"{row.where}: the {column} {text!r} looks like {earlier!r} above. "
+                    "Spell them alike, or clearly apart."
+                )

@@ -1,0 +1,53 @@
+"""Run one job of the plan: `python -I run_job.py ORDER`."""
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+
+WORKFLOW = Path(__file__).resolve().parents[2]
+ROOT = WORKFLOW.parents[1] if WORKFLOW.name == "_workflow" else WORKFLOW
+
+
+class OwnPackages:
+    """Finds the packages that planned the job, and nothing else that is installed beside them."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return (
+            PathFinder.find_spec(name, [str(ROOT)])
+            if name in ("mer_prep", "mer_cache", "mer_train")
+            else None
+        )
+
+
+# Outside `main`, because the processes that a job starts import this file and need it too.
+sys.meta_path.insert(0, OwnPackages)
+
+
+def main() -> None:
+    from mer_prep.errors import InputError
+    from mer_prep.planning.job import Job
+    from mer_prep.remedies import import_remedy
+
+    # Snakemake limits the threads of most libraries, but not OpenCV's.
+    os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ.get("OMP_NUM_THREADS", "1")
+    job = Job.from_order(Path(sys.argv[1]))
+    try:
+        job.run()
+        return
+    except InputError as error:
+        message = str(error)
+    except ImportError as error:
+        message = import_remedy(error)
+    except SystemExit as error:
+        message = f"{job.output}: {str(error).removeprefix('error: ')}"
+    except Exception as error:
+        job.failure.write_text(f"{job.output}: {error!r}. Its log under results/logs has more.", "utf-8")
+        raise
+    job.failure.write_text(message, "utf-8")
+    sys.exit(message)
+
+
+if __name__ == "__main__":
+    main()
