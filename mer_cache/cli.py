@@ -31,18 +31,14 @@ def describe(bundle: Bundle) -> list[str]:
     for dataset in dict.fromkeys(clip["dataset"] for clip in bundle.clips):
         clips = [clip for clip in bundle.clips if clip["dataset"] == dataset]
         labels = Counter(clip["label"] or "(no label)" for clip in clips)
-        lines.append(
-            f"\ndataset {dataset}: {len(clips)} clips, {len({c['subject'] for c in clips})} subjects"
-        )
+        lines.append(f"\ndataset {dataset}: {len(clips)} clips, {len({c['subject'] for c in clips})} subjects")
         lines.append("  " + ", ".join(f"{label} {count}" for label, count in labels.most_common()))
     lines += [f"repaired {clip['clip_id']}: {clip['repaired']}" for clip in bundle.clips if clip["repaired"]]
     lines += [f"excluded {clip['clip_id']}: {clip['excluded']}" for clip in bundle.excluded]
     for name, feature in bundle.manifest["features"].items():
         shape = " x ".join("T" if size is None else str(size) for size in feature["shape"]) or "one value"
         megabytes = bundle.manifest["files"][feature_file(name)]["bytes"] / 1e6
-        lines.append(
-            f"\nfeature {name}: {feature['rows']} rows of {shape}, {feature['dtype']}, {megabytes:.1f} MB"
-        )
+        lines.append(f"\nfeature {name}: {feature['rows']} rows of {shape}, {feature['dtype']}, {megabytes:.1f} MB")
         if feature["units"]:
             lines.append(f"  units: {feature['units']}")
         for step in feature["recipe"] or []:

@@ -134,9 +134,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise BundleError(f"{path} is not a bundle's manifest, or is damaged: {error!r}.") from error
     if newer:
-        raise BundleError(
-            f"{folder} has format version {manifest['version']}. Upgrade mer-pipeline to read it."
-        )
+        raise BundleError(f"{folder} has format version {manifest['version']}. Upgrade mer-pipeline to read it.")
     return manifest
 
 

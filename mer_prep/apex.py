@@ -16,16 +16,12 @@ MOVING_SHARE = 0.05  # of the face
 def motion_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndarray:
     """For each stabilised RGB frame, how far the expression has gone since the first, as a share of its peak."""
     scale = min(1.0, EYE_DISTANCE / face.eye_distance(landmarks))
-    views = (
-        cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames
-    )
+    views = (cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames)
     first = next(views)
     points = (landmarks + 0.5) * scale - 0.5
     outline = np.vstack([points, points[face.BROWS] - [0, 0.2 * face.eye_distance(points)]])
     skin = (face.region(first.shape, outline) & ~face.eyes_region(first.shape, points, EYE_MARGIN))[::2, ::2]
-    flows = np.array(
-        [np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, v)[::2, ::2][skin] for v in views)]
-    )
+    flows = np.array([np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, v)[::2, ::2][skin] for v in views)])
 
     # Noise only ever lengthens a vector. So lengths choose the pattern of motion, and the curve is each
     # frame's projection on that pattern, in which noise cancels.

@@ -10,9 +10,7 @@ from mer_prep.errors import InputError
 from mer_prep.stages.run import read_about
 
 
-def build_bundle(
-    clips: list[dict[str, Any]], features: dict[str, list[str]], problems: list[str], output: str
-) -> None:
+def build_bundle(clips: list[dict[str, Any]], features: dict[str, list[str]], problems: list[str], output: str) -> None:
     """`features` maps each name to its working files. With any `problems`, there is no bundle."""
     if problems:
         raise InputError("\n".join(problems))
@@ -23,9 +21,7 @@ def build_bundle(
         for about in abouts:
             # A video's rate and last frame are known only once it has been decoded.
             for clip_id, facts in about["clips"].items():
-                by_id[clip_id].update(
-                    {key: value for key, value in facts.items() if by_id[clip_id][key] is None}
-                )
+                by_id[clip_id].update({key: value for key, value in facts.items() if by_id[clip_id][key] is None})
         axes, units = abouts[0]["axes"], abouts[0]["units"]
         recipe = [_merge(steps) for steps in zip(*(about["recipe"] for about in abouts), strict=True)]
         gathered[name] = FeatureRows(_rows(paths, abouts), axes[:1] == ["time"], axes, units, recipe)
@@ -42,9 +38,7 @@ def _rows(paths: list[str], abouts: list[dict[str, Any]]) -> Iterator[Row]:
         with h5py.File(path, "r", locking=False) as file:
             for position, clip_id in enumerate(about["clips"]):
                 group = file[str(position)]
-                extras, step_extras = (
-                    {k: _value(group[k]) for k in about[kind]} for kind in ("extras", "step_extras")
-                )
+                extras, step_extras = ({k: _value(group[k]) for k in about[kind]} for kind in ("extras", "step_extras"))
                 yield Row(clip_id, group["data"][()], extras=extras, step_extras=step_extras)
 
 

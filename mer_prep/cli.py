@@ -73,11 +73,7 @@ def synth(args: argparse.Namespace) -> None:
     from mer_prep.config.models import Synthetic
     from mer_prep.synthetic.layouts import write_dataset
 
-    given = {
-        key: value for key, value in vars(args).items() if key in Synthetic.model_fields and value is not None
-    }
+    given = {key: value for key, value in vars(args).items() if key in Synthetic.model_fields and value is not None}
     size = Synthetic.parse({"reader": "synthetic", **given}, "")
     write_dataset(args.folder, args.layout, size.subjects, size.clips, size.frames, size.seed)
-    print(
-        f"Wrote {size.subjects * size.clips} synthetic clips to {args.folder}, in the {args.layout} layout."
-    )
+    print(f"Wrote {size.subjects * size.clips} synthetic clips to {args.folder}, in the {args.layout} layout.")

@@ -7,9 +7,7 @@ from mer_prep.affine import scale_of, similarity, transform
 from mer_prep.face import eye_centres
 
 
-def place_crop(
-    landmarks: np.ndarray, shape: tuple[int, int], eye_distance: float, eye_height: float
-) -> np.ndarray:
+def place_crop(landmarks: np.ndarray, shape: tuple[int, int], eye_distance: float, eye_height: float) -> np.ndarray:
     """The 3×3 map from a crop of `shape` (H, W) to the frame, with the eyes level and centred.
 
     `eye_distance` is a share of the crop's width; `eye_height` is a share of its height, from the top.

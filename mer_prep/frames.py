@@ -47,8 +47,9 @@ class Frames:
             if not video.isOpened():
                 raise InputError(f"{self.path} is cut off or is not a video. Copy it again.")
             self.fps = video.get(cv2.CAP_PROP_FPS) or None
+            promised = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
             if self.offset is None:
-                check_length(int(video.get(cv2.CAP_PROP_FRAME_COUNT)) - self.onset)
+                check_length(promised - self.onset)
             # Seeking lands on the wrong frame in many formats, so frames are counted from the start.
             count = 0
             while (self.offset is None or count <= self.offset) and video.grab():
@@ -60,8 +61,11 @@ class Frames:
                     yield count, cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
                 count += 1
             if count <= (needed := self.onset + 1 if self.offset is None else self.offset):
+                raise InputError(f"{self.path} has {count} frames, numbered from 0, but the clip needs frame {needed}.")
+            # Some formats only estimate their length, hence the margin.
+            if self.offset is None and count < 0.9 * promised - 2:
                 raise InputError(
-                    f"{self.path} has {count} frames, numbered from 0, but the clip needs frame {needed}."
+                    f"{self.path} ends after {count} of its {promised} frames. Copy it again, or give an offset."
                 )
         finally:
             video.release()

@@ -59,9 +59,7 @@ class HeadTracker:
             raise InputError("the face is lost: it leaves the frame, turns away or is covered.")
         return self._motion
 
-    def _settle(
-        self, level: "_Level", grey: np.ndarray, view: np.ndarray, tolerance: float, most: int
-    ) -> np.ndarray:
+    def _settle(self, level: "_Level", grey: np.ndarray, view: np.ndarray, tolerance: float, most: int) -> np.ndarray:
         for _ in range(most):
             step, moved = level.align(view)
             self._move(step)
@@ -99,9 +97,7 @@ class _Level:
         self.reference = self._detail(view)
         self.masked = self.reference * self.mask
         self.power = float(np.vdot(self.masked, self.reference)) + 1e-6
-        self.gradient = [
-            cv2.Sobel(self.reference, -1, x, 1 - x, ksize=1, scale=0.5) * self.mask for x in (1, 0)
-        ]
+        self.gradient = [cv2.Sobel(self.reference, -1, x, 1 - x, ksize=1, scale=0.5) * self.mask for x in (1, 0)]
 
         area = self._pool(self.mask)
         self.used = area > 0.3 * (size / patches) ** 2
@@ -112,7 +108,7 @@ class _Level:
         texture, self.axes = np.linalg.eigh(tensor.astype(float))
         self.texture = texture + 1e-3
         centres = (pixel_grid((patches, patches)).reshape(-1, 2)[self.used] + 0.5) * 2 / patches - 1
-        x, y, one = *centres.T, np.ones(len(centres))
+        x, y, one = centres[:, 0], centres[:, 1], np.ones(len(centres))
         shifts = np.array([[x, -y, one, 0 * one], [y, x, 0 * one, one]]).transpose(2, 0, 1)
         self.design = (self.axes.transpose(0, 2, 1) @ shifts).reshape(-1, 4)
 
@@ -131,9 +127,7 @@ class _Level:
         shifts = (along / self.texture).ravel()
         # What no shift explains is noise, or a change of look; the blur makes neighbours share theirs.
         unexplained = self._pool(error * error * self.mask)[self.used] - (along**2 / self.texture).sum(axis=1)
-        variance = (
-            8 * (np.maximum(unexplained, 0) / self.area)[:, None] / self.texture
-        ).ravel() + SKIN_SLACK**2
+        variance = (8 * (np.maximum(unexplained, 0) / self.area)[:, None] / self.texture).ravel() + SKIN_SLACK**2
 
         votes = np.repeat(self.votes, 2)
         weights = votes / (variance + np.median(variance))

@@ -44,16 +44,15 @@ def fetch(weights: Weights) -> Path:
     from urllib.request import urlopen
 
     packed = url.endswith(".bz2")
-    by_hand = f"Download it on any machine{', unpack it with bunzip2,' if packed else ''} and save it as {path.absolute()}"
+    unpack = ", unpack it with bunzip2," if packed else ""
+    by_hand = f"Download it on any machine{unpack} and save it as {path.absolute()}"
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with urlopen(url, timeout=TIMEOUT_SECONDS) as response, partial.open("wb") as file:
-            shutil.copyfileobj(bz2.open(response) if packed else response, file)  # noqa: SIM115
+            shutil.copyfileobj(bz2.BZ2File(response) if packed else response, file)
         if not sha256_file(partial).startswith(weights.pin):
-            raise InputError(
-                f"{url} arrived damaged: its SHA-256 does not start with {weights.pin}. {by_hand}"
-            )
+            raise InputError(f"{url} arrived damaged: its SHA-256 does not start with {weights.pin}. {by_hand}")
         partial.replace(path)
     except (OSError, EOFError, HTTPException) as error:
         raise InputError(f"cannot download {url} ({error}). {by_hand}") from error
@@ -76,6 +75,4 @@ def loading(path: Path, model: str) -> Iterator[None]:
         yield
     except Exception as error:
         cause = " ".join(str(error).split())[:200]
-        raise InputError(
-            f"{path} is damaged or holds no weights for {model} ({cause}). Replace it."
-        ) from error
+        raise InputError(f"{path} is damaged or holds no weights for {model} ({cause}). Replace it.") from error

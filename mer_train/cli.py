@@ -27,9 +27,7 @@ def main(argv: list[str] | None = None) -> None:
     loso.add_argument("--seeds", type=_count, default=1, help="repeat with the seeds 0 to N-1")
     loso.add_argument("--set", type=_setting, action="extend", nargs="+", default=[], metavar="KEY=VALUE")
     loso.add_argument("--device", type=_device, default="auto", help="auto, cpu, cuda or cuda:N")
-    loso.add_argument(
-        "--workers", type=_count, default=_cores(), help="folds of a network that train at once"
-    )
+    loso.add_argument("--workers", type=_count, default=_cores(), help="folds of a network that train at once")
     args = parser.parse_args(argv)
 
     try:
@@ -38,9 +36,7 @@ def main(argv: list[str] | None = None) -> None:
     except (ExperimentError, BundleError, OSError) as error:
         sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
-        sys.exit(
-            f"error: {error.name} is not installed. In a clone of mer-pipeline, run: pip install '.[train]'"
-        )
+        sys.exit(f"error: {error.name} is not installed. In a clone of mer-pipeline, run: pip install '.[train]'")
 
 
 def _cores() -> int:

@@ -17,7 +17,9 @@ from mer_train.folds import Problem, cross_predict
 from mer_train.metrics import confusion, scores
 from mer_train.tasks import assign_classes
 
-SYNTHETIC_NOTE = "These clips are synthetic: the scores show that the pipeline works, not how well a model recognises emotion."
+SYNTHETIC_NOTE = (
+    "These clips are synthetic: the scores show that the pipeline works, not how well a model recognises emotion."
+)
 
 
 def run_loso(
@@ -72,12 +74,8 @@ def run_loso(
         "clips_left_out": len(bundle.clips) - len(ids),
         "subjects": len(people),
         "classes": classes.tolist(),
-        "seeds": [
-            {"seed": seed, **per_seed[seed], "confusion": matrices[seed].tolist()} for seed in range(seeds)
-        ],
-        "bundle": {
-            name: bundle.manifest["files"][name]["sha256"] for name in ("clips.parquet", stored.path.name)
-        },
+        "seeds": [{"seed": seed, **per_seed[seed], "confusion": matrices[seed].tolist()} for seed in range(seeds)],
+        "bundle": {name: bundle.manifest["files"][name]["sha256"] for name in ("clips.parquet", stored.path.name)},
         "note": SYNTHETIC_NOTE if any(clip["synthetic"] for clip in clips) else None,
     }
     table = {

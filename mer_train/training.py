@@ -38,10 +38,6 @@ def train_network(
 
     @torch.no_grad()
     def predict(unseen: np.ndarray) -> np.ndarray:
-        return (
-            torch.cat([model(part).softmax(dim=1) for part in tensor(unseen).split(settings["batch"])])
-            .cpu()
-            .numpy()
-        )
+        return torch.cat([model(part).softmax(dim=1) for part in tensor(unseen).split(settings["batch"])]).cpu().numpy()
 
     return predict

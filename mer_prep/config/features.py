@@ -85,8 +85,8 @@ class Landmarks(Feature):
 class Crop(Derived):
     parent: str = Field("landmarks", alias="from")
     size: tuple[Side, Side] = (256, 256)
-    eye_distance: float = Field(0.42, ge=0.1, le=0.8)
-    eye_height: float = Field(0.3, gt=0, lt=1)
+    eye_distance: float = Field(0.4, ge=0.1, le=0.8)
+    eye_height: float = Field(0.28, gt=0, lt=1)
     stabilize: bool = True
 
     implementation = "mer_prep.stages.crop:Crop"

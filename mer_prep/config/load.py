@@ -49,17 +49,13 @@ def load_config(user: Mapping[str, Any]) -> Config:
     _check_paths(config)
     if own["datasets"] and not ("targets" in user or own["bundles"] or own["experiments"]):
         # Otherwise the demo would run in place of what the user has just described.
-        return config.model_copy(
-            update={"targets": config.targets if set(own["datasets"]) == {"demo"} else []}
-        )
+        return config.model_copy(update={"targets": config.targets if set(own["datasets"]) == {"demo"} else []})
     return config
 
 
 def _entries(section: str, entries: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(entries or {}, Mapping):
-        raise InputError(
-            f"{section}: this must be names, each with its settings, as in `name: {{key: value}}`."
-        )
+        raise InputError(f"{section}: this must be names, each with its settings, as in `name: {{key: value}}`.")
     for name, entry in (entries or {}).items():
         if not re.fullmatch(r"\w[\w.-]*", str(name)):
             raise InputError(f"{section}.{name}: a name may hold only letters, digits, '_', '-' and '.'.")
@@ -146,9 +142,7 @@ def _check_path(where: str, path: Path, kind: str, also: Path | None = None) -> 
         return
     if also and (also / path).is_file():
         advice = f"Did you mean {str(also / path)!r}?"
-    elif path.parent.is_dir() and (
-        hint := suggest(path.name, (p.name for p in path.parent.iterdir()))
-    ).endswith("?"):
+    elif path.parent.is_dir() and (hint := suggest(path.name, (p.name for p in path.parent.iterdir()))).endswith("?"):
         advice = hint if not path.exists() else f"Give a {kind}."
     else:
         advice = "Correct the path." if path.is_absolute() else f"A relative path starts at {Path.cwd()}."

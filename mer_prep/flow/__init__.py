@@ -64,9 +64,7 @@ def load_estimator(method: str, weights: Path | None = None, device: str = "auto
                 height, width = flows[index].shape[:2]
                 flows[index][:] = result[:height, :width]
         if not all(np.isfinite(flow).all() for flow in flows):
-            raise InputError(
-                f"{method} gave a flow that is not finite. Check its weights, or use a larger crop."
-            )
+            raise InputError(f"{method} gave a flow that is not finite. Check its weights, or use a larger crop.")
         return flows
 
     return checked

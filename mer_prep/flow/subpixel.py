@@ -23,9 +23,7 @@ LIGHT_SIGMA = 3.0  # cells: brightness may change freely on a larger scale
 NOISE_FLOOR = 0.7  # grey levels: rounding hides small changes, so a clean pair is no more exact than this
 OUTLIER = 4.0  # noise deviations at which a pixel loses half its weight
 SLOPE, CURVATURE = 150.0, 4500.0
-EDGE = (
-    0.013  # pixels per cell: steeper flow is held less stiffly, so still skin stays still and lips may part
-)
+EDGE = 0.013  # pixels per cell: steeper flow is held less stiffly, so still skin stays still and lips may part
 WARPS = (2, 2, 3)  # from the finest level; coarser ones repeat the last
 ITERATIONS = 8
 
@@ -45,9 +43,7 @@ def subpixel_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     levels = 1 + max(0, int(np.log2(min(height, width) / COARSEST)))
     below, right = (-size % (CELL << levels - 1) for size in first.shape)
     gain = (cv2.mean(first)[0] + 1) / (cv2.mean(second)[0] + 1)
-    pyramid = [
-        [cv2.copyMakeBorder(i, 0, below, 0, right, cv2.BORDER_REPLICATE) for i in (first, second * gain)]
-    ]
+    pyramid = [[cv2.copyMakeBorder(i, 0, below, 0, right, cv2.BORDER_REPLICATE) for i in (first, second * gain)]]
     while len(pyramid) < levels:
         pyramid.append([_shrink(image, 2) for image in pyramid[-1]])
 

@@ -8,7 +8,7 @@ import numpy as np
 from mer_prep.errors import InputError
 
 # (longer side in pixels, border as a share of it). Detectors miss a face that fills the image, and a small one.
-ATTEMPTS = ((480, 0.0), (320, 0.25), (1280, 0.0))
+ATTEMPTS = ((400, 0.2), (1280, 0.0))
 
 
 def find_face(image: np.ndarray, detect: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

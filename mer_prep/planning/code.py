@@ -41,7 +41,5 @@ def _scan(name: str) -> tuple[str, list[str]] | None:
             origin = ".".join(filter(None, [*package, node.module]))
             imports += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = [
-                s for s in node.body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))
-            ]
+            node.body = [s for s in node.body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]
     return digest(ast.unparse(tree)), imports

@@ -11,6 +11,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from mer_prep.errors import InputError
 from mer_prep.paths import RESULTS, STATE
 
 MARKED_BYTES = 4096
@@ -48,16 +49,22 @@ class Job:
         self.order.parent.mkdir(parents=True, exist_ok=True)
         self.failure.unlink(missing_ok=True)
         order = {name: getattr(self, name) for name in ("output", "digest", "function", "arguments")}
+        order["inputs"] = {str(job.output): job.digest for job in self.inputs}
         self.order.write_text(json.dumps(order, default=str))
 
     @classmethod
     def from_order(cls, path: Path) -> "Job":
         order = json.loads(path.read_text())
-        return cls(**order | {"output": Path(order["output"])})
+        inputs = [cls(Path(output), digest, "", {}) for output, digest in order["inputs"].items()]
+        return cls(**order | {"output": Path(order["output"]), "inputs": inputs})
 
     def run(self) -> None:
         receipt = self._state("receipt")
         receipt.unlink(missing_ok=True)
+        for job in self.inputs:
+            # Snakemake can be told to leave a rule out, which must not pass old arrays off as new.
+            if not job.is_current():
+                raise InputError(f"{self.output} needs {job.output}, which is out of date. Run without leaving it out.")
         resolve_name(self.function)(**self.arguments)
         receipt.write_text(_receipt(self.digest, self.output))
 

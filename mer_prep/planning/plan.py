@@ -53,9 +53,7 @@ class Plan:
             except ValueError as error:
                 raise InputError(f"experiments.{name}: {error}") from error
         if not config.targets:
-            raise InputError(
-                "targets: there is nothing to make. Add a bundle with your dataset and its features."
-            )
+            raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
         self.targets = [self.bundle(name) for name in config.targets if name in config.bundles]
         self.targets += [self.experiment(name) for name in config.targets if name in config.experiments]
         self.contents.save()
@@ -84,9 +82,7 @@ class Plan:
     def synthesis(self, dataset: str, subject: str) -> Job:
         settings = self.config.datasets[dataset].model_dump(include={"clips", "frames", "seed"})
         settings["subject"] = int(subject.removeprefix("s"))
-        return _job(
-            raw_folder(dataset) / subject, "mer_prep.synthetic.layouts:write_subject", settings, settings
-        )
+        return _job(raw_folder(dataset) / subject, "mer_prep.synthetic.layouts:write_subject", settings, settings)
 
     def weights(self, name: str) -> Job:
         return next(job for job in self.jobs() if job.output == _weights_note(name))
@@ -142,9 +138,7 @@ class Plan:
         if all(clip.excluded for clip in clips):
             raise InputError(f"bundles.{name}: all of its clips are excluded.")
         parts = {
-            feature: [
-                self.feature(d, feature, subject) for d in bundle.datasets for subject in self.subjects(d)
-            ]
+            feature: [self.feature(d, feature, subject) for d in bundle.datasets for subject in self.subjects(d)]
             for feature in bundle.features
         }
         arguments = {
@@ -153,9 +147,7 @@ class Plan:
             "problems": problems(clips),
         }
         inputs = [job for jobs in parts.values() for job in jobs]
-        return _job(
-            RESULTS / "bundles" / name, "mer_prep.bundling:build_bundle", arguments, arguments, inputs
-        )
+        return _job(RESULTS / "bundles" / name, "mer_prep.bundling:build_bundle", arguments, arguments, inputs)
 
     @_once
     def experiment(self, name: str) -> Job:
@@ -166,14 +158,10 @@ class Plan:
         words += [f"--set={key}={value}" for key, value in sorted(experiment.set.items())]
         command = ["loso", bundle.output, *words, f"--out={output}", f"--device={self.config.device}"]
         identity = digest([words, bundle.digest, code_digest(trainer.modules)])
-        return Job(
-            output, identity, trainer.function, {"argv": command}, [bundle], environment=trainer.environment
-        )
+        return Job(output, identity, trainer.function, {"argv": command}, [bundle], environment=trainer.environment)
 
 
-def _job(
-    output: Path, function: str, arguments: dict[str, Any], identity: Any, inputs: list[Job] | None = None
-) -> Job:
+def _job(output: Path, function: str, arguments: dict[str, Any], identity: Any, inputs: list[Job] | None = None) -> Job:
     """A job whose result depends on `identity`, its inputs and its function's code."""
     inputs = inputs or []
     whole = digest([identity, [job.digest for job in inputs], code_digest([_module(function)])])

@@ -1,6 +1,7 @@
 """Hand the plan to Snakemake: the functions that the rules are made of, and what is said around a run."""
 
 import atexit
+import os
 import re
 import shlex
 import sys
@@ -45,20 +46,17 @@ class Wiring:
         return str(workflow_folder() / "envs" / f"{self._job(wildcards).environment}.yaml")
 
     def gpus(self, wildcards: Any) -> int:
-        job = self._job(wildcards)
-        return int(job.environment == "torch")
+        return int(self._job(wildcards).environment == "torch")
 
     def threads(self, wildcards: Any) -> int:
         """Networks take turns on the GPU, so without one each had better use the cores."""
-        return 8 if self.gpus(wildcards) else 1
+        return min(8, os.cpu_count() or 1) if self.gpus(wildcards) else 1
 
 
 class Pipeline:
     """The plan of one Snakemake run. A fault in the configuration ends the run with one line."""
 
-    def __init__(
-        self, workflow: Any, config: Mapping[str, Any], trainer: Callable[[Experiment], Trainer]
-    ) -> None:
+    def __init__(self, workflow: Any, config: Mapping[str, Any], trainer: Callable[[Experiment], Trainer]) -> None:
         try:
             self.plan = plan = Plan(load_config(config), trainer)
         except (InputError, OSError) as error:
@@ -81,6 +79,7 @@ class Pipeline:
             _say([*summary(name, clips), *(f"  problem {line}" for line in problems(clips))])
         for job in self.plan.jobs():
             job.write_order()
+        self.plan.contents.save()
 
     def succeed(self) -> None:
         lines, listed = [], set()

@@ -32,9 +32,7 @@ def read_dataset(
     if not clips:
         raise InputError(f"{sheet or root} has no clips.")
     if repeated := [key for key, count in Counter(clip.name for clip in clips).items() if count > 1]:
-        raise InputError(
-            f"{sheet or 'the sheet'} lists {repeated[0]} more than once. Give each clip its own name."
-        )
+        raise InputError(f"{sheet or 'the sheet'} lists {repeated[0]} more than once. Give each clip its own name.")
     mark_excluded(clips, exclude)
     synthetic = (root / MARKER).exists()
     for clip in clips:
@@ -55,8 +53,6 @@ def mark_excluded(clips: list[Clip], exclude: Sequence[str]) -> None:
     for entry in exclude:
         matches = [clip for clip in clips if entry in (clip.name, clip.subject)]
         if not matches:
-            raise InputError(
-                f"exclude names no clip with {entry!r}. {suggest(entry, (c.name for c in clips))}"
-            )
+            raise InputError(f"exclude names no clip with {entry!r}. {suggest(entry, (c.name for c in clips))}")
         for clip in matches:
             clip.excluded, clip.problem = "listed under exclude in the config", None

@@ -54,9 +54,7 @@ def locate(clip: Clip, found: list[Path], root: Path) -> Clip:
     return clip
 
 
-def find_subjects(
-    root: Path, pattern: str, example: str, skip: tuple[str, ...] = ()
-) -> list[tuple[int, Path]]:
+def find_subjects(root: Path, pattern: str, example: str, skip: tuple[str, ...] = ()) -> list[tuple[int, Path]]:
     """The subjects' numbers and folders, from the best variant of the dataset that is there."""
 
     def walk(folder: Path, depth: int) -> Iterator[tuple[int, Path]]:
@@ -74,9 +72,7 @@ def find_subjects(
 
     found = list(walk(root, DEPTH))
     if not found:
-        raise InputError(
-            f"{root} has no subject folder such as {example}, with a folder of frames for each clip."
-        )
+        raise InputError(f"{root} has no subject folder such as {example}, with a folder of frames for each clip.")
     best = min(rank(subject) for _, subject in found)
     return [(number, subject) for number, subject in found if rank(subject) == best]
 
@@ -88,9 +84,7 @@ def subfolders(folder: Path) -> list[Path]:
 def _find_rows(root: Path, subjects: list[tuple[int, Path]], columns: Columns) -> list[SheetRow]:
     """The rows of the one sheet that lies in `root`, one folder below it, or on the way to the subjects."""
     places = {root, *subfolders(root)} | {p for _, s in subjects for p in s.parents if p.is_relative_to(root)}
-    files = sorted(
-        file for place in places - {subject for _, subject in subjects} for file in place.iterdir()
-    )
+    files = sorted(file for place in places - {subject for _, subject in subjects} for file in place.iterdir())
     sheets, refusals = {}, []
     for file in files:
         if file.suffix.lower() in (*WORKBOOKS, ".csv") and not file.name.startswith((".", "~$")):
@@ -99,9 +93,7 @@ def _find_rows(root: Path, subjects: list[tuple[int, Path]], columns: Columns) -
             except NoHeader as error:
                 refusals.append(f" {error}")
     if not sheets:
-        raise InputError(
-            f"found no annotation sheet in {root}. Name it with `sheet:`.{''.join(refusals[:1])}"
-        )
+        raise InputError(f"found no annotation sheet in {root}. Name it with `sheet:`.{''.join(refusals[:1])}")
     rows, *others = sheets.values()
     if any([row.cells for row in other] != [row.cells for row in rows] for other in others):
         raise InputError(f"the sheets {' and '.join(map(str, sheets))} differ. Choose one with `sheet:`.")

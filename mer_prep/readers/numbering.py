@@ -74,11 +74,7 @@ def _list_frames(folder: Path) -> dict[int, str]:
     files: dict[int, str] = {}
     for name in sorted(os.listdir(folder)):  # noqa: PTH208 - a Path for each frame would slow every run
         stem, dot, suffix = name.rpartition(".")
-        if (
-            name.startswith(".")
-            or dot + suffix.lower() not in IMAGES
-            or not (digits := re.findall("[0-9]+", stem))
-        ):
+        if name.startswith(".") or dot + suffix.lower() not in IMAGES or not (digits := re.findall("[0-9]+", stem)):
             continue
         if (other := files.setdefault(int(digits[-1]), name)) != name:
             raise InputError(f"{other} and {name} in {folder} are both frame {int(digits[-1])}. Remove one.")

@@ -53,25 +53,19 @@ class SheetRow:
         cell = self.cells.get(name, "")
         if cell.lower() in NO_NUMBER:
             return None
-        if not re.fullmatch(r"[0-9]+(\.[0-9]+|,[0-9]{1,2})?", cell) or not (
-            rate := float(cell.replace(",", "."))
-        ):
-            raise InputError(
-                f"{self.where}: the {name} is {cell!r}, not a rate such as 29.97. Correct the cell."
-            )
+        if not re.fullmatch(r"[0-9]+(\.[0-9]+|,[0-9]{1,2})?", cell) or not (rate := float(cell.replace(",", "."))):
+            raise InputError(f"{self.where}: the {name} is {cell!r}, not a rate such as 29.97. Correct the cell.")
         return rate
 
 
 def read_sheet(path: Path, columns: Columns) -> list[SheetRow]:
     """The rows under the first header that has all required columns."""
-    fields = {
-        _key(h): name for name, headings in {**columns.required, **columns.optional}.items() for h in headings
-    }
+    fields = {_key(h): name for name, headings in {**columns.required, **columns.optional}.items() for h in headings}
     nearest: set[str] = set()
     for table in _tables(path):
         for index, header in enumerate(table[:HEADER_WITHIN]):
             names = [fields.get(_key(cell)) for cell in header]
-            found = {name for name in names if name in columns.required}
+            found = {name for name in columns.required if name in names}
             if len(found) == len(columns.required):
                 _check_header(f"{path}, row {index + 1}", header, names, fields)
                 return list(_rows(path, table, index, names))
@@ -94,9 +88,7 @@ def _rows(path: Path, table: list[list[str]], header: int, names: list[str | Non
     for number, row in enumerate(table[header + 1 :], header + 2):
         where = f"{path}, row {number}"
         if any(row[len(names) :]):
-            raise InputError(
-                f"{where} has more cells than the header. Quote a cell that holds the separator."
-            )
+            raise InputError(f"{where} has more cells than the header. Quote a cell that holds the separator.")
         cells = {name: cell for name, cell in zip(names, row + [""] * len(names), strict=False) if name}
         if any(cells.values()) and row != table[header]:
             yield SheetRow(where, cells)
@@ -109,9 +101,7 @@ def _tables(path: Path) -> Iterator[list[list[str]]]:
 
         try:
             with CalamineWorkbook.from_path(path) as book:
-                sheets = [
-                    book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names
-                ]
+                sheets = [book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names]
         except CalamineError as error:
             raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again.") from error
         yield from ([[_text(cell) for cell in row] for row in sheet] for sheet in sheets)

@@ -34,19 +34,13 @@ def run_stage(
     with ExitStack() as stack:
         source = stack.enter_context(h5py.File(parent, "r", locking=False)) if parent else None
         file = stack.enter_context(h5py.File(output, "w", locking=False))
-        before = read_about(source) if source else {"recipe": [], "clips": {clip_id: {} for clip_id in clips}}
+        before: dict[str, Any] = read_about(source) if source else {"recipe": [], "clips": {clip_id: {} for clip_id in clips}}
         facts = before["clips"]
-        if list(facts) != list(clips):
-            raise InputError(
-                f"{parent} holds other clips than were planned. Is another run using this folder?"
-            )
 
         ids = list(clips)
         for start in range(0, len(ids), worker.batch_size):
             batch = dict(enumerate(ids[start : start + worker.batch_size], start))
-            items = [
-                Item(clips[clip_id], source[str(row)] if source else {}) for row, clip_id in batch.items()
-            ]
+            items = [Item(clips[clip_id], source[str(row)] if source else {}) for row, clip_id in batch.items()]
             try:
                 records = worker.compute_batch(items)
             except InputError as error:

@@ -43,10 +43,7 @@ class Film:
         path = drift * (np.outer(time, rng.normal(0, 0.6, 4)) + 0.25 * (sway - sway[0]))
         pivot = landmarks[8]
         self.head = np.array(
-            [
-                similarity(1 + 0.0015 * zoom, 0.003 * roll, pivot, pivot + np.array(shift))
-                for zoom, roll, *shift in path
-            ]
+            [similarity(1 + 0.0015 * zoom, 0.003 * roll, pivot, pivot + np.array(shift)) for zoom, roll, *shift in path]
         )
 
         unit = eye_distance(landmarks)
@@ -68,9 +65,7 @@ class Film:
         if self.blink[t]:
             source += np.float32(self.blink[t]) * _sample(self._lids, source, cv2.INTER_LINEAR)
         image = _sample(self._image, source, cv2.INTER_LANCZOS4) * np.float32(self.gain[t])
-        image += self.noise * np.random.default_rng([self.take.seed, t]).standard_normal(
-            image.shape, np.float32
-        )
+        image += self.noise * np.random.default_rng([self.take.seed, t]).standard_normal(image.shape, np.float32)
         return np.rint(image).clip(0, 255).astype(np.uint8)
 
     def encode(self, number: int, suffix: str = ".jpg", grey: bool = False) -> bytes:

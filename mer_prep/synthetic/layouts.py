@@ -46,11 +46,7 @@ def _published(*headings: str) -> Callable[[Take, str, str], dict[str, object]]:
 def _manifest(take: Take, subject: str, clip: str) -> dict[str, object]:
     where = {"subject": subject, "clip": clip, "path": f"{subject}/{clip}"}
     frames = {"onset": take.onset, "apex": take.apex, "offset": take.offset, "fps": 100}
-    return (
-        where
-        | frames
-        | {"label": take.label, "aus": take.au_text, "landmarks": f"landmarks/{subject}/{clip}.npy"}
-    )
+    return where | frames | {"label": take.label, "aus": take.au_text, "landmarks": f"landmarks/{subject}/{clip}.npy"}
 
 
 LAYOUTS = {
@@ -77,9 +73,7 @@ LAYOUTS = {
         _published("Onset Frame", "Apex Frame", "Offset Frame", "Action Units", "Estimated Emotion"),
         grey=True,
     ),
-    "smic": Layout(
-        "s{s}", "s{s}_{infix}_{c:02}", "SMIC_all_raw/HS/{subject}/micro/{valence}/{clip}/image{n:06}.bmp"
-    ),
+    "smic": Layout("s{s}", "s{s}_{infix}_{c:02}", "SMIC_all_raw/HS/{subject}/micro/{valence}/{clip}/image{n:06}.bmp"),
 }
 
 
@@ -94,10 +88,7 @@ def write_dataset(root: Path, layout: str, subjects: int, clips: int, frames: in
             valence = SMIC_LABELS[take.label]
             fields = {"s": number, "c": take.clip, "infix": "sur" if valence == "surprise" else valence[:2]}
             subject, clip = names.subject.format(**fields), names.clip.format(**fields)
-            paths = [
-                root / names.frame.format(subject=subject, clip=clip, valence=valence, n=n)
-                for n in take.numbers
-            ]
+            paths = [root / names.frame.format(subject=subject, clip=clip, valence=valence, n=n) for n in take.numbers]
             extras = (root / "landmarks" / subject / f"{clip}.npy", root / "truth" / subject / f"{clip}.npz")
             _write_clip(Film(*face, take), paths, *extras, names.grey)
             if names.row:

@@ -55,9 +55,7 @@ def subject_face(subject: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     to_source = place_crop(landmarks, FRAME_SHAPE, rng.uniform(0.31, 0.35), 0.36)
     stretch, lean = rng.uniform(0.92, 1.1), rng.normal(0, 0.03)
     middle = FRAME_SHAPE[0] / 2
-    to_source = to_source @ np.array(
-        [[1, lean, -lean * middle], [0, stretch, (1 - stretch) * middle], [0, 0, 1]]
-    )
+    to_source = to_source @ np.array([[1, lean, -lean * middle], [0, stretch, (1 - stretch) * middle], [0, 0, 1]])
     placed = transform(np.linalg.inv(to_source), landmarks)
 
     # The jaw, cheeks, nose, mouth and brows are each pushed a little.

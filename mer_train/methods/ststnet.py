@@ -35,8 +35,6 @@ def network(height: int, width: int, classes: int) -> nn.Module:
     )
 
 
-def fit(
-    inputs: np.ndarray, labels: np.ndarray, classes: int, settings: Settings, seed: int, device: str
-) -> Predictor:
+def fit(inputs: np.ndarray, labels: np.ndarray, classes: int, settings: Settings, seed: int, device: str) -> Predictor:
     torch.manual_seed(seed)
     return train_network(network(inputs.shape[1], inputs.shape[2], classes), inputs, labels, settings, device)

@@ -15,15 +15,11 @@ def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     return np.atleast_1d(feature).astype(np.float32)
 
 
-def fit(
-    inputs: np.ndarray, labels: np.ndarray, classes: int, settings: Settings, seed: int, device: str
-) -> Predictor:
+def fit(inputs: np.ndarray, labels: np.ndarray, classes: int, settings: Settings, seed: int, device: str) -> Predictor:
     standardize = standardizer(inputs)
     training = standardize(inputs).reshape(len(inputs), -1)
     # One matrix product gives the kernel many times faster than libsvm's loops.
-    model = SVC(C=settings["c"], kernel="precomputed", class_weight="balanced").fit(
-        rbf_kernel(training), labels
-    )
+    model = SVC(C=settings["c"], kernel="precomputed", class_weight="balanced").fit(rbf_kernel(training), labels)
 
     def predict(unseen: np.ndarray) -> np.ndarray:
         """The softmax of the decision values. It ranks the classes, but it is not calibrated."""

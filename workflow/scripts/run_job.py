@@ -14,11 +14,7 @@ class OwnPackages:
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return (
-            PathFinder.find_spec(name, [str(ROOT)])
-            if name in ("mer_prep", "mer_cache", "mer_train")
-            else None
-        )
+        return PathFinder.find_spec(name, [str(ROOT)]) if name in ("mer_prep", "mer_cache", "mer_train") else None
 
 
 # Outside `main`, because the processes that a job starts import this file and need it too.
