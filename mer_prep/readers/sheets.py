@@ -90,6 +90,8 @@ def _rows(path: Path, table: list[list[str]], header: int, names: list[str | Non
         if any(row[len(names) :]):
             raise InputError(f"{where} has more cells than the header. Quote a cell that holds the separator.")
         cells = {name: cell for name, cell in zip(names, row + [""] * len(names), strict=False) if name}
+        if any("\n" in cell for cell in cells.values()):
+            raise InputError(f"{where} has a line break in a cell. Remove it, or close its quotation mark.")
         if any(cells.values()) and row != table[header]:
             yield SheetRow(where, cells)
 

@@ -34,7 +34,9 @@ def run_stage(
     with ExitStack() as stack:
         source = stack.enter_context(h5py.File(parent, "r", locking=False)) if parent else None
         file = stack.enter_context(h5py.File(output, "w", locking=False))
-        before: dict[str, Any] = read_about(source) if source else {"recipe": [], "clips": {clip_id: {} for clip_id in clips}}
+        before: dict[str, Any] = (
+            read_about(source) if source else {"recipe": [], "clips": {clip_id: {} for clip_id in clips}}
+        )
         facts = before["clips"]
 
         ids = list(clips)

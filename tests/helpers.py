@@ -1,0 +1,65 @@
+import csv
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+REPO = Path(__file__).resolve().parents[1]
+SHARED = REPO.parent / "shared" / "data"
+DLIB_FILE = Path(find_spec("face_recognition_models").origin).parent / "models/shape_predictor_68_face_landmarks.dat"
+
+
+def own_config(**changes):
+    """The configuration of the `project` fixture."""
+    return {
+        "datasets": {"mine": {"reader": "manifest", "root": "videos", "sheet": "videos/clips.csv"}},
+        "features": {"landmarks": {"method": "dlib"}},
+        "bundles": {"mine": {"datasets": ["mine"], "features": ["flow"]}},
+        "weights": "weights",
+    } | changes
+
+
+def snakemake(folder, config, *arguments, code=REPO, succeeds=True, env=None):
+    """Run the workflow in `folder`, and return what it printed."""
+    (folder / "my.yaml").write_text(yaml.safe_dump(config))
+    command = [sys.executable, "-m", "snakemake", "-s", code / "Snakefile", *arguments, "--configfile", "my.yaml"]
+    return run(command, folder, succeeds, env)
+
+
+def run(command, folder, succeeds=True, env=None):
+    result = subprocess.run(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | (env or {})
+    )
+    assert (result.returncode == 0) == succeeds, result.stdout
+    return result.stdout
+
+
+def edit_sheet(path, change):
+    """Call `change` on the list of a CSV file's rows, and save them."""
+    with path.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    change(rows)
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def decode(data):
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+
+
+def write_video(path, frames, fps=25):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"FFV1"), fps, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
+    writer.release()
+
+
+def length(field):
+    return np.linalg.norm(field, axis=-1)

@@ -1,0 +1,72 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from helpers import decode, length
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from mer_prep.errors import InputError
+from mer_prep.flow import METHODS, estimate_flow
+from mer_prep.synthetic.film import Film
+from mer_prep.synthetic.portraits import subject_face
+from mer_prep.synthetic.script import script
+
+FACE, LANDMARKS = subject_face(1, seed=3)
+
+
+def shifted(dx, dy):
+    return np.rint(ndimage.shift(FACE.astype(float), (dy, dx, 0), mode="nearest")).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_subpixel_shift_has_the_right_sign_and_size(method):
+    flow = estimate_flow(FACE, shifted(0.6, -0.3), method=method)
+    assert (flow.shape, flow.dtype) == ((*FACE.shape[:2], 2), np.float32)
+    np.testing.assert_allclose(np.median(flow, axis=(0, 1)), [0.6, -0.3], atol=0.1)
+
+
+@pytest.mark.parametrize("shift", [0.1, 0.5, 2.3, 10])
+def test_subpixel_is_exact_from_a_tenth_of_a_pixel_to_ten(shift):
+    assert length(estimate_flow(FACE, shifted(shift, -shift / 2)) - [shift, -shift / 2]).mean() < 0.04
+
+
+def test_subpixel_follows_an_expression_and_not_the_light():
+    take = dataclasses.replace(script(1, 1, 10, 0)[0], peak=1.5, blinks=False)
+    film = Film(FACE, LANDMARKS, take, drift=0, flicker=0)
+    moving, errors = length(film.field) > 0.5, []
+    for gain in (1, 1.03):
+        film.gain[1:] = gain
+        flow = estimate_flow(decode(film.encode(take.onset)), decode(film.encode(take.apex)))
+        errors.append(length(flow - film.field)[moving].mean())
+    assert errors[0] < 0.08
+    assert errors[1] < 1.25 * errors[0]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_identical_frames_give_zeros(method):
+    assert not estimate_flow(FACE, FACE.copy(), method=method).any()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@given(height=st.integers(1, 200), width=st.integers(1, 200), levels=st.tuples(*[st.sampled_from([1, 2, 256])] * 2))
+def test_flow_is_finite_on_blank_and_noisy_images_of_any_size(method, height, width, levels):
+    rng = np.random.default_rng(height)
+    flow = estimate_flow(*(rng.integers(0, n, (height, width, 3), np.uint8) for n in levels), method=method)
+    assert flow.shape == (height, width, 2)
+    assert length(flow).max() < 1000
+
+
+@pytest.mark.parametrize(
+    ("second", "method", "message"),
+    [
+        (FACE[1:], "dis", "one size"),
+        (FACE / 255, "subpixel", "RGB uint8"),
+        (FACE[..., 0], "subpixel", "RGB uint8"),
+        (FACE, "subpixl", "Did you mean 'subpixel'"),
+    ],
+)
+def test_bad_arguments(second, method, message):
+    with pytest.raises(InputError, match=message):
+        estimate_flow(FACE, second, method=method)

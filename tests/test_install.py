@@ -1,0 +1,33 @@
+import sys
+import zipfile
+
+from helpers import REPO, run
+
+from mer_prep.remedies import import_remedy
+
+
+def test_the_wheel_runs_the_workflow_outside_the_checkout(tmp_path):
+    run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], REPO)
+    [wheel] = tmp_path.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    folder = tmp_path / "empty"
+    folder.mkdir()
+    (folder / "my.yaml").write_text("datasets: {demo: {subjects: 2, clips: 3, frames: 5}}\ntargets: [demo-svm]")
+    command = [sys.executable, "-c", "from mer_prep.cli import main; main()", "run", "--configfile", "my.yaml", "-p"]
+    printed = run(command, folder, env={"PYTHONPATH": str(tmp_path / "site")})
+    assert f"{tmp_path}/site/mer_prep/_workflow/workflow/scripts/run_job.py" in printed
+    assert (folder / "results/experiments/demo-svm/metrics.json").exists()
+
+
+def test_the_packages_keep_to_their_own_dependencies():
+    def imported(module):
+        return set(run([sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], REPO).split())
+
+    assert not imported("mer_cache.cli") & {"mer_prep", "mer_train", "cv2", "torch", "yaml", "pydantic"}
+    assert not imported("mer_train.cli, mer_train.methods.svm") & {"mer_prep", "cv2", "torch"}
+    assert not imported("mer_prep.planning.wiring") & {"mer_train", "cv2", "torch", "h5py"}
+
+
+def test_a_missing_library_comes_with_its_remedy():
+    assert "opencv-python-headless" in import_remedy(ImportError("libGL.so.1: cannot open shared object file"))
+    assert "'.[deep]'" in import_remedy(ModuleNotFoundError(name="ptlflow"))

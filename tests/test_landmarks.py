@@ -1,0 +1,72 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import DLIB_FILE, length
+
+from mer_prep.affine import similarity, transform
+from mer_prep.errors import InputError
+from mer_prep.face import INNER
+from mer_prep.landmarks import dlib68
+from mer_prep.landmarks.files import read_landmarks
+from mer_prep.landmarks.plausible import check_landmarks
+from mer_prep.synthetic.portraits import subject_face
+
+FACE, POINTS = subject_face(2, seed=0)
+
+
+@pytest.fixture(scope="module")
+def detect():
+    return dlib68.load([DLIB_FILE], "cpu")
+
+
+def test_dlib_on_a_full_frame_and_on_a_tight_crop(detect):
+    frame = np.pad(FACE, [(200, 160), (700, 260), (0, 0)])
+    assert length(detect(frame) - [700, 200] - POINTS)[INNER].mean() < 4
+    (left, top), (right, bottom) = POINTS.min(axis=0).astype(int) + np.array([12, -8]), POINTS.max(axis=0).astype(int)
+    crop = FACE[top : bottom - 15, left : right - 12].copy()
+    assert length(detect(crop) + np.array([left, top]) - POINTS)[INNER].mean() < 4
+
+
+def test_no_face_and_two_faces_are_errors(detect):
+    with pytest.raises(InputError, match="no face"):
+        detect(np.full_like(FACE, 90))
+    with pytest.raises(InputError, match="2 faces"):
+        detect(np.hstack([FACE, FACE]))
+
+
+def test_a_tilted_face_is_plausible():
+    centre = POINTS.mean(axis=0)
+    assert check_landmarks(transform(similarity(0.5, 0.6, centre, centre), POINTS), FACE.shape) is None
+
+
+@pytest.mark.parametrize(
+    ("points", "message"),
+    [
+        (POINTS * np.nan, "not numbers"),
+        (POINTS / 320, "px apart"),
+        (POINTS * 3, "outside"),
+        (POINTS[:, ::-1], "mirrored"),
+        (POINTS * [1, 0.2], "shape of a face"),
+        (np.roll(POINTS, 7, axis=0), "shape of a face"),
+        (np.random.default_rng(0).uniform(0, 300, (68, 2)), "shape of a face"),
+    ],
+)
+def test_implausible_landmarks(points, message):
+    with pytest.raises(InputError, match=message):
+        check_landmarks(points, FACE.shape)
+
+
+def test_landmark_files(tmp_path):
+    np.savetxt(tmp_path / "a.txt", POINTS)
+    np.savetxt(tmp_path / "a.csv", POINTS, delimiter=",", header="x,y", comments="")
+    (tmp_path / "a.json").write_text(json.dumps(POINTS.tolist()))
+    np.save(tmp_path / "clip.npy", [POINTS + shift for shift in range(3)])
+    np.save(tmp_path / "video.npy", [POINTS + shift for shift in range(-4, 5)])
+    for path in tmp_path.iterdir():
+        np.testing.assert_allclose(read_landmarks(path, position=4, length=3), POINTS)
+    with pytest.raises(InputError, match="neither one, nor one for each frame"):
+        read_landmarks(tmp_path / "clip.npy", position=0, length=5)
+    np.save(tmp_path / "five.npy", POINTS[:5])
+    with pytest.raises(InputError, match=r"\(5, 2\)"):
+        read_landmarks(tmp_path / "five.npy", position=0, length=5)

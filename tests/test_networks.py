@@ -1,0 +1,98 @@
+"""FAN, RAFT and FlowNet2 through their real libraries. Only RAFT-small has trained weights here."""
+
+import numpy as np
+import ptlflow
+import pytest
+import torch
+from face_alignment.detection.sfd.net_s3fd import s3fd
+from face_alignment.models import FAN
+from helpers import edit_sheet, length, own_config, snakemake
+
+from mer_cache import open_bundle
+from mer_prep import landmarks
+from mer_prep.errors import InputError
+from mer_prep.flow import PTLFLOW_RELEASE, estimate_flow, load_estimator, network_weights, ptlflow_checkpoints
+from mer_prep.landmarks import fan
+from mer_prep.synthetic.portraits import subject_face
+
+FACE = subject_face(2, seed=0)[0]
+
+
+def untrained(method, folder):
+    """Random weights, saved as the published ones are."""
+    torch.manual_seed(0)
+    path = network_weights(method, None, folder).path
+    torch.save({"state_dict": ptlflow.get_model(method).state_dict()}, path)
+    return path
+
+
+def test_the_table_of_checkpoints_is_ptlflows():
+    ours = {m: {k: f"{PTLFLOW_RELEASE}/{f}" for k, f in files.items()} for m, files in ptlflow_checkpoints().items()}
+    models = {name: ptlflow.get_model_reference(name) for name in ptlflow.get_model_names()}
+    assert ours == {name: getattr(model, "pretrained_checkpoints", {}) for name, model in models.items()}
+
+
+@pytest.mark.parametrize("method", ["raft", "flownet2"])
+def test_a_batch_of_small_odd_images_equals_its_pairs(method, tmp_path):
+    path = untrained(method, tmp_path)
+    first, second, third = (FACE[100 + shift : 170 + shift, 90:221] for shift in range(3))
+    moved, still, other = load_estimator(method, path)([(first, second), (first, first), (third, first)])
+    assert moved.shape == (70, 131, 2)
+    assert moved.any()
+    assert not still.any()
+    np.testing.assert_allclose(estimate_flow(third, first, method, weights=tmp_path), other, atol=0.02, rtol=0.01)
+    path.unlink()
+
+
+def test_trained_raft_small_finds_a_shift(shared):
+    flow = estimate_flow(FACE[20:276, 20:276], FACE[22:278, 17:273], "raft_small", weights=shared / "weights")
+    assert np.median(length(flow - [3, -2])) < 0.2
+
+
+def test_weights_of_another_model_are_named(tmp_path):
+    with pytest.raises(InputError, match=r"raft_small-things.*holds no weights for raft"):
+        estimate_flow(FACE, FACE, "raft", weights=untrained("raft_small", tmp_path))
+
+
+def test_the_workflow_runs_a_ptlflow_model(project):
+    path = untrained("raft_small", project / "weights")
+    edit_sheet(project / "videos/clips.csv", lambda rows: rows.__delitem__(slice(3, None)))
+    snakemake(project, own_config(features={"faces": {"size": 128}, "flow": {"method": "raft_small"}}))
+    flows = open_bundle(project / "results/bundles/mine")["flow"]
+    assert flows.array().shape == (3, 128, 128, 2)
+    step = flows.description["recipe"][-1]
+    assert list(step["weights"]) == [path.name]
+    assert step["libraries"]["ptlflow"] == ptlflow.__version__
+
+
+@pytest.fixture
+def fan_weights(tmp_path):
+    """An untrained FAN, and a detector that is set to see one face, in the middle of the image."""
+    torch.manual_seed(0)
+    detector = s3fd()
+    for name, layer in detector.named_children():
+        if name.endswith(("_conf", "_loc")):
+            torch.nn.init.zeros_(layer.weight)
+            torch.nn.init.zeros_(layer.bias)
+        if name.endswith("_conf"):
+            layer.bias.data[-1] = -20
+    detector.conv7_2_mbox_conf.bias.data[-1] = 5
+    # Its few coarsest boxes grow until they overlap enough to count as one.
+    detector.conv7_2_mbox_loc.bias.data[2:] = 10
+    paths = [weights.path for weights in landmarks.METHODS["fan"].weights(tmp_path)]
+    for path, network in zip(paths, (detector, FAN(4)), strict=True):
+        torch.save(network.state_dict(), path)
+    return paths
+
+
+def test_fan_runs_from_the_weights_folder(fan_weights):
+    points = fan.load(fan_weights, "cpu")(FACE)
+    assert points.shape == (68, 2)
+    assert np.isfinite(points).all()
+
+
+def test_the_workflow_refuses_an_untrained_fans_landmarks(project, fan_weights):
+    edit_sheet(project / "videos/clips.csv", lambda rows: rows[0].update(landmarks=""))
+    config = own_config(features={}, weights=str(fan_weights[0].parent))
+    last = snakemake(project, config, succeeds=False).splitlines()[-1]
+    assert last.startswith("error: mine/s01/clip01: the landmarks")

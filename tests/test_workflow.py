@@ -1,0 +1,156 @@
+import json
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from helpers import REPO, decode, edit_sheet, length, own_config, snakemake, write_video
+
+from mer_cache import open_bundle, verify_bundle
+from mer_prep import face
+from mer_prep.affine import transform
+from mer_prep.synthetic.film import field_on_crop
+
+FEATURES = ["landmarks", "faces", "apex", "flow"]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    config = {
+        "datasets": {"demo": {"subjects": 4, "clips": 6, "frames": 12}},
+        "bundles": {"demo": {"features": FEATURES}},
+        "targets": ["demo-svm", "demo-ststnet"],
+    }
+    return folder, snakemake(folder, config)
+
+
+def test_the_run_ends_with_its_results(demo):
+    folder, printed = demo
+    ending = printed.split("Elapsed time")[-1]
+    assert "results/bundles/demo" in ending
+    assert ending.count("not how well a model recognises emotion") == 2
+    assert verify_bundle(folder / "results/bundles/demo") == []
+    for method in ("svm", "ststnet"):
+        metrics = json.loads((folder / f"results/experiments/demo-{method}/metrics.json").read_text())
+        assert metrics["method"] == method
+        assert metrics["uf1"] > 0.6
+        assert "synthetic" in metrics["note"]
+
+
+def test_every_job_has_a_log_and_a_benchmark(demo):
+    logs, benchmarks = (
+        {path.relative_to(top).with_suffix("") for path in top.rglob("*.*")}
+        for top in (demo[0] / "results/logs", demo[0] / "results/benchmarks")
+    )
+    assert logs == benchmarks
+    assert len(logs) == 4 * 5 + 3
+
+
+def test_raw_to_flow_error_is_far_below_that_of_no_flow(demo):
+    bundle = open_bundle(demo[0] / "results/bundles/demo")
+    flows, errors, nothing = bundle["flow"], [], []
+    for clip in bundle.clips:
+        truth = np.load(demo[0] / "results/demo/raw" / clip["subject"] / clip["clip"] / "truth.npz")
+        flow, landmarks = flows[clip["clip_id"]], flows.extra("landmarks", clip["clip_id"])
+        strength = truth["strength"][flows.extra("apex", clip["clip_id"]) - clip["onset"]]
+        true = strength * field_on_crop(truth["field"], flows.extra("to_source", clip["clip_id"]), flow.shape)
+        inside = face.region(flow.shape, landmarks) & ~face.eyes_region(flow.shape, landmarks, 0.1)
+        errors.append(length(flow - true)[inside].mean())
+        nothing.append(length(true)[inside].mean())
+    assert np.mean(errors) < 0.5 * np.mean(nothing)
+
+
+def test_stock_h5py_reads_the_documented_layout(demo):
+    path = demo[0] / "results/bundles/demo"
+    clips = open_bundle(path).clips
+    with h5py.File(path / "faces.h5") as faces, h5py.File(path / "apex.h5") as apex:
+        assert list(faces["clip_id"].asstr()) == [clip["clip_id"] for clip in clips]
+        assert set(faces["view"].asstr()) == {"main"}
+        assert (faces["data"].shape[1:], faces["data"].dtype) == ((256, 256, 3), np.uint8)
+        assert list(np.diff(faces["offsets"])) == [clip["offset"] - clip["onset"] + 1 for clip in clips]
+        left, right = face.eye_centres(faces["landmarks"][0])
+        assert left[1] == pytest.approx(right[1], abs=1e-3)
+        found = open_bundle(path)["landmarks"][clips[0]["clip_id"]]
+        np.testing.assert_allclose(transform(faces["to_source"][0], faces["landmarks"][0]), found, atol=1e-3)
+        for clip, number, source in zip(clips, apex["data"], apex["source"].asstr(), strict=True):
+            assert source == ("motion" if clip["apex"] is None else "annotated")
+            assert number == clip["apex"] or (clip["apex"] is None and clip["onset"] < number <= clip["offset"])
+
+
+def test_the_manifest_has_the_recipe_and_nothing_of_the_machine(demo):
+    text = (demo[0] / "results/bundles/demo/manifest.json").read_text()
+    recipe = json.loads(text)["features"]["flow"]["recipe"]
+    assert [step["stage"] for step in recipe] == ["landmarks", "crop", "apex", "flow"]
+    assert recipe[-1]["settings"] == {"method": "subpixel"}
+    assert recipe[-1]["libraries"]["numpy"] == np.__version__
+    assert "/" not in text
+
+
+def test_lint_is_clean(tmp_path):
+    assert "good condition" in snakemake(tmp_path, {}, "--lint")
+
+
+def test_a_config_fault_is_one_line_before_any_work(tmp_path):
+    config = {"experiments": {"mine": {"bundle": "demo", "method": "ststnett", "feature": "flow"}}}
+    printed = snakemake(tmp_path, config, succeeds=False)
+    assert printed.splitlines()[-1] == "error: experiments.mine: there is no method 'ststnett'. Did you mean 'ststnet'?"
+    assert "Traceback" not in printed
+    assert not (tmp_path / "results").exists()
+
+
+def test_bad_clips_are_all_listed_last_and_the_rest_is_kept(project):
+    frame = sorted((project / "videos/s01/clip02").iterdir(), key=lambda path: int(path.stem))[2]
+    frame.write_bytes(frame.read_bytes()[:9000])
+    shutil.rmtree(project / "videos/s01/clip03")
+    config = own_config()
+    missing, cut = snakemake(project, config, succeeds=False).splitlines()[-2:]
+    assert "mine/s01/clip03" in missing
+    assert f"{frame.name} is cut off" in cut
+    assert 'add "s01/clip02" to datasets.mine.exclude' in cut
+    assert not (project / "results/bundles/mine").exists()
+    finished = (project / "results/mine/flow/s02.h5").stat().st_mtime_ns
+
+    config["datasets"]["mine"]["exclude"] = ["s01/clip02", "s01/clip03"]
+    snakemake(project, config)
+    bundle = open_bundle(project / "results/bundles/mine")
+    assert [clip["clip"] for clip in bundle.excluded] == ["clip02", "clip03"]
+    assert len(bundle["flow"].array()) == len(bundle.clips) == 4
+    assert (project / "results/mine/flow/s02.h5").stat().st_mtime_ns == finished
+
+
+def test_a_video_with_awkward_names_gives_the_flow_of_its_frames(project):
+    frames = sorted((project / "videos/s01/clip01").iterdir(), key=lambda path: int(path.stem))
+    name = "it's $HOME [1] {é}.avi"
+    write_video(project / "videos" / name, [decode(frame.read_bytes()) for frame in [frames[-1], *frames]], fps=50)
+
+    def add_video(rows):
+        numbers = {"onset": 1, "apex": int(rows[0]["apex"]) - int(rows[0]["onset"]) + 1, "offset": "", "fps": ""}
+        rows[1:] = [rows[0] | numbers | {"subject": "../../../$(王) {x}", "clip": "../x", "path": name}]
+
+    edit_sheet(project / "videos/clips.csv", add_video)
+    snakemake(project, own_config())
+    bundle = open_bundle(project / "results/bundles/mine")
+    np.testing.assert_array_equal(*bundle["flow"])
+    video = bundle.clips[1]
+    assert (video["subject"], video["offset"], video["fps"]) == ("../../../$(王) {x}", len(frames), 50)
+    assert {path.name for path in project.iterdir()} == {".snakemake", "my.yaml", "results", "videos", "weights"}
+    assert list(project.parent.iterdir()) == [project]
+
+
+def test_real_videos_go_through_dlib_to_flow(project, shared):
+    videos = sorted((shared / "faces").iterdir())
+    rows = [f"s{index % 2},{video.stem},{video.name},10,35" for index, video in enumerate(videos)]
+    (project / "real.csv").write_text("\n".join(["subject,clip,path,onset,offset", *rows]))
+    datasets = {"mine": {"reader": "manifest", "root": str(shared / "faces"), "sheet": "real.csv"}}
+    snakemake(project, own_config(datasets=datasets))
+    flows = open_bundle(project / "results/bundles/mine")["flow"]
+    assert len(flows) == 11
+    for clip_id in flows.clip_ids[1:]:  # the ten who talk: the mouth moves and the bridge of the nose does not
+        speed, landmarks = length(flows[clip_id]), flows.extra("landmarks", clip_id)
+        mouth = speed[face.region(speed.shape, landmarks[face.MOUTH])].mean()
+        assert speed[face.region(speed.shape, landmarks[27:30], 8)].mean() < 0.6 * mouth
+
+
+def test_light_environments_have_no_torch():
+    assert [path.stem for path in (REPO / "envs").glob("*.yaml") if "torch" in path.read_text()] == ["torch"]
