@@ -17,9 +17,9 @@ SIZES = (48, 96, 192)  # sides of the tracked views, coarse to fine
 PATCHES = (8, 12, 12)  # along each side of a view
 EYE_DISTANCE, EYE_HEIGHT = 0.42, 0.33
 SKIN_SLACK = 0.02  # pixels by which a patch at rest may differ from the head
-MOBILE_VOTE = 0.15
+MOBILE_VOTE = 0.4  # of brows, lips and chin; much less, and raised cheeks would outvote the rest
 MIN_LIKENESS = 0.15
-ROUNDS = 7  # of the robust fit, each less tolerant than the last
+ROUNDS = 10  # of the robust fit, each less tolerant than the last
 
 
 class HeadTracker:
@@ -77,7 +77,7 @@ class HeadTracker:
 
 
 def _votes(shape: tuple[int, int], landmarks: np.ndarray) -> np.ndarray:
-    """How much each pixel may say about the head: nothing off the face or on the lids, little on brows and lips."""
+    """How much each pixel may say about the head: nothing off the face or on the lids, less on brows and lips."""
     unit = face.eye_distance(landmarks)
     outline = np.vstack([landmarks, landmarks[face.BROWS] - [0, 0.4 * unit]])
     votes = face.region(shape, outline, -0.03 * unit).astype(np.float32)

@@ -60,6 +60,7 @@ def test_implausible_landmarks(points, message):
 def test_landmark_files(tmp_path):
     np.savetxt(tmp_path / "a.txt", POINTS)
     np.savetxt(tmp_path / "a.csv", POINTS, delimiter=",", header="x,y", comments="")
+    np.savetxt(tmp_path / "b.csv", np.c_[range(68), POINTS[:, ::-1]], delimiter=";", header=';"Y";"X"', comments="")
     (tmp_path / "a.json").write_text(json.dumps(POINTS.tolist()))
     np.save(tmp_path / "clip.npy", [POINTS + shift for shift in range(3)])
     np.save(tmp_path / "video.npy", [POINTS + shift for shift in range(-4, 5)])

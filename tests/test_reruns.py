@@ -214,3 +214,13 @@ def test_leaving_a_stale_rule_out_is_refused(done):
     done.edit_code("mer_prep/stages/flow.py", "NETWORK_BATCH = ", "NETWORK_BATCH = 1 + ")
     printed = snakemake(done.folder, done.config, target, "--allowed-rules", "flow", code=done.code, succeeds=False)
     assert "results/mine/apex/s01.h5, which is out of date" in printed.splitlines()[-1]
+
+
+def test_a_users_file_among_the_results_is_never_deleted(done):
+    figure = done.folder / "results/experiments/base/figure.pdf"
+    figure.touch()
+    assert done.rerun() == set()
+    done.edit_rows(lambda rows: rows[0].update(label="contempt"))
+    assert "figure.pdf would be deleted" in snakemake(done.folder, done.config, code=done.code, succeeds=False)
+    figure.rename(done.folder / "figure.pdf")
+    assert done.rerun() == ENDS

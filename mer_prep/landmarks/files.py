@@ -22,10 +22,13 @@ def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
             points = np.array(json.loads(path.read_bytes()), float)
         else:
             lines = path.read_text("utf-8-sig").lower().splitlines()
-            rows = [row for line in lines if (row := re.findall(r"[^,;\s]+", line))]
-            points = np.array(rows[1:] if rows[:1] == [["x", "y"]] else rows, float)
-    except (ValueError, TypeError, EOFError) as error:
-        raise InputError(f"{path} cannot be read as landmarks ({error}).") from error
+            rows = [row for line in lines if (row := re.findall(r'[^,;"\s]+', line))]
+            if rows and {"x", "y"} <= set(header := rows[0]):
+                # Counted from the end, because a column of row numbers often has no heading.
+                rows = [[row[header.index(axis) - len(header)] for axis in "xy"] for row in rows[1:]]
+            points = np.array(rows, float)
+    except (ValueError, TypeError, IndexError, EOFError) as error:
+        raise InputError(f"{path} cannot be read as 68 rows of x and y ({error}).") from error
     if points.shape[-2:] != (68, 2) or points.ndim > 3:
         raise InputError(f"{path} holds an array of shape {points.shape}; landmarks are 68×2 or T×68×2.")
     faces = points.reshape(-1, 68, 2)

@@ -41,9 +41,15 @@ class Job:
         if self.needs_file and not self.needs_file.exists():
             return False
         try:
-            return self._state("receipt").read_text() == _receipt(self.digest, self.output)
+            digest, marks = self._receipt()
+            return digest == self.digest and all(_mark(Path(path)) == mark for path, mark in marks.items())
         except OSError:
             return False
+
+    def strays(self) -> list[Path]:
+        """Files that somebody has added to the output folder since the job wrote it."""
+        digest, marks = self._receipt()
+        return [path for path in _files(self.output) if str(path) not in marks] if digest else []
 
     def write_order(self) -> None:
         self.order.parent.mkdir(parents=True, exist_ok=True)
@@ -66,19 +72,26 @@ class Job:
             if not job.is_current():
                 raise InputError(f"{self.output} needs {job.output}, which is out of date. Run without leaving it out.")
         resolve_name(self.function)(**self.arguments)
-        receipt.write_text(_receipt(self.digest, self.output))
+        receipt.write_text(json.dumps([self.digest, {str(path): _mark(path) for path in _files(self.output)}]))
+
+    def _receipt(self) -> tuple[str | None, dict[str, str]]:
+        try:
+            return json.loads(self._state("receipt").read_bytes())
+        except (OSError, ValueError):
+            return None, {}
 
     def _state(self, kind: str) -> Path:
         return STATE / f"{self.output.relative_to(RESULTS)}.{kind}"
 
 
-def _receipt(digest: str, output: Path) -> str:
-    """The size and both ends of each file show one that was cut off or swapped, without reading it all."""
-    mark = hashlib.sha256()
-    for path in sorted(output.rglob("*")) if output.is_dir() else [output]:
-        if not path.name.startswith(".") and not path.is_dir():
-            with path.open("rb") as file:
-                start, size = file.read(MARKED_BYTES), file.seek(0, 2)
-                file.seek(max(0, size - MARKED_BYTES))
-                mark.update(f"{path.name} {size}".encode() + start + file.read())
-    return f"{digest} {mark.hexdigest()}"
+def _files(output: Path) -> list[Path]:
+    found = sorted(output.rglob("*")) if output.is_dir() else [output]
+    return [path for path in found if not path.name.startswith(".") and path.is_file()]
+
+
+def _mark(path: Path) -> str:
+    """The size and both ends show a file that was cut off or swapped, without reading all of it."""
+    with path.open("rb") as file:
+        start, size = file.read(MARKED_BYTES), file.seek(0, 2)
+        file.seek(max(0, size - MARKED_BYTES))
+        return f"{size} {hashlib.sha256(start + file.read()).hexdigest()[:16]}"

@@ -61,6 +61,7 @@ class Pipeline:
             self.plan = plan = Plan(load_config(config), trainer)
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
+        self._workflow = workflow
         self.targets = [str(job.output) for job in plan.targets]
         self.synthesis = Wiring(workflow, lambda w: plan.synthesis(w.dataset, w.subject))
         self.weights = Wiring(workflow, lambda w: plan.weights(w.weights))
@@ -75,6 +76,11 @@ class Pipeline:
         return "|".join(map(re.escape, names)) or "(?!)"
 
     def start(self) -> None:
+        due = {str(output) for job in self._workflow.dag.needrun_jobs() for output in job.output}
+        jobs = [job for job in self.plan.jobs() if str(job.output) in due]
+        # Snakemake empties an output folder before it runs the job.
+        if strays := [path for job in jobs for path in job.strays()]:
+            sys.exit(f"error: {strays[0]} would be deleted, because its folder must be made again. Move it elsewhere.")
         for name, clips in self.plan.datasets().items():
             _say([*summary(name, clips), *(f"  problem {line}" for line in problems(clips))])
         for job in self.plan.jobs():
