@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import h5py
@@ -154,3 +155,14 @@ def test_real_videos_go_through_dlib_to_flow(project, shared):
 
 def test_light_environments_have_no_torch():
     assert [path.stem for path in (REPO / "envs").glob("*.yaml") if "torch" in path.read_text()] == ["torch"]
+
+
+def test_the_python_in_the_docs_runs(demo, monkeypatch):
+    monkeypatch.chdir(demo[0])
+    pages = "".join(page.read_text() for page in sorted((REPO / "docs").glob("*.md")))
+    names = dict.fromkeys(("first", "second"), np.zeros((40, 50, 3), np.uint8))
+    for example in re.findall(r"```python\n(.*?)```", pages, re.DOTALL):
+        exec(example, names)
+    assert len(names["flows"]) == len(names["labels"]) == 24
+    assert names["flow"].shape == (40, 50, 2)
+    assert open_bundle("mine").features == ["images"]
