@@ -65,6 +65,7 @@ def fetch(weights: Weights) -> Path:
 def provide(path: str, url: str | None, pin: str, output: str) -> None:
     """The job of the `weights` rule: have the file, and note its hash for the recipes."""
     file = fetch(Weights(Path(path), url, pin))
+    Path(output).parent.mkdir(parents=True, exist_ok=True)
     Path(output).write_text(json.dumps({file.name: sha256_file(file)}))
 
 

@@ -224,3 +224,18 @@ def test_a_users_file_among_the_results_is_never_deleted(done):
     assert "figure.pdf would be deleted" in snakemake(done.folder, done.config, code=done.code, succeeds=False)
     figure.rename(done.folder / "figure.pdf")
     assert done.rerun() == ENDS
+
+
+@pytest.mark.parametrize("lost", ["results/.state/weights", "results/weights"])
+def test_hashing_the_same_weights_again_hides_no_change_and_makes_none(done, lost):
+    shutil.rmtree(done.folder / lost)
+    assert done.rerun() == set()
+    done.edit_rows(lambda rows: rows[0].update(label="contempt"))
+    assert done.rerun() == ENDS
+    assert done.rerun("--forcerun", "landmarks") == jobs("landmarks faces apex flow") | ENDS
+
+
+def test_touching_does_not_pass_old_results_off_as_new(done):
+    done.config["features"]["flow"] = {"method": "dis"}
+    assert "still out of date" in snakemake(done.folder, done.config, "--touch", code=done.code, succeeds=False)
+    assert done.rerun() == jobs("flow") | ENDS

@@ -54,7 +54,8 @@ class Job:
     def write_order(self) -> None:
         self.order.parent.mkdir(parents=True, exist_ok=True)
         self.failure.unlink(missing_ok=True)
-        order = {name: getattr(self, name) for name in ("output", "digest", "function", "arguments")}
+        order = {name: getattr(self, name) for name in ("output", "digest", "function", "arguments", "needs_file")}
+        order["weights"] = [job.order for job in self.weights]
         order["inputs"] = {str(job.output): job.digest for job in self.inputs}
         self.order.write_text(json.dumps(order, default=str))
 
@@ -62,7 +63,9 @@ class Job:
     def from_order(cls, path: Path) -> "Job":
         order = json.loads(path.read_text())
         inputs = [cls(Path(output), digest, "", {}) for output, digest in order["inputs"].items()]
-        return cls(**order | {"output": Path(order["output"]), "inputs": inputs})
+        weights = [cls.from_order(Path(path)) for path in order["weights"]]
+        paths = {name: order[name] and Path(order[name]) for name in ("output", "needs_file")}
+        return cls(**order | paths | {"inputs": inputs, "weights": weights})
 
     def run(self) -> None:
         receipt = self._state("receipt")
@@ -71,6 +74,9 @@ class Job:
             # Snakemake can be told to leave a rule out, which must not pass old arrays off as new.
             if not job.is_current():
                 raise InputError(f"{self.output} needs {job.output}, which is out of date. Run without leaving it out.")
+        for job in self.weights:
+            if not job.is_current():  # a job that is forced to run has not waited for them
+                job.run()
         resolve_name(self.function)(**self.arguments)
         receipt.write_text(json.dumps([self.digest, {str(path): _mark(path) for path in _files(self.output)}]))
 

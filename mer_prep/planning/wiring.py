@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mer_prep.config import load_config
@@ -23,16 +23,16 @@ class Wiring:
     def __init__(self, workflow: Any, job: Callable[[Any], Job]) -> None:
         self._workflow, self._job = workflow, job
 
-    def inputs(self, wildcards: Any) -> list[Any]:
-        from snakemake.io import ancient
-
+    def inputs(self, wildcards: Any) -> list[str]:
         job = self._job(wildcards)
-        if job.output.exists() and not job.is_current():
+        current = job.is_current()
+        if job.output.exists() and not current:
             # Snakemake's own records miss edits to modules and folders, and can be lost. This is --forcerun
             # for one output, without making it a target.
             self._workflow.dag.forcefiles.add(str(job.output))
-        # Weights count by their hash, so fetching the same file again reruns nothing.
-        return [str(i.output) for i in job.inputs] + [ancient(str(w.output)) for w in job.weights]
+        # Only a job that is due waits for its weights, so fetching the same file again reruns nothing.
+        # `ancient` will not do: Snakemake overlooks all that lies behind such an input when it is remade.
+        return [str(needed.output) for needed in job.inputs + ([] if current else job.weights)]
 
     def command(self, wildcards: Any, output: Any) -> str:
         """It takes `output` so that Snakemake does not track it: another install is no reason to rerun."""
@@ -76,10 +76,8 @@ class Pipeline:
         return "|".join(map(re.escape, names)) or "(?!)"
 
     def start(self) -> None:
-        due = {str(output) for job in self._workflow.dag.needrun_jobs() for output in job.output}
-        jobs = [job for job in self.plan.jobs() if str(job.output) in due]
         # Snakemake empties an output folder before it runs the job.
-        if strays := [path for job in jobs for path in job.strays()]:
+        if strays := [path for job in self._planned(self._workflow.dag.needrun_jobs()) for path in job.strays()]:
             sys.exit(f"error: {strays[0]} would be deleted, because its folder must be made again. Move it elsewhere.")
         for name, clips in self.plan.datasets().items():
             _say([*summary(name, clips), *(f"  problem {line}" for line in problems(clips))])
@@ -88,6 +86,9 @@ class Pipeline:
         self.plan.contents.save()
 
     def succeed(self) -> None:
+        for job in self._planned(self._workflow.dag.jobs):
+            if job.output.exists() and not job.is_current():
+                sys.exit(f"error: {job.output} is still out of date. Run again, leaving no job out.")
         lines, listed = [], set()
         for job in self.plan.targets:
             for made in (job,) if job.output.parent.name == "bundles" else (*job.inputs, job):
@@ -105,6 +106,10 @@ class Pipeline:
                 lines += job.failure.read_text("utf-8").splitlines()
         # At exit, so that these are the last lines, after Snakemake's own.
         atexit.register(_say, [f"error: {line}" for line in dict.fromkeys(lines)])
+
+    def _planned(self, snakemake_jobs: Iterable[Any]) -> list[Job]:
+        outputs = {str(output) for job in snakemake_jobs for output in job.output}
+        return [job for job in self.plan.jobs() if str(job.output) in outputs]
 
 
 def _say(lines: list[str]) -> None:
