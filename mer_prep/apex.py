@@ -19,7 +19,7 @@ def motion_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndar
     views = (cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames)
     first = next(views)
     points = (landmarks + 0.5) * scale - 0.5
-    outline = np.vstack([points, points[face.BROWS] - [0, 0.2 * face.eye_distance(points)]])
+    outline = face.outline(points, forehead=0.2)
     skin = (face.region(first.shape, outline) & ~face.eyes_region(first.shape, points, EYE_MARGIN))[::2, ::2]
     flows = np.array([np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, v)[::2, ::2][skin] for v in views)])
 

@@ -1,6 +1,6 @@
 """The error that is shown to users without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -16,6 +16,11 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     if not choices:
         return "There are none to choose from."
     return f"Choose from: {', '.join(choices[:16])}{', ...' if len(choices) > 16 else '.'}"
+
+
+def check_choice(kind: str, name: str, choices: Collection[str], where: str = "") -> None:
+    if name not in choices:
+        raise InputError(f"{where and f'{where}: '}there is no {kind} {name!r}. {suggest(name, choices)}")
 
 
 def with_remedy(clip_id: str, cause: object) -> str:

@@ -3,9 +3,7 @@
 import cv2
 import numpy as np
 
-JAW = slice(0, 17)
 BROWS = slice(17, 27)
-NOSE = slice(27, 36)
 LEFT_EYE = slice(36, 42)
 RIGHT_EYE = slice(42, 48)
 MOUTH = slice(48, 68)
@@ -29,6 +27,11 @@ def region(shape: tuple[int, ...], points: np.ndarray, margin: float = 0) -> np.
     if thickness := round(2 * abs(margin)):
         cv2.polylines(mask, [hull], isClosed=True, color=int(margin > 0), thickness=thickness)
     return mask.astype(bool)
+
+
+def outline(landmarks: np.ndarray, forehead: float) -> np.ndarray:
+    """Points whose hull is the face, up to `forehead` eye distances above the brows."""
+    return np.vstack([landmarks, landmarks[BROWS] - [0, forehead * eye_distance(landmarks)]])
 
 
 def eyes_region(shape: tuple[int, ...], landmarks: np.ndarray, margin: float) -> np.ndarray:

@@ -79,8 +79,7 @@ class HeadTracker:
 def _votes(shape: tuple[int, int], landmarks: np.ndarray) -> np.ndarray:
     """How much each pixel may say about the head: nothing off the face or on the lids, less on brows and lips."""
     unit = face.eye_distance(landmarks)
-    outline = np.vstack([landmarks, landmarks[face.BROWS] - [0, 0.4 * unit]])
-    votes = face.region(shape, outline, -0.03 * unit).astype(np.float32)
+    votes = face.region(shape, face.outline(landmarks, forehead=0.4), -0.03 * unit).astype(np.float32)
     for part in (landmarks[17:22], landmarks[22:27], np.vstack([landmarks[face.MOUTH], landmarks[6:11]])):
         votes[face.region(shape, part, 0.1 * unit)] *= MOBILE_VOTE
     votes[face.eyes_region(shape, landmarks, 0.07)] = 0

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from mer_prep import flow, landmarks
 from mer_prep.clips import Clip
 from mer_prep.config.section import Section
-from mer_prep.errors import InputError, suggest
+from mer_prep.errors import InputError, check_choice
 from mer_prep.weights import Weights
 
 Side = Annotated[int, Field(ge=32, le=1024)]
@@ -60,8 +60,7 @@ class Landmarks(Feature):
     @field_validator("method")
     @classmethod
     def _known(cls, method: str) -> str:
-        if method not in landmarks.METHODS:
-            raise InputError(f"there is no landmark method {method!r}. {suggest(method, landmarks.METHODS)}")
+        check_choice("landmark method", method, landmarks.METHODS)
         return method
 
     def given(self, clip: Clip) -> dict[str, Any]:

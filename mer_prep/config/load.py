@@ -1,7 +1,7 @@
 """Merge a user's configuration over the shipped one, and check all of it before any work starts."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import yaml
 from mer_prep.config.features import STAGES
 from mer_prep.config.models import DATASETS, Bundle, Config, Experiment, OnDisk
 from mer_prep.config.section import Section
-from mer_prep.errors import InputError, suggest
+from mer_prep.errors import InputError, check_choice, suggest
 from mer_prep.paths import RAW, RESERVED, workflow_folder
 
 # For each section: its entries' model, or the key that chooses among several.
@@ -36,7 +36,9 @@ def load_config(user: Mapping[str, Any]) -> Config:
     """With no `targets` of its own, a config that has bundles or experiments makes all of them."""
     values = read_yaml(workflow_folder() / "config.yaml")
     own = {section: _entries(section, user.get(section)) for section in SECTIONS}
-    values["targets"] = [*own["bundles"], *own["experiments"]] or values["targets"]
+    # The demo must not run in place of a dataset that the user has just described.
+    if own["bundles"] or own["experiments"] or set(own["datasets"]) - {"demo"}:
+        values["targets"] = [*own["bundles"], *own["experiments"]]
     values |= {key: value for key, value in user.items() if key not in SECTIONS}
     for section in SECTIONS:
         shipped = _entries(section, values.get(section))
@@ -47,9 +49,6 @@ def load_config(user: Mapping[str, Any]) -> Config:
     config = Config.parse(values, "")
     _check_references(config)
     _check_paths(config)
-    if own["datasets"] and not ("targets" in user or own["bundles"] or own["experiments"]):
-        # Otherwise the demo would run in place of what the user has just described.
-        return config.model_copy(update={"targets": config.targets if set(own["datasets"]) == {"demo"} else []})
     return config
 
 
@@ -79,7 +78,7 @@ def _parse_entry(section: str, name: str, shipped: dict[str, Any], own: dict[str
         models = model[1]
         if kind not in entry:
             raise InputError(f"{where}.{kind}: this key is missing. Choose from: {', '.join(models)}.")
-        _check_name(f"{where}.{kind}", str(entry[kind]), kind, models)
+        check_choice(kind, str(entry[kind]), models, f"{where}.{kind}")
         model = models[entry[kind]]
     return model.parse(entry, where)
 
@@ -87,7 +86,7 @@ def _parse_entry(section: str, name: str, shipped: dict[str, Any], own: dict[str
 def _check_references(config: Config) -> None:
     for name, feature in config.features.items():
         if (parent := feature.parent_name()) is not None:
-            _check_name(f"features.{name}.from", parent, "feature", config.features)
+            check_choice("feature", parent, config.features, f"features.{name}.from")
             if config.features[parent].stage != feature.parent_stage:
                 fitting = [n for n, f in config.features.items() if f.stage == feature.parent_stage]
                 raise InputError(
@@ -100,21 +99,16 @@ def _check_references(config: Config) -> None:
             ("feature", bundle.features, config.features),
         ):
             for entry in used:
-                _check_name(f"bundles.{name}.{kind}s", entry, kind, known)
+                check_choice(kind, entry, known, f"bundles.{name}.{kind}s")
                 if used.count(entry) > 1:
                     raise InputError(f"bundles.{name}.{kind}s: {entry!r} is listed twice. Keep one.")
     for name, experiment in config.experiments.items():
-        _check_name(f"experiments.{name}.bundle", experiment.bundle, "bundle", config.bundles)
+        check_choice("bundle", experiment.bundle, config.bundles, f"experiments.{name}.bundle")
     for target in config.targets:
-        _check_name("targets", target, "bundle or experiment", [*config.bundles, *config.experiments])
+        check_choice("bundle or experiment", target, [*config.bundles, *config.experiments], "targets")
         if chosen := config.experiments.get(target):
             features = config.bundles[chosen.bundle].features
-            _check_name(f"experiments.{target}.feature", chosen.feature, "bundled feature", features)
-
-
-def _check_name(where: str, name: str, kind: str, known: Iterable[str]) -> None:
-    if name not in known:
-        raise InputError(f"{where}: there is no {kind} {name!r}. {suggest(name, known)}")
+            check_choice("bundled feature", chosen.feature, features, f"experiments.{target}.feature")
 
 
 def _check_paths(config: Config) -> None:

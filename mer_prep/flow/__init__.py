@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mer_prep.errors import InputError, suggest
+from mer_prep.errors import InputError, check_choice, suggest
 from mer_prep.weights import DEFAULT_FOLDER, Weights, fetch
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -73,10 +73,8 @@ def load_estimator(method: str, weights: Path | None = None, device: str = "auto
 def module_of(method: str) -> str:
     if method in METHODS:
         return METHODS[method]
-    if method in ptlflow_checkpoints():
-        return NETWORKS
-    choices = [*METHODS, "raft", "flownet2", *ptlflow_checkpoints()]
-    raise InputError(f"there is no flow method {method!r}. {suggest(method, dict.fromkeys(choices))}")
+    check_choice("flow method", method, dict.fromkeys([*METHODS, "raft", "flownet2", *ptlflow_checkpoints()]))
+    return NETWORKS
 
 
 def network_weights(method: str, checkpoint: str | None, folder: Path) -> Weights:

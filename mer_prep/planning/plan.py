@@ -45,6 +45,7 @@ class Plan:
     def __init__(self, config: Config, trainer: Callable[[Experiment], Trainer]) -> None:
         self.config = config
         self.built: dict[tuple[Any, ...], Any] = {}
+        self.datasets: dict[str, list[Clip]] = {}  # those that the jobs so far have needed
         self.contents = Contents(STATE / "contents.json")
         self._trainers = {}
         for name, experiment in config.experiments.items():
@@ -61,13 +62,10 @@ class Plan:
     def jobs(self) -> list[Job]:
         return [job for job in self.built.values() if isinstance(job, Job)]
 
-    def datasets(self) -> dict[str, list[Clip]]:
-        """The datasets that the jobs so far have needed."""
-        return {key[0]: clips for (build, key), clips in self.built.items() if build.__name__ == "clips"}
-
-    @_once
     def clips(self, dataset: str) -> list[Clip]:
-        return read_clips(self.config, dataset)
+        if dataset not in self.datasets:
+            self.datasets[dataset] = read_clips(self.config, dataset)
+        return self.datasets[dataset]
 
     @_once
     def subjects(self, dataset: str) -> dict[str, list[Clip]]:

@@ -79,7 +79,7 @@ class Pipeline:
         # Snakemake empties an output folder before it runs the job.
         if strays := [path for job in self._planned(self._workflow.dag.needrun_jobs()) for path in job.strays()]:
             sys.exit(f"error: {strays[0]} would be deleted, because its folder must be made again. Move it elsewhere.")
-        for name, clips in self.plan.datasets().items():
+        for name, clips in self.plan.datasets.items():
             _say([*summary(name, clips), *(f"  problem {line}" for line in problems(clips))])
         for job in self.plan.jobs():
             job.write_order()
@@ -100,7 +100,7 @@ class Pipeline:
         atexit.register(_say, lines)
 
     def fail(self) -> None:
-        lines = [line for clips in self.plan.datasets().values() for line in problems(clips)]
+        lines = [line for clips in self.plan.datasets.values() for line in problems(clips)]
         for job in self.plan.jobs():
             if job.failure.exists():
                 lines += job.failure.read_text("utf-8").splitlines()

@@ -11,7 +11,7 @@ class Apex(Stage):
     extras = ("source",)
 
     def __init__(self, context: Context, method: str) -> None:
-        self.method = method
+        """The method needs no state here: under `motion`, the plan gives no annotated apex."""
 
     def compute(self, item: Item) -> Record:
         faces, numbers = item.parent["data"], item.parent["frame"][()].tolist()
