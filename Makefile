@@ -3,10 +3,13 @@ VENV ?= .venv
 CORES ?= all
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install
+.PHONY: demo papers test lint install
 
 demo: install
 	$(BIN)/snakemake --cores $(CORES)
+
+papers: install
+	$(BIN)/snakemake --cores $(CORES) --configfile examples/papers-demo.yaml
 
 test: $(VENV)/.extras-dev
 	$(BIN)/pytest -n 2 --dist loadfile

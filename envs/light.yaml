@@ -9,6 +9,7 @@ dependencies:
       - h5py==3.16.0
       - pyarrow==27.0.0
       - opencv-python-headless==4.13.0.92
+      - numba==0.68.1
       - scikit-learn==1.9.1
       - scikit-image==0.26.0
       - matplotlib==3.11.2

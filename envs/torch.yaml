@@ -13,3 +13,5 @@ dependencies:
       - ptlflow==0.4.2
       - face-alignment==1.5.0
       - safetensors==0.8.0
+      - scikit-learn==1.9.1
+      - huggingface-hub==2.9.0

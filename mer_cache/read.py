@@ -34,6 +34,9 @@ class Feature:
             self._offsets = file["offsets"][:] if "offsets" in file else None
             stored = len(file["data"])
         self._rows = {key: row for row, key in enumerate(keys)}
+        self._views: dict[str, list[str]] = {}
+        for clip_id, view in keys:
+            self._views.setdefault(clip_id, []).append(view)
         if sorted(clip_id for clip_id, view in keys if view == MAIN) != sorted(clip_ids):
             raise BundleError(f"{path}: its clips are not those of {CLIPS}.")
         bounds = np.arange(len(keys) + 1) if self._offsets is None else self._offsets
@@ -58,6 +61,10 @@ class Feature:
         if self._offsets is not None and len(set(np.diff(self._offsets))) > 1:
             raise BundleError(f"The clips of {self.path.stem} differ in length. Read them one at a time.")
         return np.stack(list(self))
+
+    def views(self, clip_id: str) -> list[str]:
+        """The names of a clip's views. All but `main` are for training only."""
+        return self._views[clip_id]
 
     def read(self, clip_id: str, view: str = MAIN) -> np.ndarray:
         span = self._span(self._rows[clip_id, view])

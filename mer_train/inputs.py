@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mer_cache.strain import strain
 from mer_train.errors import ExperimentError
 
 
@@ -22,12 +23,6 @@ def flow_image(feature: np.ndarray, size: int) -> np.ndarray:
     planes = np.stack([flow[..., 0], flow[..., 1], strain(flow)])
     image = _averages(size, flow.shape[0]) @ planes @ _averages(size, flow.shape[1]).T
     return (image / (np.sqrt(np.square(image[:2]).mean()) + 1e-6)).transpose(1, 2, 0)
-
-
-def strain(flow: np.ndarray) -> np.ndarray:
-    """The magnitude of the optical strain of an H×W×2 flow: H×W."""
-    (uy, ux), (vy, vx) = np.gradient(flow[..., 0]), np.gradient(flow[..., 1])
-    return np.sqrt(ux**2 + vy**2 + 0.5 * (uy + vx) ** 2)
 
 
 def standardizer(training: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

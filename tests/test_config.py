@@ -5,8 +5,9 @@ import yaml
 from helpers import REPO
 
 from mer_prep.config import Config, load_config
+from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import STAGES
-from mer_prep.config.models import DATASETS, Bundle, Experiment
+from mer_prep.config.models import DATASETS, Bundle
 from mer_prep.errors import InputError
 from mer_train.catalog import METHODS
 
@@ -69,7 +70,7 @@ def test_a_users_file_is_merged_over_the_shipped_one():
 
 
 def test_every_config_in_the_docs_loads():
-    pages = "".join(page.read_text() for page in [REPO / "README.md", *(REPO / "docs").glob("*.md")])
+    pages = "".join(page.read_text() for page in [REPO / "README.md", *(REPO / "docs").rglob("*.md")])
     examples = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
     assert len(examples) >= 3
     for example in examples:
@@ -77,7 +78,7 @@ def test_every_config_in_the_docs_loads():
 
 
 def test_the_docs_name_every_key():
-    text = "".join(page.read_text() for page in (REPO / "docs").glob("*.md"))
+    text = "".join(page.read_text() for page in (REPO / "docs").rglob("*.md"))
     models = [Config, Bundle, Experiment, *DATASETS.values(), *STAGES.values()]
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
     keys |= {*DATASETS, *STAGES, *METHODS, *(key for method in METHODS.values() for key in method.defaults)}

@@ -6,9 +6,10 @@ import pytest
 from sklearn import metrics as reference
 
 from mer_cache import write_bundle
+from mer_cache.strain import strain
 from mer_train.catalog import METHODS
 from mer_train.cli import main
-from mer_train.inputs import flow_image, strain
+from mer_train.inputs import flow_image
 from mer_train.metrics import confusion, scores
 
 QUICK = {"svm": [], "ststnet": ["--set", "epochs=30", "--set", "rate=0.003"]}

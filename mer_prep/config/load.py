@@ -7,8 +7,9 @@ from typing import Any
 
 import yaml
 
+from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import STAGES
-from mer_prep.config.models import DATASETS, Bundle, Config, Experiment, OnDisk
+from mer_prep.config.models import DATASETS, Bundle, Config, OnDisk
 from mer_prep.config.section import Section
 from mer_prep.errors import InputError, check_choice, suggest
 from mer_prep.paths import RAW, RESERVED, workflow_folder

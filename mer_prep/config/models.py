@@ -1,11 +1,12 @@
-"""Every key of the configuration, with its type and default. Features are in `features.py`."""
+"""Every key of the configuration, with its type and default. Features and experiments have their own files."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from mer_prep.clips import Clip
+from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import Feature
 from mer_prep.config.section import Section
 from mer_prep.paths import raw_folder
@@ -49,15 +50,6 @@ DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, OnDisk), "synthet
 class Bundle(Section):
     datasets: list[str] = Field(min_length=1)
     features: list[str] = Field(min_length=1)
-
-
-class Experiment(Section):
-    bundle: str
-    method: str
-    feature: str
-    task: str | None = None
-    seeds: int = Field(1, ge=1)
-    set: dict[str, Any] = {}
 
 
 class Config(Section):

@@ -4,27 +4,21 @@ import json
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from mer_prep.clips import Clip
 from mer_prep.config import Config
-from mer_prep.config.models import Experiment, Synthetic
+from mer_prep.config.experiments import Experiment
+from mer_prep.config.models import Synthetic
 from mer_prep.errors import InputError, suggest
 from mer_prep.hashing import digest
 from mer_prep.paths import RESULTS, STATE, file_name, raw_folder
 from mer_prep.planning.code import code_digest
 from mer_prep.planning.contents import Contents
 from mer_prep.planning.datasets import problems, read_clips
+from mer_prep.planning.experiments import Trainer, experiment_job
 from mer_prep.planning.job import Job
 from mer_prep.weights import Weights
-
-
-class Trainer(NamedTuple):
-    """How an experiment is run: the command's function, the modules that it loads, and their environment."""
-
-    function: str
-    modules: list[str]
-    environment: str
 
 
 def _once(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -149,14 +143,8 @@ class Plan:
 
     @_once
     def experiment(self, name: str) -> Job:
-        experiment, trainer = self.config.experiments[name], self._trainers[name]
-        bundle, output = self.bundle(experiment.bundle), RESULTS / "experiments" / name
-        options = experiment.model_dump(include={"method", "feature", "task", "seeds"}, exclude_none=True)
-        words = [f"--{key}={value}" for key, value in options.items()]
-        words += [f"--set={key}={value}" for key, value in sorted(experiment.set.items())]
-        command = ["loso", bundle.output, *words, f"--out={output}", f"--device={self.config.device}"]
-        identity = digest([words, bundle.digest, code_digest(trainer.modules)])
-        return Job(output, identity, trainer.function, {"argv": command}, [bundle], environment=trainer.environment)
+        bundle = self.bundle(self.config.experiments[name].bundle)
+        return experiment_job(name, self.config, self._trainers[name], bundle, self.contents)
 
 
 def _job(output: Path, function: str, arguments: dict[str, Any], identity: Any, inputs: list[Job] | None = None) -> Job:

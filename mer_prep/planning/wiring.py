@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mer_prep.config import load_config
-from mer_prep.config.models import Experiment
+from mer_prep.config.experiments import Experiment
 from mer_prep.errors import InputError
 from mer_prep.paths import workflow_folder
 from mer_prep.planning.datasets import problems, summary
+from mer_prep.planning.experiments import Trainer
 from mer_prep.planning.job import Job
-from mer_prep.planning.plan import Plan, Trainer
+from mer_prep.planning.plan import Plan
 
 
 class Wiring:

@@ -1,5 +1,5 @@
 from mer_prep.config.features import STAGES
-from mer_prep.planning.plan import Trainer
+from mer_prep.planning.experiments import Trainer
 from mer_prep.planning.wiring import Pipeline
 from mer_train.catalog import check_experiment
 
