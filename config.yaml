@@ -6,8 +6,12 @@ datasets:
 features:
   landmarks: {stage: landmarks, method: fan}
   faces: {stage: crop, from: landmarks}
+  lwm: {stage: lwm, from: faces}
+  evm: {stage: evm, from: lwm}
   apex: {stage: apex, from: faces, method: annotated}
   flow: {stage: flow, from: apex, method: subpixel}
+  shape: {stage: shape, from: apex}
+  graph: {stage: graph, from: shape}
 
 bundles:
   demo: {datasets: [demo], features: [apex, flow]}

@@ -13,10 +13,10 @@ import numpy as np
 
 from mer_prep import face
 from mer_prep.affine import transform
-from mer_prep.apex import spot_by_motion
 from mer_prep.config.features import Crop
 from mer_prep.crop import place_crop, resample
 from mer_prep.flow import METHODS, estimate_flow
+from mer_prep.spotters import spot_apex
 from mer_prep.stabilize import HeadTracker
 from mer_prep.synthetic.film import Film, field_on_crop
 from mer_prep.synthetic.portraits import subject_face
@@ -38,7 +38,7 @@ def measure(film: Film, methods: list[str], weights: Path) -> dict[str, float]:
     figures["head motion left, px"] = float(np.linalg.norm(misses[1:], axis=2).mean())
 
     landmarks, apex = transform(np.linalg.inv(to_source), film.landmarks), film.take.apex - film.take.onset
-    figures["apex error, frames"] = abs(spot_by_motion(crops, landmarks) - apex)
+    figures["apex error, frames"] = abs(spot_apex("motion", crops, landmarks) - apex)
     figures["middle frame's error, frames"] = abs(len(crops) // 2 - apex)
 
     true = field_on_crop(film.field, to_source, CROP.size)

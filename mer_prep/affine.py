@@ -23,3 +23,14 @@ def scale_of(matrix: np.ndarray) -> float:
 def pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
     """The (x, y) of every pixel of an image of this shape: float32 H×W×2."""
     return np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in (shape[1], shape[0]))))
+
+
+def window(corner: np.ndarray, extent: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The map from an image of `shape` (H, W) to the part of another that starts at `corner` and spans `extent`.
+
+    Both are (x, y), counted from the other image's outer edge.
+    """
+    scale = extent / np.array(shape[1::-1])
+    matrix = np.diag([*scale, 1])
+    matrix[:2, 2] = corner + (scale - 1) / 2
+    return matrix

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-import h5py
-
 from mer_cache import FeatureRows, Row, write_bundle
 from mer_prep.errors import InputError
-from mer_prep.stages.run import read_about
+from mer_prep.stages.working import open_working, read_about, read_views, value
 
 
 def build_bundle(clips: list[dict[str, Any]], features: dict[str, list[str]], problems: list[str], output: str) -> None:
@@ -29,21 +27,17 @@ def build_bundle(clips: list[dict[str, Any]], features: dict[str, list[str]], pr
 
 
 def _about(path: str) -> dict[str, Any]:
-    with h5py.File(path, "r", locking=False) as file:
+    with open_working(path) as file:
         return read_about(file)
 
 
 def _rows(paths: list[str], abouts: list[dict[str, Any]]) -> Iterator[Row]:
     for path, about in zip(paths, abouts, strict=True):
-        with h5py.File(path, "r", locking=False) as file:
+        with open_working(path) as file:
             for position, clip_id in enumerate(about["clips"]):
-                group = file[str(position)]
-                extras, step_extras = ({k: _value(group[k]) for k in about[kind]} for kind in ("extras", "step_extras"))
-                yield Row(clip_id, group["data"][()], extras=extras, step_extras=step_extras)
-
-
-def _value(stored: h5py.Dataset) -> Any:
-    return (stored.asstr() if h5py.check_string_dtype(stored.dtype) else stored)[()]
+                for view, record in read_views(file, position, about):
+                    extras = ({key: value(record[key]) for key in about[kind]} for kind in ("extras", "step_extras"))
+                    yield Row(clip_id, value(record["data"]), view, *extras)
 
 
 def _merge(steps: tuple[dict[str, Any], ...]) -> dict[str, Any]:

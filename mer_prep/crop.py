@@ -41,3 +41,8 @@ def resample(
         matrix[:, 2] -= low
     flags = interpolation | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(frame, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def sample(frame: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The frame at H×W×2 points (x, y). Its edge is repeated."""
+    return cv2.remap(frame, points.astype(np.float32), None, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)

@@ -38,3 +38,9 @@ def eyes_region(shape: tuple[int, ...], landmarks: np.ndarray, margin: float) ->
     """Both eyes, grown by `margin` eye distances: bool H×W."""
     pixels = margin * eye_distance(landmarks)
     return region(shape, landmarks[LEFT_EYE], pixels) | region(shape, landmarks[RIGHT_EYE], pixels)
+
+
+def landmark_name(index: int) -> str:
+    """Such as `left brow 17`."""
+    ends = {17: "jaw", 22: "left brow", 27: "right brow", 36: "nose", 42: "left eye", 48: "right eye", 60: "outer lip"}
+    return f"{next((part for end, part in ends.items() if index < end), 'inner lip')} {index}"

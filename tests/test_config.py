@@ -33,7 +33,7 @@ def in_a_folder(tmp_path, monkeypatch):
         ("features: {flow: {method: raft, weights: no.ckpt}}", "features.flow.weights: there is no file"),
         ("features: {flow: {weights: a.ckpt}}", "subpixel has no weights"),
         ("features: {x: {stage: flow, from: apx}}", "features.x.from: there is no feature 'apx'. Did you mean 'apex'?"),
-        ("features: {x: {stage: flow, from: faces}}", "follows the apex stage"),
+        ("features: {x: {stage: flow, from: faces}}", "follows apex or magnify, but 'faces' is of the crop stage"),
         ("features: {x: {stage: flows}}", "Did you mean 'flow'?"),
         ("features: {x: {method: dis}}", "features.x.stage: this key is missing"),
         ("features: {x: dis}", "features.x: this must be settings"),

@@ -8,9 +8,9 @@ import pytest
 from helpers import decode, length
 
 from mer_prep.affine import pixel_grid, similarity, transform
-from mer_prep.apex import spot_by_motion
 from mer_prep.crop import place_crop, resample
 from mer_prep.errors import InputError
+from mer_prep.spotters import spot_apex
 from mer_prep.stabilize import HeadTracker
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.portraits import subject_face
@@ -62,7 +62,7 @@ def test_the_apex_is_found_despite_blinks_drift_and_flicker():
         to_source = place_crop(film.landmarks, (256, 256), 0.4, 0.28)
         crops = [resample(f, m @ to_source, (256, 256)) for f, m in zip(frames, track(film, frames), strict=True)]
         true = film.take.apex - film.take.onset
-        errors.append(abs(spot_by_motion(crops, transform(np.linalg.inv(to_source), film.landmarks)) - true))
+        errors.append(abs(spot_apex("motion", crops, transform(np.linalg.inv(to_source), film.landmarks)) - true))
         middle.append(abs(len(frames) // 2 - true))
     assert np.mean(errors) <= min(1, np.mean(middle) / 2)
 

@@ -53,6 +53,12 @@ def load_config(user: Mapping[str, Any]) -> Config:
     return config
 
 
+def lineage(config: Config, name: str) -> list[str]:
+    """The features that lead to this one, and then itself."""
+    parent = config.features[name].parent_name()
+    return [*(lineage(config, parent) if parent else []), name]
+
+
 def _entries(section: str, entries: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(entries or {}, Mapping):
         raise InputError(f"{section}: this must be names, each with its settings, as in `name: {{key: value}}`.")
@@ -88,12 +94,16 @@ def _check_references(config: Config) -> None:
     for name, feature in config.features.items():
         if (parent := feature.parent_name()) is not None:
             check_choice("feature", parent, config.features, f"features.{name}.from")
-            if config.features[parent].stage != feature.parent_stage:
-                fitting = [n for n, f in config.features.items() if f.stage == feature.parent_stage]
+            if config.features[parent].stage not in feature.parent_stages:
+                fitting = [n for n, f in config.features.items() if f.stage in feature.parent_stages]
                 raise InputError(
-                    f"features.{name}.from: the {feature.stage} stage follows the {feature.parent_stage} stage, "
-                    f"which {parent!r} is not. {suggest(parent, fitting)}"
+                    f"features.{name}.from: the {feature.stage} stage follows {' or '.join(feature.parent_stages)}, "
+                    f"but {parent!r} is of the {config.features[parent].stage} stage. {suggest(parent, fitting)}"
                 )
+    for name in config.features:
+        # Their views would have the same names.
+        if len(both := [n for n in lineage(config, name) if getattr(config.features[n], "training_factors", [])]) > 1:
+            raise InputError(f"features.{name}: both {' and '.join(both)} have training_factors. Keep one.")
     for name, bundle in config.bundles.items():
         for kind, used, known in (
             ("dataset", bundle.datasets, config.datasets),

@@ -17,6 +17,8 @@ Estimator = Callable[[Sequence[Pair]], list[np.ndarray]]
 # Each module has `load(method, weights, device) -> Estimator` and `MIN_SIDE`, the smallest image it can take.
 METHODS = {
     "subpixel": "mer_prep.flow.subpixel",
+    "tvl1": "mer_prep.flow.tvl1",
+    "lorentzian": "mer_prep.flow.lorentzian",
     "dis": "mer_prep.flow.opencv",
     "farneback": "mer_prep.flow.opencv",
 }

@@ -1,8 +1,19 @@
 """The number of the apex frame. The frames at onset and apex are kept with it, for the stages that follow."""
 
-from mer_prep.apex import spot_by_motion
+from collections.abc import Iterator
+
+import numpy as np
+
+from mer_prep.affine import window
+from mer_prep.crop import resample
 from mer_prep.errors import InputError
-from mer_prep.stages.base import Context, Item, Record, Stage
+from mer_prep.following import follow
+from mer_prep.spotters import spot_apex
+from mer_prep.stages.base import GRID, Context, Item, Record, Stage, regridded
+from mer_prep.stages.working import MAIN, view_name
+from mer_prep.timeline import subset
+
+CORNERS = {"top-left": (0, 0), "top-right": (1, 0), "bottom-left": (0, 1), "bottom-right": (1, 1), "centre": (0.5, 0.5)}
 
 
 class Apex(Stage):
@@ -10,23 +21,61 @@ class Apex(Stage):
     units = "source frame number"
     extras = ("source",)
 
-    def __init__(self, context: Context, method: str) -> None:
-        """The method needs no state here: under `motion`, the plan gives no annotated apex."""
+    def __init__(
+        self,
+        context: Context,
+        method: str,
+        dual_terminal: bool,
+        training_subsets: list[float],
+        training_crops: float | None,
+    ) -> None:
+        self.spotter = "motion" if method == "annotated" else method
+        self.dual_terminal, self.subsets, self.crop = dual_terminal, training_subsets, training_crops
 
     def compute(self, item: Item) -> Record:
+        views = {}
+        for name, pair in self._pairs(item):
+            views[name] = pair
+            for corner, place in CORNERS.items() if self.crop else ():
+                views[view_name(name, f"crop={corner}")] = pair | self._cropped(pair, np.array(place))
+        return views.pop(MAIN) | {"views": views}
+
+    def _pairs(self, item: Item) -> Iterator[tuple[str, Record]]:
         faces, numbers = item.parent["data"], item.parent["frame"][()].tolist()
-        annotated = item.given["apex"]
-        if annotated is None:
-            position = spot_by_motion(faces, item.parent["landmarks"][()])
-        elif annotated in numbers:
-            position = numbers.index(annotated)
-        else:
+        source = self.spotter if item.given["apex"] is None else "annotated"
+        shared = {name: item.parent[name][()] for name in GRID}
+        shared |= {"onset_face": faces[0], "source": source, "apex_source": source}
+        ends: dict[str, Record] = {MAIN: {}}
+        if self.dual_terminal:
+            landmarks = follow(shared["landmarks"], faces[0], faces[-1])
+            ends["terminal=offset"] = {"onset_face": faces[-1], "landmarks": landmarks}
+        for position, kept in self._apexes(item, numbers).items():
+            pair = shared | {"data": numbers[position], "apex": numbers[position], "apex_face": faces[position]}
+            for end, changes in ends.items():
+                if end == MAIN or position < len(numbers) - 1:  # an apex at the offset has no motion from it
+                    yield view_name(kept, end), pair | changes
+
+    def _apexes(self, item: Item, numbers: list[int]) -> dict[int, str]:
+        """The position of each different apex, with the first subset of the frames that leads to it."""
+        annotated, count = item.given["apex"], len(numbers)
+        if annotated is not None and annotated not in numbers:
             raise InputError(f"the apex is frame {annotated}, but the video ends at frame {numbers[-1]}.")
-        return {
-            "data": numbers[position],
-            "source": "motion" if annotated is None else "annotated",
-            "onset_face": faces[0],
-            "apex_face": faces[position],
-            "to_source": item.parent["to_source"][()],
-            "landmarks": item.parent["landmarks"][()],
-        }
+        faces = item.parent["data"][()] if annotated is None else None
+        fps = item.given.get("fps") or item.facts.get("fps")
+        found: dict[int, str] = {}
+        for share in (1, *self.subsets):
+            kept = subset(count, share, item.name)
+            if faces is None:
+                position = min(kept[1:], key=lambda position: abs(numbers[position] - annotated))
+            else:
+                frames = faces if share == 1 else faces[kept]
+                position = kept[spot_apex(self.spotter, frames, item.parent["landmarks"][()], fps and fps * share)]
+            found.setdefault(position, MAIN if share == 1 else f"keep={share:g}")
+        return found
+
+    def _cropped(self, pair: Record, place: np.ndarray) -> Record:
+        shape = pair["onset_face"].shape[:2]
+        size = np.array(shape[::-1])
+        to_old = window(place * (size - self.crop * size), self.crop * size, shape)
+        faces = {name: resample(pair[name], to_old, shape) for name in ("onset_face", "apex_face")}
+        return faces | regridded(pair, to_old)

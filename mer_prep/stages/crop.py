@@ -7,15 +7,11 @@ from mer_prep.crop import place_crop, resample
 from mer_prep.errors import InputError
 from mer_prep.frames import Frames
 from mer_prep.stabilize import HeadTracker
-from mer_prep.stages.base import Context, Item, Record, Stage
+from mer_prep.stages.base import Context, Item, Record
+from mer_prep.stages.faces import Faces
 
 
-class Crop(Stage):
-    axes = ("time", "y", "x", "rgb")
-    units = "grey levels, 0 to 255"
-    extras = ("to_source", "landmarks")
-    step_extras = ("frame", "head_motion")
-
+class Crop(Faces):
     def __init__(
         self, context: Context, size: list[int], eye_distance: float, eye_height: float, stabilize: bool
     ) -> None:

@@ -1,4 +1,4 @@
-"""Find the frame at which an expression peaks."""
+"""Our spotter: the frame that has moved furthest along the clip's main pattern of flow."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ MOVING_SHARE = 0.05  # of the face
 
 
 def motion_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndarray:
-    """For each stabilised RGB frame, how far the expression has gone since the first, as a share of its peak."""
+    """For each aligned RGB frame, how far the expression has gone since the first, as a share of its peak."""
     scale = min(1.0, EYE_DISTANCE / face.eye_distance(landmarks))
     views = (cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames)
     first = next(views)
@@ -22,6 +22,9 @@ def motion_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndar
     outline = face.outline(points, forehead=0.2)
     skin = (face.region(first.shape, outline) & ~face.eyes_region(first.shape, points, EYE_MARGIN))[::2, ::2]
     flows = np.array([np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, v)[::2, ::2][skin] for v in views)])
+    # What a nod or a drift leaves in the crop is close to an affine flow, which no expression is.
+    rigid = np.linalg.qr(np.column_stack([*np.nonzero(skin), np.ones(skin.sum())]))[0].astype(np.float32)
+    flows -= rigid @ (rigid.T @ flows)
 
     # Noise only ever lengthens a vector. So lengths choose the pattern of motion, and the curve is each
     # frame's projection on that pattern, in which noise cancels.
@@ -34,8 +37,7 @@ def motion_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndar
     return curve / max(float(curve.max()), 1e-12)
 
 
-def spot_by_motion(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> int:
-    """The position of the apex among two or more frames. It is never the first."""
+def spot(frames: np.ndarray, landmarks: np.ndarray, fps: float | None) -> int:
     return 1 + int(motion_curve(frames, landmarks)[1:].argmax())
 
 
