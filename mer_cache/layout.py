@@ -10,15 +10,24 @@ FORMAT = "mer-bundle"
 VERSION = 1
 MANIFEST = "manifest.json"
 CLIPS = "clips.parquet"
+README = "README.md"
+CONFIG = "config.yaml"
 MAIN = "main"
+
+# A received bundle is refused beyond these before anything is loaded, and none is written beyond them.
+MAX_ROWS = 1_000_000  # of clips.parquet, and of a feature
+MAX_ENTRY_BYTES = 16 << 30  # of one row of a feature
+MAX_TEXT_BYTES = 256 << 20  # of the manifest, and of clips.parquet unpacked
+MAX_PACKING = 100  # the most bytes of array for each byte of its file
 
 CLIP_COLUMNS = pa.schema(
     [(name, pa.string()) for name in ("clip_id", "dataset", "subject", "clip", "label", "aus")]
     + [("fps", pa.float64())]
-    + [(name, pa.int64()) for name in ("onset", "apex", "offset")]
+    + [(name, pa.int64()) for name in ("onset", "apex", "offset", "objective")]
     + [(name, pa.string()) for name in ("corpus", "repaired", "excluded")]
     + [("synthetic", pa.bool_())]
 )
+OPTIONAL_COLUMNS = ("objective",)
 
 
 class BundleError(ValueError):

@@ -1,6 +1,7 @@
 """Read a bundle. Arrays stay on disk until they are asked for."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mer_cache import layout
 from mer_cache.layout import CLIP_COLUMNS, CLIPS, FORMAT, MAIN, MANIFEST, VERSION, BundleError, feature_file
+
+KEYS = ("clip_id", "view", "offsets")
 
 
 class Feature:
@@ -25,23 +29,28 @@ class Feature:
         self.description = description
         self.clip_ids = clip_ids
         with self._open() as file:
-            for name in file:
-                # Links and external storage would let a received file read others on this machine.
-                linked = not isinstance(file.get(name, getlink=True), h5py.HardLink)
-                if linked or file[name].external or file[name].is_virtual:
-                    raise BundleError(f"{path}: {name} points outside the file, which a bundle never does.")
+            _check_storage(path, file)
             keys = list(zip(file["clip_id"].asstr()[:], file["view"].asstr()[:], strict=True))
-            self._offsets = file["offsets"][:] if "offsets" in file else None
-            stored = len(file["data"])
+            self._offsets = file["offsets"][:].astype(np.int64, casting="safe") if "offsets" in file else None
+            self.extras: list[str] = [name for name in file if name not in (*KEYS, "data")]
+            lengths = {len(file[name]) for name in self.extras}
+            (stored, *shape), dtype = file["data"].shape, file["data"].dtype
         self._rows = {key: row for row, key in enumerate(keys)}
         self._views: dict[str, list[str]] = {}
         for clip_id, view in keys:
             self._views.setdefault(clip_id, []).append(view)
-        if sorted(clip_id for clip_id, view in keys if view == MAIN) != sorted(clip_ids):
+        mains = sorted(clip_id for clip_id, view in keys if view == MAIN)
+        if not mains == sorted(clip_ids) == sorted(self._views):
             raise BundleError(f"{path}: its clips are not those of {CLIPS}.")
         bounds = np.arange(len(keys) + 1) if self._offsets is None else self._offsets
-        if len(bounds) != len(keys) + 1 or bounds[0] or bounds[-1] != stored or (np.diff(bounds) < 1).any():
+        if bounds.shape != (len(keys) + 1,) or bounds[0] or bounds[-1] != stored or (np.diff(bounds) < 1).any():
             raise BundleError(f"{path}: data does not have one entry for each clip_id.")
+        if lengths - {len(keys), stored}:
+            raise BundleError(f"{path}: what is stored beside data does not have one entry for each row or step.")
+        found = {"rows": len(keys), "shape": [None] * (self._offsets is not None) + shape, "dtype": str(dtype)}
+        if dtype.kind not in "buif" or any(description[key] != value for key, value in found.items()):
+            raise BundleError(f"{path} is not what {MANIFEST} describes: it has {found}.")
+        check_entry(str(path), int(np.diff(bounds).max(initial=0)) * math.prod(shape) * dtype.itemsize)
 
     def __len__(self) -> int:
         return len(self.clip_ids)
@@ -90,7 +99,9 @@ class Feature:
             # A bundle never changes in place, and shared file systems often refuse locks.
             with h5py.File(self.path, "r", locking=False) as file:
                 yield file
-        except (OSError, KeyError, AttributeError) as error:
+        except BundleError:
+            raise
+        except (OSError, KeyError, AttributeError, TypeError, ValueError, RuntimeError) as error:
             raise BundleError(f"{self.path} is damaged ({error}). Copy it again.") from error
 
 
@@ -101,11 +112,7 @@ class Bundle:
         self.path = path
         self.manifest = read_manifest(path)
         self.features: list[str] = list(self.manifest["features"])
-        try:
-            with pq.ParquetFile(self.file(CLIPS)) as file:
-                rows = file.read().select(CLIP_COLUMNS.names).to_pylist()
-        except (OSError, KeyError, pa.ArrowException) as error:
-            raise BundleError(f"{path / CLIPS} is damaged ({error}). Copy it again.") from error
+        rows = _read_clips(self.file(CLIPS))
         self.clips: list[dict[str, Any]] = [row for row in rows if row["excluded"] is None]
         self.excluded: list[dict[str, Any]] = [row for row in rows if row["excluded"] is not None]
 
@@ -116,10 +123,7 @@ class Bundle:
         return Feature(self.file(feature_file(name)), self.manifest["features"][name], clip_ids)
 
     def file(self, name: str) -> Path:
-        path = self.path / name
-        if not path.is_file():
-            raise BundleError(f"{path} is missing. Copy it again.")
-        return path
+        return _own_file(self.path, name)
 
 
 def open_bundle(path: str | Path) -> Bundle:
@@ -128,31 +132,107 @@ def open_bundle(path: str | Path) -> Bundle:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / MANIFEST
-    if not path.is_file():
+    if folder.is_file() and folder.suffix.lower() == ".zip":
+        raise BundleError(f"{folder} is an archive. Unpack it, as with `python -m zipfile -e`, and give its folder.")
+    if not (folder / MANIFEST).is_file():
         raise BundleError(f"{folder} is not a bundle: it has no {MANIFEST}.")
+    path = _own_file(folder, MANIFEST)
     try:
+        if path.stat().st_size > layout.MAX_TEXT_BYTES:
+            raise ValueError("it is larger than the limit")
         manifest = json.loads(path.read_bytes())
         if manifest["format"] != FORMAT:
             raise ValueError("it is of another format")
         newer = manifest["version"] > VERSION
         if not newer:
             _check_listing(manifest)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise BundleError(f"{path} is not a bundle's manifest, or is damaged: {error!r}.") from error
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise BundleError(f"{path} is not a bundle's manifest, or is damaged: {error!r:.200}.") from error
     if newer:
         raise BundleError(f"{folder} has format version {manifest['version']}. Upgrade mer-pipeline to read it.")
     return manifest
 
 
+def listed_files(manifest: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Every file but the manifest, with its checksum and size."""
+    return manifest["files"] | manifest.get("documents", {})
+
+
+def check_entry(where: str, size: int) -> None:
+    if size > layout.MAX_ENTRY_BYTES:
+        raise BundleError(f"{where}: one clip's array is larger than the limit of {layout.MAX_ENTRY_BYTES >> 30} GiB.")
+
+
+def check_rows(where: object, rows: int) -> None:
+    if rows > layout.MAX_ROWS:
+        raise BundleError(f"{where} has more than the limit of {layout.MAX_ROWS:,} rows.")
+
+
+def _own_file(folder: Path, name: str) -> Path:
+    path = folder / name
+    if not path.is_file():
+        raise BundleError(f"{path} is missing. Copy it again.")
+    if path.resolve().parent != folder.resolve():
+        raise BundleError(f"{path} is a link that points outside the bundle. Copy the file itself.")
+    return path
+
+
 def _check_listing(manifest: dict[str, Any]) -> None:
     if set(manifest["files"]) != {CLIPS, *map(feature_file, manifest["features"])}:
         raise ValueError("its files are not those of its features")
-    entries = {
-        "files": {"sha256", "bytes"},
-        "features": {"rows", "shape", "dtype", "axes", "units", "recipe"},
-    }
-    for section, keys in entries.items():
-        for name, entry in manifest[section].items():
-            if missing := keys - entry.keys():
-                raise ValueError(f"{name} lacks {sorted(missing)}")
+    if set(manifest.get("documents", {})) - {layout.README, layout.CONFIG}:
+        raise ValueError("it lists an unknown document")
+    for entries, types in (
+        (listed_files(manifest), {"sha256": str, "bytes": int}),
+        (manifest["features"], {"rows": int, "shape": list, "dtype": str, "axes": object, "units": object}),
+    ):
+        for name, entry in entries.items():
+            if wrong := [key for key, kind in types.items() if key not in entry or not isinstance(entry[key], kind)]:
+                raise ValueError(f"{name} lacks a valid {wrong[0]}")
+    for name, feature in manifest["features"].items():
+        if not all(isinstance(step, dict) for step in feature["recipe"] or []):
+            raise ValueError(f"the recipe of {name} is no list of steps")
+
+
+def _read_clips(path: Path) -> list[dict[str, Any]]:
+    try:
+        metadata = pq.read_metadata(path)
+        check_rows(path, metadata.num_rows)
+        _check_text(path, sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)))
+        absent = set(layout.OPTIONAL_COLUMNS) - set(metadata.schema.names)
+        schema = pa.schema([column for column in CLIP_COLUMNS if column.name not in absent])
+        # A text is stored once however often it is repeated, so it is measured before it is spelt out.
+        texts = [column.name for column in schema if column.type == pa.string()]
+        with pq.ParquetFile(path, read_dictionary=texts) as file:
+            table = file.read(schema.names).select(schema.names)
+        for name in texts:
+            for chunk in table[name].chunks if pa.types.is_dictionary(table[name].type) else ():
+                _check_text(path, len(table) * max(map(len, chunk.dictionary.to_pylist()), default=0))
+        rows = [row | dict.fromkeys(absent) for row in table.cast(schema).to_pylist()]
+    except (OSError, KeyError, TypeError, UnicodeError, pa.ArrowException) as error:
+        raise BundleError(f"{path} is damaged ({error}). Copy it again.") from error
+    named = {row["clip_id"] for row in rows if all(row[key] for key in ("clip_id", "dataset", "subject", "clip"))}
+    if len(named) < len(rows):
+        raise BundleError(f"{path} lists a clip twice, or one with no name.")
+    return rows
+
+
+def _check_text(path: Path, size: int) -> None:
+    if size > layout.MAX_TEXT_BYTES:
+        raise BundleError(f"{path} unpacks to more than the limit of {layout.MAX_TEXT_BYTES >> 20} MiB.")
+
+
+def _check_storage(path: Path, file: h5py.File) -> None:
+    room = layout.MAX_PACKING * path.stat().st_size
+    for name in file:
+        # Links and external storage would let a received file read others on this machine.
+        linked = not isinstance(file.get(name, getlink=True), h5py.HardLink)
+        if linked or (stored := file[name]).external or stored.is_virtual:
+            raise BundleError(f"{path}: {name} points outside the file, which a bundle never does.")
+        # HDF5 lets a small file declare an array of any size, and fills it with zeros when it is read.
+        if max(math.prod(stored.shape), math.prod(stored.chunks or ())) * stored.dtype.itemsize > room:
+            raise BundleError(
+                f"{path}: {name} claims more than the limit of {layout.MAX_PACKING} times the file's size."
+            )
+        if name in KEYS:
+            check_rows(path, math.prod(stored.shape) - (name == "offsets"))

@@ -1,10 +1,11 @@
 """Check a bundle against its manifest."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from mer_cache.layout import CLIPS, BundleError, feature_file, sha256
-from mer_cache.read import open_bundle
+from mer_cache.read import Bundle, listed_files, open_bundle
 
 
 def verify_bundle(path: str | Path, features: Iterable[str] | None = None) -> list[str]:
@@ -14,18 +15,25 @@ def verify_bundle(path: str | Path, features: Iterable[str] | None = None) -> li
     except BundleError as error:
         return [str(error)]
 
-    def check(name: str) -> None:
-        if sha256(bundle.file(name)) != bundle.manifest["files"][name]["sha256"]:
-            raise BundleError(f"{bundle.path / name} does not match its checksum. Copy it again.")
-
+    # The documents matter only to one who asks about the whole bundle.
+    documents = bundle.manifest.get("documents", {}) if features is None else {}
+    checks = [partial(check_file, bundle, name) for name in (CLIPS, *documents)]
+    checks += [partial(_check_feature, bundle, name) for name in (bundle.features if features is None else features)]
     problems = []
-    for feature in [None, *(bundle.features if features is None else features)]:
+    for check in checks:
         try:
-            if feature is None:
-                check(CLIPS)
-            else:
-                bundle[feature]
-                check(feature_file(feature))
-        except BundleError as error:
+            check()
+        except (BundleError, OSError) as error:
             problems.append(str(error))
     return problems
+
+
+def check_file(bundle: Bundle, name: str) -> None:
+    if sha256(bundle.file(name)) != listed_files(bundle.manifest)[name]["sha256"]:
+        raise BundleError(f"{bundle.path / name} does not match its checksum. Copy it again.")
+
+
+def _check_feature(bundle: Bundle, name: str) -> None:
+    if name in bundle.features:  # before HDF5 is asked to parse a damaged file
+        check_file(bundle, feature_file(name))
+    bundle[name]

@@ -1,6 +1,5 @@
 """Write a bundle, row by row, so that a feature never has to fit in memory."""
 
-import json
 import math
 import shutil
 from collections import Counter
@@ -14,18 +13,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mer_cache.documents import documents
 from mer_cache.layout import (
     CLIP_COLUMNS,
     CLIPS,
-    FORMAT,
     MAIN,
     MANIFEST,
-    VERSION,
     BundleError,
     feature_file,
     sha256,
 )
-from mer_cache.read import read_manifest
+from mer_cache.read import KEYS, check_entry, check_rows, listed_files, read_manifest
 
 CHUNK_BYTES = 1 << 16
 
@@ -52,17 +50,20 @@ class FeatureRows:
     recipe: Sequence[Mapping[str, Any]] | None = None
 
 
-def write_bundle(path: str | Path, clips: Sequence[Mapping[str, Any]], features: Mapping[str, Any]) -> Path:
+def write_bundle(
+    path: str | Path, clips: Sequence[Mapping[str, Any]], features: Mapping[str, Any], config: str | None = None
+) -> Path:
     """Write a bundle. One that is already at `path` is replaced only once the new one is whole.
 
     `clips` are dicts with `dataset`, `subject`, `clip` and any other columns of `clips.parquet`.
     A feature is an array with one entry per clip that is not `excluded`, in that order; or a list
-    of arrays, which may differ in length; or `FeatureRows`.
+    of arrays, which may differ in length; or `FeatureRows`. `config` is the YAML that rebuilds it.
     """
     path = Path(path).resolve()
     _check_replaceable(path)
     table = clip_table(clips)
-    ids = [clip["clip_id"] for clip in table.to_pylist() if clip["excluded"] is None]
+    clips = table.to_pylist()
+    ids = [clip["clip_id"] for clip in clips if clip["excluded"] is None]
     if not ids:
         raise BundleError("A bundle needs at least one clip that is not excluded.")
 
@@ -76,8 +77,8 @@ def write_bundle(path: str | Path, clips: Sequence[Mapping[str, Any]], features:
             for name, feature in features.items()
         }
         files = {f.name: {"sha256": sha256(f), "bytes": f.stat().st_size} for f in sorted(partial.iterdir())}
-        manifest = {"format": FORMAT, "version": VERSION, "features": described, "files": files}
-        (partial / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+        for name, data in documents(clips, described, files, config).items():
+            (partial / name).write_bytes(data)
         if path.exists():
             shutil.rmtree(previous, ignore_errors=True)
             path.rename(previous)
@@ -102,7 +103,11 @@ def clip_table(clips: Sequence[Mapping[str, Any]]) -> pa.Table:
         rows.append(row | {"clip_id": f"{row['dataset']}/{row['subject']}/{row['clip']}"})
     if repeated := [key for key, count in Counter(row["clip_id"] for row in rows).items() if count > 1]:
         raise BundleError(f"The clip {repeated[0]} is listed more than once.")
-    return pa.Table.from_pylist(rows, schema=CLIP_COLUMNS)
+    check_rows("clips", len(rows))
+    try:
+        return pa.Table.from_pylist(rows, schema=CLIP_COLUMNS)
+    except (pa.ArrowException, OverflowError, UnicodeError) as error:
+        raise BundleError(f"clips has a value that its column cannot hold: {error}") from error
 
 
 def _check_replaceable(path: Path) -> None:
@@ -110,7 +115,7 @@ def _check_replaceable(path: Path) -> None:
         return
     if not path.is_dir():
         raise BundleError(f"{path} is a file. A bundle is a folder: choose another path.")
-    ours = {MANIFEST, *read_manifest(path)["files"]} if (path / MANIFEST).exists() else set()
+    ours = {MANIFEST, *listed_files(read_manifest(path))} if (path / MANIFEST).exists() else set()
     if others := {file.name for file in path.iterdir()} - ours - {".snakemake_timestamp", ".DS_Store"}:
         raise BundleError(f"{path} holds {min(others)}, which is no part of a bundle. Choose another folder.")
 
@@ -133,9 +138,14 @@ def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str
             data = np.asarray(row.data)
             if data.dtype.kind not in "buif" or not data.size or not np.isfinite(data).all():
                 raise BundleError(f"{where} is empty or holds values that are not finite numbers.")
+            check_entry(where, data.nbytes)
+            if taken := [n for n in (*row.extras, *row.step_extras) if n in (*KEYS, "data") or not n.isidentifier()]:
+                raise BundleError(f"{where}: {taken[0]!r} cannot name what is stored beside data.")
             steps = data if feature.sequence else data[None]
             arrays = {name: np.asarray(value)[None] for name, value in row.extras.items()}
             arrays |= {name: np.asarray(value) for name, value in row.step_extras.items()}
+            if any(len(arrays[name]) != len(steps) for name in row.step_extras):
+                raise BundleError(f"{where}: {sorted(row.step_extras)} need one entry for each step.")
             arrays["data"] = steps
             if keys and set(arrays) != set(file):
                 raise BundleError(f"{where} has {sorted(arrays)}, but earlier rows have {sorted(file)}.")
@@ -147,6 +157,9 @@ def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str
         mains = [clip_id for clip_id, view in keys if view == MAIN]
         if sorted(mains) != sorted(ids) or {clip_id for clip_id, _ in keys} != set(ids):
             raise BundleError(f"The feature {path.stem} needs one main row for each clip, and no other clip.")
+        if len(set(keys)) < len(keys):
+            raise BundleError(f"The feature {path.stem} has the same view of a clip twice.")
+        check_rows(path.stem, len(keys))
         for name, column in zip(("clip_id", "view"), zip(*keys, strict=True), strict=True):
             file.create_dataset(name, data=column, dtype=h5py.string_dtype())
         if feature.sequence:

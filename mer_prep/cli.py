@@ -2,14 +2,15 @@
 
 import argparse
 import os
+import shlex
 import sys
 from importlib import import_module
 from pathlib import Path
 
 from mer_prep.errors import InputError
 from mer_prep.paths import workflow_folder
+from mer_prep.readers import READERS
 from mer_prep.remedies import import_remedy
-from mer_prep.synthetic import LAYOUT_NAMES
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -17,12 +18,16 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="mer-prep", description="From raw videos to cached features.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("run", help="run the workflow in this folder; all arguments go to Snakemake")
+    starter = commands.add_parser("init", help="write a config for a dataset's folder, or for a folder of videos")
+    starter.add_argument("folder", type=Path)
+    starter.add_argument("--sheet", type=Path, help="its sheet, if the folder has none or several")
+    starter.add_argument("--out", type=Path, default=Path("my.yaml"), help="a new file (default: my.yaml)")
     checker = commands.add_parser("check", help="read sheets and folders, and report on them")
     checker.add_argument("--configfile", type=Path, help="without it, the demo")
     checker.add_argument("--out", type=Path, help="write the table of clips to this .parquet file")
     maker = commands.add_parser("synth", help="write a synthetic dataset with known motion")
     maker.add_argument("folder", type=Path)
-    maker.add_argument("--layout", choices=LAYOUT_NAMES, default="manifest")
+    maker.add_argument("--layout", choices=READERS, default="manifest")
     for name in ("subjects", "clips", "frames", "seed"):
         maker.add_argument(f"--{name}", type=int, help="as for the synthetic reader")
 
@@ -30,7 +35,9 @@ def main(argv: list[str] | None = None) -> None:
         if argv[:1] == ["run"]:
             run(argv[1:])
         args = parser.parse_args(argv)
-        if args.command == "check":
+        if args.command == "init":
+            init(args.folder, args.sheet, args.out)
+        elif args.command == "check":
             check(args.configfile, args.out)
         else:
             synth(args)
@@ -47,10 +54,20 @@ def run(arguments: list[str]) -> None:
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", "--snakefile", snakefile, *arguments])
 
 
+def init(folder: Path, sheet: Path | None, out: Path) -> None:
+    from mer_prep.starter import write_config
+
+    print(*write_config(folder, out, sheet), "Next:", sep="\n")
+    for command in ("check", "run"):
+        print(f"  mer-prep {command} --configfile {shlex.quote(str(out))}")
+
+
 def check(configfile: Path | None, out: Path | None) -> None:
     from mer_prep.config import load_config, read_yaml
     from mer_prep.planning.datasets import problems, read_clips, summary
 
+    if out and out.suffix.lower() != ".parquet":
+        raise InputError(f"--out writes Parquet, and would replace {out}. End the name with .parquet.")
     user = read_yaml(configfile) if configfile else {}
     config = load_config(user)
     clips = []

@@ -19,7 +19,10 @@ class Clip:
     apex: int | None = None
     offset: int | None = None
     landmarks: Path | None = None
+    objective: int | None = None  # its class by action units, 1 to 7
+    sheet: Path | None = None  # that lists it
     problem: str | None = None  # why it cannot be processed
+    repairs: list[str] = field(default_factory=list)
 
     # The rest is filled in after the reader.
     dataset: str = ""
@@ -27,7 +30,6 @@ class Clip:
     synthetic: bool = False
     files: dict[int, str] | None = None  # a folder's frames from onset to offset
     position: int = 0  # of the onset among all frames of `path`
-    repairs: list[str] = field(default_factory=list)
     excluded: str | None = None
 
     @property
@@ -45,5 +47,5 @@ class Clip:
     def row(self) -> dict[str, Any]:
         """Its row of `clips.parquet`."""
         names = ("clip_id", "dataset", "subject", "clip", "label", "aus", "fps", "onset", "apex", "offset")
-        row = {name: getattr(self, name) for name in (*names, "corpus", "synthetic", "excluded")}
+        row = {name: getattr(self, name) for name in (*names, "objective", "corpus", "synthetic", "excluded")}
         return row | {"repaired": "; ".join(self.repairs) or None}

@@ -1,5 +1,6 @@
 """The error that is shown to users without a traceback."""
 
+import json
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
@@ -26,4 +27,5 @@ def check_choice(kind: str, name: str, choices: Collection[str], where: str = ""
 def with_remedy(clip_id: str, cause: object) -> str:
     """Why a clip cannot be processed, and how to go on without it."""
     dataset, name = clip_id.split("/", 1)
-    return f'{clip_id}: {cause} To go on without it, add "{name}" to datasets.{dataset}.exclude.'
+    quoted = json.dumps(name, ensure_ascii=False)  # as YAML reads it, whatever the name holds
+    return f"{clip_id}: {cause} To go on without it, add {quoted} to datasets.{dataset}.exclude."

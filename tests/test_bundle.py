@@ -4,6 +4,8 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +18,7 @@ CLIPS = [
     {"dataset": "d", "subject": number // 2, "clip": f"c{number}", "label": "ab"[number % 2]} for number in range(4)
 ]
 VALUES = np.arange(24, dtype=np.float32).reshape(4, 3, 2)
+SECTIONS = (("files", ".h5"), ("features", ""))
 
 
 @pytest.fixture
@@ -41,6 +44,27 @@ def test_round_trip(tmp_path_factory, names, dtype, tail, data):
         np.testing.assert_array_equal(bundle["x"][clip["clip_id"]], expected, strict=True)
 
 
+@given(
+    shapes=st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["main", "a", "é/ b"]), st.integers(2, 4))),
+    order=st.randoms(),
+)
+def test_round_trip_of_views_and_extras_in_any_order(tmp_path_factory, shapes, order):
+    lengths = {(number, "main"): 2 for number in range(4)} | {(number, view): steps for number, view, steps in shapes}
+    rows = [
+        Row(f"d/{number // 2}/c{number}", np.arange(steps) + 9 * tag, view, {"tag": f"王{tag}"}, {"t": range(steps)})
+        for tag, ((number, view), steps) in enumerate(lengths.items())
+    ]
+    order.shuffle(rows)
+    clips = [{"dataset": "d", "subject": "s", "clip": "gone", "excluded": "no face"}, *CLIPS]
+    bundle = open_bundle(write_bundle(tmp_path_factory.mktemp("views"), clips, {"x": FeatureRows(rows, sequence=True)}))
+    feature = bundle["x"]
+    assert [clip["clip"] for clip in bundle.clips] == [clip["clip"] for clip in CLIPS]
+    for row in rows:
+        assert feature.read(row.clip_id, row.view).tolist() == row.data.tolist()
+        assert feature.extra("tag", row.clip_id, row.view) == row.extras["tag"]
+        assert feature.extra("t", row.clip_id, row.view).tolist() == list(row.step_extras["t"])
+
+
 def test_rows_are_joined_on_their_id_and_other_views_stay_apart(tmp_path):
     rows = [Row("d/0/c1", [1]), Row("d/0/c0", [9], view="mirrored"), Row("d/0/c0", [0])]
     feature = open_bundle(write_bundle(tmp_path, CLIPS[:2], {"x": FeatureRows(rows)}))["x"]
@@ -64,10 +88,14 @@ def test_a_version_1_bundle_opens_whole():
     ("clips", "features", "message"),
     [
         (CLIPS, {"x": VALUES[:3]}, "3 entries for 4 clips"),
+        (CLIPS[:3], {"x": VALUES[:3], "y": VALUES}, "4 entries for 3 clips"),
         (CLIPS, {"x": VALUES * np.nan}, "not finite"),
         (CLIPS, {"../x": VALUES}, "cannot name a feature"),
         (CLIPS, {"x": FeatureRows([Row("d/0/c0", [1])])}, "one main row for each clip"),
         (CLIPS[:2], {"x": [np.zeros((2, 2)), np.zeros((2, 3))]}, "earlier rows"),
+        (CLIPS[:1], {"x": FeatureRows([Row("d/0/c0", [1], view) for view in ("main", "a", "a")])}, "same view"),
+        (CLIPS[:1], {"x": FeatureRows([Row("d/0/c0", [1], extras={"offsets": 1})])}, "cannot name what"),
+        ([CLIPS[0] | {"onset": "first"}], {}, "column cannot hold"),
         (CLIPS[:1] * 4, {"x": VALUES}, "more than once"),
         ([{"dataset": "d", "clip": "c"}], {}, "no subject"),
     ],
@@ -86,7 +114,7 @@ def test_only_a_bundle_is_replaced(path):
         write_bundle(path, CLIPS, {"x": VALUES})
 
 
-@pytest.mark.parametrize("name", ["x.h5", "clips.parquet", "manifest.json"])
+@pytest.mark.parametrize("name", ["x.h5", "clips.parquet", "manifest.json", "README.md"])
 @pytest.mark.parametrize("damage", ["flipped", "cut", "deleted"])
 def test_verify_names_the_damaged_file(path, name, damage):
     data = bytearray((path / name).read_bytes())
@@ -98,12 +126,66 @@ def test_verify_names_the_damaged_file(path, name, damage):
         main(["verify", str(path)])
 
 
-def test_a_link_out_of_the_file_is_refused(path):
+def virtual(file):
+    source = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
+    source[:] = h5py.VirtualSource("other.h5", "data", VALUES.shape)
+    file.create_virtual_dataset("data", source)
+
+
+@pytest.mark.parametrize(
+    ("replace", "message"),
+    [
+        (lambda file: file.update(data=h5py.ExternalLink("other.h5", "data")), "points outside"),
+        (lambda file: file.create_dataset("data", (4, 3, 2), "f4", external="other.bin"), "points outside"),
+        (virtual, "points outside"),
+        (lambda file: file.create_group("data"), "damaged"),
+        (lambda file: file.create_dataset("data", (4, 10**6, 10**6), "f4", chunks=(1, 8, 8)), "claims more"),
+        (lambda file: file.update(data=VALUES[:, :2]), "not what manifest.json describes"),
+        (lambda file: file.update(data=1.0), "damaged"),
+        (lambda file: file.update(data=VALUES, offsets=[0.5] * 5), "damaged"),
+        (lambda file: file.update(data=VALUES, to_source=[1]), "stored beside"),
+    ],
+)
+def test_a_received_feature_is_not_trusted(path, replace, message):
     with h5py.File(path / "x.h5", "a") as file:
         del file["data"]
-        file["data"] = h5py.ExternalLink("other.h5", "data")
-    with pytest.raises(BundleError, match="points outside"):
+        replace(file)
+    with pytest.raises(BundleError, match=message):
         open_bundle(path)["x"]
+
+
+@pytest.mark.parametrize("name", ["x.h5", "clips.parquet", "manifest.json", "README.md"])
+def test_a_file_that_links_out_of_the_bundle_is_refused(path, name):
+    (path / name).symlink_to((path / name).rename(path.parent / "elsewhere"))
+    assert "points outside the bundle" in verify_bundle(path)[0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda manifest: manifest["documents"].update({"../secret": manifest["files"]["x.h5"]}),
+        lambda manifest: [manifest[k].update({f"../x{e}": manifest[k].pop(f"x{e}")}) for k, e in SECTIONS],
+        lambda manifest: manifest["features"]["x"].update(recipe="crop"),
+        lambda manifest: manifest["files"]["x.h5"].update(bytes=None),
+    ],
+)
+def test_a_received_manifest_is_not_trusted(path, change):
+    manifest = json.loads((path / "manifest.json").read_text())
+    change(manifest)
+    (path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(BundleError, match="is damaged"):
+        open_bundle(path)
+
+
+@pytest.mark.parametrize(
+    ("copies", "label", "message"), [(2, 1, "twice"), (250_001, 1, "limit of 1,000,000"), (100, 10**6, "limit of 256")]
+)
+def test_a_received_table_is_not_trusted(path, copies, label, message):
+    table = pq.read_table(path / "clips.parquet").take(np.tile(range(4), copies))
+    labels = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int32), ["x" * label])
+    pq.write_table(table.drop_columns("label").append_column("label", labels), path / "clips.parquet")
+    with pytest.raises(BundleError, match=message):
+        open_bundle(path)
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):

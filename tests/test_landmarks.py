@@ -71,3 +71,12 @@ def test_landmark_files(tmp_path):
     np.save(tmp_path / "five.npy", POINTS[:5])
     with pytest.raises(InputError, match=r"\(5, 2\)"):
         read_landmarks(tmp_path / "five.npy", position=0, length=5)
+
+
+def test_a_landmark_file_runs_no_pickle_and_claims_no_memory(tmp_path):
+    np.save(tmp_path / "pickle.npy", np.array([{}]))
+    with (tmp_path / "huge.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**10, 68, 2)})
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match="cannot be read"):
+            read_landmarks(path, position=0, length=3)

@@ -1,23 +1,18 @@
-import csv
-import shutil
+import re
 from collections import Counter
 
 import pyarrow.parquet as pq
 import pytest
+import yaml
+from trees import touch
 
 from mer_prep.cli import main
+from mer_prep.config import load_config, read_yaml
 from mer_prep.errors import InputError
-from mer_prep.readers import casme2, read_dataset
-from mer_prep.readers.sheets import read_sheet
-from mer_prep.synthetic import LAYOUT_NAMES
+from mer_prep.planning.datasets import problems
+from mer_prep.readers import READERS, read_dataset
+from mer_prep.synthetic.layouts import SMIC_LABELS
 from mer_prep.synthetic.script import script
-from mer_train.tasks import assign_classes
-
-
-def touch(folder, *names):
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        (folder / name).touch()
 
 
 def manifest(root, *rows, header="subject,clip,path,onset,apex,offset"):
@@ -25,7 +20,7 @@ def manifest(root, *rows, header="subject,clip,path,onset,apex,offset"):
     return read_dataset("mine", "manifest", root, root / "clips.csv")
 
 
-@pytest.mark.parametrize("layout", LAYOUT_NAMES)
+@pytest.mark.parametrize("layout", READERS)
 def test_each_layout_is_read_as_it_was_generated(tmp_path, layout):
     root = tmp_path / "data"
     main(["synth", str(root), "--layout", layout, "--subjects", "2", "--clips", "2", "--frames", "5"])
@@ -35,54 +30,56 @@ def test_each_layout_is_read_as_it_was_generated(tmp_path, layout):
     assert sorted(list(clip.files) for clip in clips) == sorted(list(take.numbers) for take in takes)
     assert all(clip.usable and clip.synthetic and not clip.repairs for clip in clips)
     assert len({clip.subject for clip in clips}) == 2
-    if layout == "smic":
-        assert {(clip.apex, clip.label) for clip in clips} == {(None, n) for n in ("negative", "positive", "surprise")}
-    else:
-        assert [(clip.apex, clip.label) for clip in clips] == [(take.apex, take.label) for take in takes]
+    expected = [(None if "smic" in layout else take.apex, take.label) for take in takes]
+    if "smic" in layout or layout == "casme_sq":
+        expected = [(apex, SMIC_LABELS[label]) for apex, label in expected]
+    assert Counter((clip.apex, clip.label) for clip in clips) == Counter(expected)
+
+    main(["init", str(root), "--out", str(tmp_path / "my.yaml")])
+    [*_, (name, dataset)] = load_config(read_yaml(tmp_path / "my.yaml")).datasets.items()
+    assert [(clip.name, clip.landmarks) for clip in dataset.read(name)] == [(c.name, c.landmarks) for c in clips]
 
 
-def stand_in(root, sheet, folder, name):
-    """Empty files for the ends and the apex of each clip of a real sheet."""
-    root.mkdir(exist_ok=True)
-    shutil.copy(sheet, root)
-    for row in read_sheet(sheet, casme2.COLUMNS):
-        numbers = {row.frame("onset"), row.frame("onset") + 1, row.frame("apex"), row.frame("offset")} - {None}
-        touch(root / folder.format(**row.cells), *(name.format(n=n, **row.cells) for n in numbers))
+CASME2 = "Subject,Filename,OnsetFrame,ApexFrame,OffsetFrame,Estimated Emotion"
+CASME3 = "Subject,Filename,Onset,Apex,Offset,emotion"
 
 
-def counts(clips, task):
-    return len(assign_classes([clip.row() for clip in clips], task))
+def published(root, reader, *rows):
+    (root / "sheet.csv").write_text("\n".join(rows))
+    return read_dataset("d", reader, root)
 
 
-@pytest.mark.parametrize(("release", "five", "three"), [("20140508", 246, 147), ("20190701", 249, 150)])
-def test_the_real_casme2_sheets(tmp_path, shared, release, five, three):
-    sheet = shared / f"sheets/CASME2-coding-{release}.xlsx"
-    stand_in(tmp_path, sheet, "CASME2_RAW_selected/CASME2_RAW_selected/sub{subject}/{clip}", "img{n}.jpg")
-    stand_in(tmp_path, sheet, "Cropped/sub{subject}/{clip}", "reg_img{n}.jpg")
-    shutil.copy(shared / "sheets/CASME2-ObjectiveClasses.xlsx", tmp_path)
-    clips = read_dataset("c", "casme2", tmp_path)
-    assert all(clip.usable and "selected" in str(clip.path) for clip in clips)
-    assert (len(clips), len({clip.subject for clip in clips})) == (255, 26)
-    assert [counts(clips, task) for task in ("five", "four", "three")] == [five, 255, three]
-    assert [clip.name for clip in clips if clip.apex is None] == ["sub04/EP12_01f", "sub05/EP09_05f"]
+@pytest.mark.parametrize(("apex", "used"), [(1930, 4930), (4945, 4945), (1931, None)])
+def test_an_erratum_needs_both_its_clip_and_its_wrong_value(tmp_path, apex, used):
+    for clip in ("032_3_1", "032_3_2"):
+        touch(tmp_path / "032" / clip, *(f"032_{number}.jpg" for number in (4896, 4930, 4945, 4970)))
+    clips = published(tmp_path, "samm", CASME2, f"32,032_3_1,4896,{apex},4970,Fear", "32,032_3_2,4896,1930,4970,Fear")
+    assert [clip.apex for clip in clips] == [used, None]
 
 
-@pytest.mark.parametrize("name", ["SAMM_Micro_FACS_Codes_v2.xlsx", "SAMM_20181215_Micro_FACS_Codes_v2.xlsx"])
-def test_the_real_samm_sheets(tmp_path, shared, name):
-    stand_in(tmp_path / "SAMM", shared / "sheets" / name, "{subject}/{clip}", "{subject}_{n:05}.jpg")
-    clips = read_dataset("s", "samm", tmp_path)
-    assert all(clip.usable for clip in clips)
-    assert [counts(clips, task) for task in (None, "five", "four", "three")] == [159, 136, 159, 133]
-    assert [clip.clip for clip in clips if clip.repairs] == ["028_4_1", "032_3_1"]
+def test_an_offset_of_0_never_takes_the_rest_of_a_long_recording(tmp_path):
+    for folder in ("long/spNO.1/a/color", "short/spNO.1_a_2"):
+        touch(tmp_path / folder, *(f"{number}.jpg" for number in range(1, 9)))
+    row = "spNO.1,a,2,3,0,fear"
+    assert "lacks the onset or offset" in published(tmp_path / "long", "casme3", CASME3, row)[0].problem
+    assert published(tmp_path / "short", "casme3", CASME3, row)[0].offset == 8
 
 
-def test_the_real_smic_clips(tmp_path, shared):
-    with (shared / "sheets/HS_cropped.csv").open() as file:
-        for subject, clip, onset, offset, label in list(csv.reader(file))[1:]:
-            for place in (f"HS/s{subject}/micro/{label}", f"HS/s{subject}/non_micro", f"NIR/s{subject}/micro/{label}"):
-                touch(tmp_path / "SMIC_all_cropped" / place / clip, f"reg_image{onset}.bmp", f"reg_image{offset}.bmp")
-    clips = read_dataset("s", "smic", tmp_path)
-    assert Counter(clip.label for clip in clips if clip.usable) == {"negative": 70, "positive": 51, "surprise": 43}
+def test_a_casme_sq_participant_is_never_taken_for_the_folder_of_that_number(tmp_path):
+    for subject in ("s15", "s32"):
+        touch(tmp_path / subject / "anger1_1", "img001.jpg", "img002.jpg")
+    row = "{},anger1_1,1,2,2,4,negative,micro-expression,anger".format
+    assert [clip.subject for clip in published(tmp_path, "casme_sq", row(1), row(15))] == ["s15", "s32"]
+    with pytest.raises(InputError, match="row 2: the subject is '32', not a participant"):
+        published(tmp_path, "casme_sq", row(15), row(32))
+
+
+def test_notes_under_a_sheet_are_no_clips_but_a_row_with_frames_is(tmp_path):
+    touch(tmp_path / "sub01/EP01", "img1.jpg", "img2.jpg")
+    rows = [CASME2, "1,EP01,1,2,2,fear", "Please cite our paper"]
+    assert len(published(tmp_path, "casme2", *rows)) == 1
+    with pytest.raises(InputError, match="row 4: the subject is ''"):
+        published(tmp_path, "casme2", *rows, ",EP02,1,2,2,fear")
 
 
 def test_two_different_sheets_need_a_choice(tmp_path):
@@ -110,7 +107,8 @@ def test_two_different_sheets_need_a_choice(tmp_path):
     ],
 )
 def test_frame_numbers_are_those_of_the_names(tmp_path, cells, expected, repair):
-    touch(tmp_path / "a", "v2_8.jpg", "v2_009.JPG", "v2_10.jpg", "v2_13.jpg", "v2_14.jpg", "._v2_8.jpg", "Thumbs.db")
+    touch(tmp_path / "a", "v2_8.jpg", "v2_009.JPG", "v2_10.jpg", "v2_13.jpg", "v2_14.jpg", "._v2_8.jpg")
+    touch(tmp_path / "a", "Thumbs.db", ".DS_Store")
     [clip] = manifest(tmp_path, f"s,c,a,{cells}")
     assert (clip.onset, clip.apex, clip.offset) == expected
     assert list(clip.files) == [n for n in (8, 9, 10, 13, 14) if expected[0] <= n <= expected[2]]
@@ -123,6 +121,7 @@ def test_frame_numbers_are_those_of_the_names(tmp_path, cells, expected, repair)
         ("a,0,5,47", "Use the numbers in the file names"),
         ("a,48,,46", "not after its onset"),
         ("twice,,,", "both frame 1"),
+        ("copied,,,", "is a copy of img46.jpg"),
         ("nowhere,,,", "does not exist"),
         ("a/46.jpg,,,", "one image"),
         ("long.mp4,0,,9000", "more than 3000 frames"),
@@ -130,6 +129,7 @@ def test_frame_numbers_are_those_of_the_names(tmp_path, cells, expected, repair)
 )
 def test_clips_that_cannot_be_processed(tmp_path, cells, problem):
     touch(tmp_path / "a", "46.jpg", "47.jpg", "48.jpg", "../long.mp4")
+    touch(tmp_path / "copied", "img46.jpg", "img46 (2).jpg", "img47.jpg")
     touch(tmp_path / "twice", "1.jpg", "01.png", "2.jpg")
     assert problem in manifest(tmp_path, f"s,c,{cells}")[0].problem
 
@@ -155,3 +155,35 @@ def test_check_reports_and_computes_nothing(tmp_path, monkeypatch, capsys):
     assert "repaired s/good: apex 1 is the onset" in printed
     assert pq.read_table("clips.parquet")["clip_id"].to_pylist() == ["mine/s/good", "mine/s/gone"]
     assert not (tmp_path / "results").exists()
+    with pytest.raises(SystemExit, match="would replace clips"):
+        main(["check", "--configfile", "my.yaml", "--out", "clips.csv"])
+
+
+def test_the_remedy_can_be_pasted_into_the_config(tmp_path):
+    [clip] = manifest(tmp_path, '"say ""a"" \\n: #",$(王) [1],gone,,,')
+    entry = yaml.safe_load(re.search("add (.*) to datasets", problems([clip])[0])[1])
+    assert read_dataset("mine", "manifest", tmp_path, tmp_path / "clips.csv", exclude=[entry])[0].excluded
+
+
+def test_init_lists_a_folder_of_videos_and_replaces_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    root = tmp_path / 'my "videos": #1'
+    touch(root / "ann", "smile.mp4", "smile.MOV", "._smile.mp4", "../=1+1 王.avi", "notes.txt")
+    main(["init", root.name])
+    config = load_config(read_yaml(tmp_path / "my.yaml"))
+    clips = config.datasets["mine"].read("mine")
+    assert [(clip.path.name, clip.usable) for clip in clips] == [
+        (n, True) for n in ("=1+1 王.avi", "smile.MOV", "smile.mp4")
+    ]
+    assert (clips[1].subject, clips[2].subject, config.targets) == ("ann", "ann", ["mine"])
+    assert not re.search("(^|,)=", (tmp_path / "my.csv").read_text("utf-8-sig"), re.MULTILINE)
+    with pytest.raises(SystemExit, match="exists already"):
+        main(["init", root.name])
+
+
+@pytest.mark.parametrize(("folder", "message"), [("sub01/EP01", "Name it with --sheet"), ("other", "holds no videos")])
+def test_init_says_what_it_misses(tmp_path, folder, message):
+    touch(tmp_path / folder, "img1.jpg")
+    with pytest.raises(SystemExit, match=message):
+        main(["init", str(tmp_path), "--out", str(tmp_path / "my.yaml")])
+    assert not (tmp_path / "my.yaml").exists()

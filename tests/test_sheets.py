@@ -1,4 +1,7 @@
 import csv
+import os
+from contextlib import suppress
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -6,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mer_prep.errors import InputError
+from mer_prep.limits import MAX_TABLE_BYTES
+from mer_prep.readers import manifest
 from mer_prep.readers.manifest import COLUMNS
 from mer_prep.readers.sheets import read_sheet
 
@@ -46,6 +51,7 @@ def test_a_sheet_reads_the_same_however_it_is_saved(tmp_path_factory, rows, form
         (b"subject,clip,path,onset\na,b,c,1.000", "not a frame number"),
         (b"subject,clip,path,onset\na,b,c,1,000", "more cells than the header"),
         (b'subject,clip,path\na,b,"c\nd,e,f', "quotation mark"),
+        (b'subject,clip,path,note\na,b,c,"x\nd,e,f,y', "quotation mark"),
         (b"subject,clip,path\n\xe9,b,c", "CSV UTF-8"),
     ],
 )
@@ -53,3 +59,57 @@ def test_an_ambiguous_sheet_names_the_cause(tmp_path, content, message):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         [row.frame("onset") for row in read_sheet(tmp_path / "a.csv", COLUMNS)]
+
+
+@given(st.text('ab1.,;"\n\r\t \0#/', max_size=40))
+def test_any_text_gives_named_clips_or_a_message(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("noise") / "a.csv"
+    path.write_text("subject,clip,path,onset,fps\ns,c,p,1,25\n" + text)
+    with suppress(InputError):
+        clips = manifest.read(path.parent, path)
+        assert (clips[0].name, clips[0].onset) == ("s/c", 1)
+        assert all(clip.subject and clip.clip for clip in clips)
+
+
+def test_an_xls_workbook():
+    [row] = read_sheet(Path(__file__).parent / "data/clips.xls", COLUMNS)
+    assert (row.text("subject"), row.text("clip"), row.frame("onset")) == ("01", "微笑", 46)
+
+
+@pytest.fixture
+def book():
+    book = openpyxl.Workbook()
+    for row in (["subject", "clip", "path", "onset", "label"], ["s", "a", "p", 1, "fear"], [None, "b", "p", 2]):
+        book.active.append(row)
+    return book
+
+
+def saved(book, folder):
+    book.save(folder / "a.xlsx")
+    return manifest.read(folder, folder / "a.xlsx")
+
+
+def test_a_merged_cell_counts_for_all_its_rows(book, tmp_path):
+    book.active.merge_cells("A2:A3")
+    book.active.merge_cells("E2:E3")
+    assert [(clip.name, clip.label) for clip in saved(book, tmp_path)] == [("s/a", "fear"), ("s/b", "fear")]
+
+
+@pytest.mark.parametrize(("cell", "column"), [("D2", "onset"), ("E2", "label")])
+def test_a_broken_formula_is_not_an_empty_cell(book, tmp_path, cell, column):
+    book.active[cell] = "#REF!"
+    with pytest.raises(InputError, match=f"row 2: the {column} is '#REF!'"):
+        saved(book, tmp_path)
+
+
+def test_a_second_worksheet_of_clips_is_not_passed_over(book, tmp_path):
+    book.copy_worksheet(book.active)["B2"] = "c"
+    with pytest.raises(InputError, match="worksheets Sheet and Sheet Copy"):
+        saved(book, tmp_path)
+
+
+def test_a_sheet_past_the_limit_is_not_read(tmp_path):
+    (tmp_path / "a.csv").touch()
+    os.truncate(tmp_path / "a.csv", MAX_TABLE_BYTES + 1)
+    with pytest.raises(InputError, match="larger than 50 MB"):
+        read_sheet(tmp_path / "a.csv", COLUMNS)

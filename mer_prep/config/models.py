@@ -32,6 +32,13 @@ class OnDisk(Dataset):
         return read_dataset(name, self.reader, self.root, self.sheet, self.landmarks, self.exclude)
 
 
+class Published(OnDisk):
+    cropped: bool = False
+
+    def read(self, name: str) -> list[Clip]:
+        return read_dataset(name, self.reader, self.root, self.sheet, self.landmarks, self.exclude, self.cropped)
+
+
 class Synthetic(Dataset):
     subjects: int = Field(8, ge=1, le=999)
     clips: int = Field(9, ge=1, le=999)
@@ -44,7 +51,7 @@ class Synthetic(Dataset):
         return clips
 
 
-DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, OnDisk), "synthetic": Synthetic}
+DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, Published), "manifest": OnDisk, "synthetic": Synthetic}
 
 
 class Bundle(Section):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mer_prep.errors import InputError
+from mer_prep.limits import check_table_size
 
 
 def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
@@ -15,9 +16,14 @@ def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
     A file with one face per frame covers either the clip's `length` frames, or the whole video or folder,
     in which the onset is at `position`.
     """
+    if path.suffix.lower() != ".npy":
+        check_table_size(path)
     try:
         if path.suffix.lower() == ".npy":
-            points = np.load(path, allow_pickle=False).astype(float)
+            # Mapped, so that a header cannot claim more memory than the file has bytes. It cannot hold a pickle.
+            points = np.lib.format.open_memmap(path, "r").view(np.ndarray)
+            if points.dtype.kind not in "uif":
+                raise TypeError(f"it holds {points.dtype}")
         elif path.suffix.lower() == ".json":
             points = np.array(json.loads(path.read_bytes()), float)
         else:
@@ -27,13 +33,13 @@ def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
                 # Counted from the end, because a column of row numbers often has no heading.
                 rows = [[row[header.index(axis) - len(header)] for axis in "xy"] for row in rows[1:]]
             points = np.array(rows, float)
-    except (ValueError, TypeError, IndexError, EOFError) as error:
+    except (ValueError, TypeError, IndexError, EOFError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as 68 rows of x and y ({error}).") from error
     if points.shape[-2:] != (68, 2) or points.ndim > 3:
         raise InputError(f"{path} holds an array of shape {points.shape}; landmarks are 68×2 or T×68×2.")
     faces = points.reshape(-1, 68, 2)
     if len(faces) in (1, length):
-        return faces[0]
+        return faces[0].astype(float)
     if len(faces) < position + (length or 1):
         raise InputError(f"{path} holds {len(faces)} faces: neither one, nor one for each frame.")
-    return faces[position]
+    return faces[position].astype(float)

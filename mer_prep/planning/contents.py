@@ -42,6 +42,9 @@ class Contents:
         if self._changed:
             self._store.parent.mkdir(parents=True, exist_ok=True)
             partial = self._store.with_suffix(f".{os.getpid()}")
-            partial.write_text(json.dumps(self._known))
-            partial.replace(self._store)
+            try:
+                partial.write_text(json.dumps(self._known))
+                partial.replace(self._store)
+            finally:
+                partial.unlink(missing_ok=True)
             self._changed = False

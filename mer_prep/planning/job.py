@@ -2,10 +2,14 @@
 
 A finished job leaves a receipt with that digest and a mark of what it wrote. An output is good only
 while its receipt matches both, whatever Snakemake remembers and whatever the files' times are.
+
+A function may return lines that say which clips it had to pass over. The receipt keeps them.
 """
 
+import fcntl
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -27,6 +31,7 @@ class Job:
     weights: list["Job"] = field(default_factory=list)
     environment: str = "light"
     needs_file: Path | None = None  # a file outside `output` that the job must leave in place
+    tolerant: bool = False  # it passes over the clips that its inputs could not process
 
     @property
     def order(self) -> Path:
@@ -41,20 +46,26 @@ class Job:
         if self.needs_file and not self.needs_file.exists():
             return False
         try:
-            digest, marks = self._receipt()
-            return digest == self.digest and all(_mark(Path(path)) == mark for path, mark in marks.items())
+            digest, marks, *_ = self._receipt()
+            return digest == self.digest and bool(marks) and all(_mark(Path(p)) == mark for p, mark in marks.items())
         except OSError:
             return False
 
+    def problems(self) -> list[str]:
+        """Why clips are missing from its output."""
+        digest, _, *problems = self._receipt()
+        return problems if digest == self.digest else []
+
     def strays(self) -> list[Path]:
         """Files that somebody has added to the output folder since the job wrote it."""
-        digest, marks = self._receipt()
+        digest, marks, *_ = self._receipt()
         return [path for path in _files(self.output) if str(path) not in marks] if digest else []
 
     def write_order(self) -> None:
         self.order.parent.mkdir(parents=True, exist_ok=True)
         self.failure.unlink(missing_ok=True)
-        order = {name: getattr(self, name) for name in ("output", "digest", "function", "arguments", "needs_file")}
+        names = ("output", "digest", "function", "arguments", "needs_file", "tolerant")
+        order = {name: getattr(self, name) for name in names}
         order["weights"] = [job.order for job in self.weights]
         order["inputs"] = {str(job.output): job.digest for job in self.inputs}
         self.order.write_text(json.dumps(order, default=str))
@@ -67,24 +78,35 @@ class Job:
         paths = {name: order[name] and Path(order[name]) for name in ("output", "needs_file")}
         return cls(**order | paths | {"inputs": inputs, "weights": weights})
 
-    def run(self) -> None:
+    def run(self, unless_current: bool = False) -> None:
+        with self._state("lock").open("w") as lock:
+            # Killing Snakemake leaves its jobs running, and the next run's must not write beside them.
+            with suppress(OSError):  # some shared file systems have no locks
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (unless_current and self.is_current()):
+                self._run()
+
+    def _run(self) -> None:
         receipt = self._state("receipt")
         receipt.unlink(missing_ok=True)
         for job in self.inputs:
             # Snakemake can be told to leave a rule out, which must not pass old arrays off as new.
             if not job.is_current():
                 raise InputError(f"{self.output} needs {job.output}, which is out of date. Run without leaving it out.")
+        if not self.tolerant and (lines := [line for job in self.inputs for line in job.problems()]):
+            raise InputError("\n".join(dict.fromkeys(lines)))
         for job in self.weights:
-            if not job.is_current():  # a job that is forced to run has not waited for them
-                job.run()
-        resolve_name(self.function)(**self.arguments)
-        receipt.write_text(json.dumps([self.digest, {str(path): _mark(path) for path in _files(self.output)}]))
+            job.run(unless_current=True)  # a job that is forced to run has not waited for them
+        problems = resolve_name(self.function)(**self.arguments) or []
+        marks = {str(path): _mark(path) for path in _files(self.output)}
+        receipt.write_text(json.dumps([self.digest, marks, *problems]))
 
-    def _receipt(self) -> tuple[str | None, dict[str, str]]:
+    def _receipt(self) -> list[Any]:
+        """The digest, the marks by file, then any problems."""
         try:
             return json.loads(self._state("receipt").read_bytes())
         except (OSError, ValueError):
-            return None, {}
+            return [None, {}]
 
     def _state(self, kind: str) -> Path:
         return STATE / f"{self.output.relative_to(RESULTS)}.{kind}"

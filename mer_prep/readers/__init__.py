@@ -1,21 +1,45 @@
 """Readers: from a dataset on disk to its clips. They list folders and read sheets, and decode nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 from mer_prep.clips import Clip
 from mer_prep.errors import InputError, suggest
-from mer_prep.readers import casme, casme2, manifest, samm, smic
-from mer_prep.readers.numbering import settle_frames
+from mer_prep.readers import casme, casme2, casme3, casme_sq, manifest, mmew, samm, smic, smic_e
+from mer_prep.readers.numbering import list_frames, settle_frames
 from mer_prep.synthetic import MARKER
 
-READERS = {
+READERS: dict[str, Callable[..., list[Clip]]] = {
     "casme": casme.read,
     "casme2": casme2.read,
+    "casme_sq": casme_sq.read,
+    "casme3": casme3.read,
+    "mmew": mmew.read,
     "samm": samm.read,
     "smic": smic.read,
+    "smic_vis": partial(smic.read, camera="vis"),
+    "smic_nir": partial(smic.read, camera="nir"),
+    "smic_e": smic_e.read,
+    "smic_e_vis": partial(smic_e.read, camera="vis"),
+    "smic_e_nir": partial(smic_e.read, camera="nir"),
     "manifest": manifest.read,
+}
+
+# The number of clips in each known release.
+RELEASES = {
+    "casme2": (255,),
+    "casme_sq": (57,),
+    "casme3": (860, 921),
+    "mmew": (300,),
+    "samm": (159,),
+    "smic": (164,),
+    "smic_vis": (71,),
+    "smic_nir": (71,),
+    "smic_e": (157,),
+    "smic_e_vis": (71,),
+    "smic_e_nir": (71,),
 }
 
 
@@ -26,15 +50,17 @@ def read_dataset(
     sheet: Path | None = None,
     landmarks: Path | None = None,
     exclude: Sequence[str] = (),
+    cropped: bool = False,
 ) -> list[Clip]:
     """Every clip of a dataset. One that cannot be processed has a `problem`; a wrong sheet raises."""
-    clips = READERS[reader](root, sheet)
+    clips = READERS[reader](root, sheet, cropped=True) if cropped else READERS[reader](root, sheet)
     if not clips:
         raise InputError(f"{sheet or root} has no clips.")
     if repeated := [key for key, count in Counter(clip.name for clip in clips).items() if count > 1]:
-        raise InputError(f"{sheet or 'the sheet'} lists {repeated[0]} more than once. Give each clip its own name.")
+        raise InputError(f"{clips[0].sheet} lists {repeated[0]} more than once. Give each clip its own name.")
     mark_excluded(clips, exclude)
     synthetic = (root / MARKER).exists()
+    listing = lru_cache(16)(list_frames)
     for clip in clips:
         clip.dataset, clip.synthetic = name, synthetic
         clip.corpus = None if reader == "manifest" else reader
@@ -42,7 +68,7 @@ def read_dataset(
             clip.landmarks = landmarks / clip.subject / f"{clip.clip}.npy"
         if clip.usable:
             try:
-                settle_frames(clip)
+                settle_frames(clip, listing)
             except (InputError, OSError) as error:
                 clip.problem = str(error)
     return clips

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mer_prep.clips import Clip
 from mer_prep.readers.downloads import read_download
+from mer_prep.readers.folders import Folders
 from mer_prep.readers.sheets import Columns
 
 COLUMNS = Columns(
@@ -19,5 +20,6 @@ COLUMNS = Columns(
 )
 
 
-def read(root: Path, sheet: Path | None) -> list[Clip]:
-    return read_download(root, sheet, COLUMNS, r"sub([0-9]+)", "sub{:02}", fps=60.0)
+def read(root: Path, sheet: Path | None, cropped: bool = False) -> list[Clip]:
+    folders = Folders(root, r"sub(?P<subject>[0-9]+)/(?P<clip>[^/]+)", "sub01/EP01_5", cropped)
+    return read_download(folders, sheet, COLUMNS, "sub{:02}", fps=60.0)

@@ -1,100 +1,96 @@
-"""Find the sheet and the clips' folders in a published dataset, however it was unpacked."""
+"""The annotations of a published dataset: find its sheet, and turn the rows into clips."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from mer_prep.clips import Clip
 from mer_prep.errors import InputError
-from mer_prep.readers.sheets import WORKBOOKS, Columns, NoHeader, SheetRow, read_sheet
+from mer_prep.readers.folders import Folders
+from mer_prep.readers.sheets import WHOLE_NUMBER, Columns, NoHeader, SheetRow, differ, read_sheet, sheet_files
 
-DEPTH = 4
+# (subject/clip, field, the wrong value) -> the right one. A copy of the sheet that has another value is left alone.
+Errata = Mapping[tuple[str, str, object], object]
+Parser = Callable[[Path], list[SheetRow]]
+
+SUBJECT = re.compile(rf"[A-Za-z.]*\s*{WHOLE_NUMBER.pattern}")
+NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII")
 
 
 def read_download(
-    root: Path, sheet: Path | None, columns: Columns, subject_folder: str, subject_name: str, fps: float
+    folders: Folders, sheet: Path | None, columns: Columns, subject_name: str, fps: float, errata: Errata | None = None
 ) -> list[Clip]:
-    """The clips of a dataset laid out as `<subject>/<clip>/<frames>`, with one sheet row each.
+    """The clips of a dataset that has one row and one folder for each. `subject_name` formats a subject's number."""
+    return [
+        folders.locate(to_clip(row, subject_name.format(subject), row.required("clip"), fps, errata), subject)
+        for subject, row in annotations(folders.sheet_places(), sheet, partial(read_sheet, columns=columns))
+    ]
 
-    `subject_folder` is a pattern whose group is the subject's number; `subject_name` formats that number.
+
+def annotations(places: list[Path], sheet: Path | None, parse: Parser, named: str = "") -> list[tuple[int, SheetRow]]:
+    """Each clip's row, after its subject's number.
+
+    With no `sheet`, it is the one in `places` that `parse` knows and whose name contains `named`.
     """
-    subjects = find_subjects(root, subject_folder, example=subject_name.format(1))
-    folders = defaultdict(list)
-    for number, subject in subjects:
-        for folder in subfolders(subject):
-            folders[number, folder.name.casefold()].append(folder)
-
-    clips = []
-    for row in read_sheet(sheet, columns) if sheet else _find_rows(root, subjects, columns):
-        if not (match := re.fullmatch(r"[A-Za-z]*([0-9]+)(\.0)?", row.required("subject"))):
-            raise InputError(f"{row.where}: the subject is {row.cells['subject']!r}, not a number.")
-        found = folders[int(match[1]), row.required("clip").casefold()]
-        clip = Clip(
-            subject_name.format(int(match[1])),
-            found[0].name if found else row.cells["clip"],
-            label=row.cells["label"].lower() or None,
-            aus=row.text("aus"),
-            fps=fps,
-            onset=row.frame("onset"),
-            apex=row.frame("apex"),
-            offset=row.frame("offset"),
-        )
-        clips.append(locate(clip, found, root))
-    return clips
+    rows = []
+    for row in parse(sheet) if sheet else _find_rows(places, parse, named):
+        if match := SUBJECT.fullmatch(row.cells["subject"]):
+            rows.append((int(match[1]), row))
+        # A row with no frame numbers either is a title, or one of the notes that some copies end with.
+        elif any(WHOLE_NUMBER.fullmatch(row.cells.get(field, "")) for field in ("onset", "offset", "objective")):
+            raise row.refuse("subject", "a number")
+    return rows
 
 
-def locate(clip: Clip, found: list[Path], root: Path) -> Clip:
-    if len(found) == 1:
-        clip.path = found[0]
-    elif found:
-        clip.problem = f"it is both {found[0]} and {found[1]}. Point root at one of the copies."
-    else:
-        clip.problem = f"it has no folder under {root}. Copy it again."
+def _find_rows(places: list[Path], parse: Parser, named: str) -> list[SheetRow]:
+    sheets, refusals = {}, []
+    for file in (file for place in places for file in sheet_files(place) if named in file.name.lower()):
+        try:
+            sheets[file] = parse(file)
+        except NoHeader as error:
+            refusals.append(f" {error}")
+    if not sheets:
+        raise NoHeader(f"found no annotation sheet in {places[0]}. Name it with `sheet:`.{''.join(refusals[:3])}")
+    if differ(list(sheets.values())):
+        remedy = "Keep one" if named else "Choose one with `sheet:`"
+        raise InputError(f"the sheets {' and '.join(map(str, sheets))} differ. {remedy}.")
+    return next(iter(sheets.values()))
+
+
+def to_clip(row: SheetRow, subject: str, name: str, fps: float, errata: Errata | None = None) -> Clip:
+    clip = Clip(
+        subject,
+        name,
+        label=(row.text("label") or "").lower() or None,
+        aus=row.text("aus"),
+        fps=fps,
+        onset=row.frame("onset"),
+        apex=row.frame("apex"),
+        offset=row.frame("offset"),
+        objective=objective_class(row),
+        sheet=row.path,
+    )
+    for (faulty, field, wrong), right in (errata or {}).items():
+        if faulty.casefold() == clip.name.casefold() and getattr(clip, field) == wrong:
+            setattr(clip, field, right)
+            clip.repairs.append(f"{field} {wrong} is a known erratum, so {right} is used")
+    if "apex" in row.cells and clip.apex is None:
+        clip.repairs.append("the sheet gives no apex, so it is estimated")
     return clip
 
 
-def find_subjects(root: Path, pattern: str, example: str, skip: tuple[str, ...] = ()) -> list[tuple[int, Path]]:
-    """The subjects' numbers and folders, from the best variant of the dataset that is there."""
-
-    def walk(folder: Path, depth: int) -> Iterator[tuple[int, Path]]:
-        for child in subfolders(folder):
-            if match := re.fullmatch(pattern, child.name, re.IGNORECASE):
-                if subfolders(child):
-                    yield int(match[1]), child
-            elif depth and child.name.lower() not in skip:
-                yield from walk(child, depth - 1)
-
-    def rank(subject: Path) -> tuple[bool, bool]:
-        # The publishers' crops have been resampled once already, so whole frames come first.
-        place = str(subject.relative_to(root)).lower()
-        return "crop" in place, "selected" not in place
-
-    found = list(walk(root, DEPTH))
-    if not found:
-        raise InputError(f"{root} has no subject folder such as {example}, with a folder of frames for each clip.")
-    best = min(rank(subject) for _, subject in found)
-    return [(number, subject) for number, subject in found if rank(subject) == best]
+def require_ends(clip: Clip) -> Clip:
+    """For a clip in a long recording, whose own ends must not stand in for the clip's."""
+    if not clip.problem and (clip.onset is None or not clip.offset):
+        clip.problem = f"{clip.path} is a long recording, and {clip.sheet} lacks the onset or offset. Fill it in."
+    return clip
 
 
-def subfolders(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")) and p.is_dir())
-
-
-def _find_rows(root: Path, subjects: list[tuple[int, Path]], columns: Columns) -> list[SheetRow]:
-    """The rows of the one sheet that lies in `root`, one folder below it, or on the way to the subjects."""
-    places = {root, *subfolders(root)} | {p for _, s in subjects for p in s.parents if p.is_relative_to(root)}
-    files = sorted(file for place in places - {subject for _, subject in subjects} for file in place.iterdir())
-    sheets, refusals = {}, []
-    for file in files:
-        if file.suffix.lower() in (*WORKBOOKS, ".csv") and not file.name.startswith((".", "~$")):
-            try:
-                sheets[file] = read_sheet(file, columns)
-            except NoHeader as error:
-                refusals.append(f" {error}")
-    if not sheets:
-        raise InputError(f"found no annotation sheet in {root}. Name it with `sheet:`.{''.join(refusals[:1])}")
-    rows, *others = sheets.values()
-    if any([row.cells for row in other] != [row.cells for row in rows] for other in others):
-        raise InputError(f"the sheets {' and '.join(map(str, sheets))} differ. Choose one with `sheet:`.")
-    return rows
+def objective_class(row: SheetRow) -> int | None:
+    if not (text := row.text("objective")):
+        return None
+    for number, numeral in enumerate(NUMERALS, 1):
+        if text.upper() == numeral or ((match := WHOLE_NUMBER.fullmatch(text)) and int(match[1]) == number):
+            return number
+    raise row.refuse("objective", "a class from 1 to 7")

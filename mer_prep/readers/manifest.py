@@ -1,6 +1,7 @@
 """Anybody's own videos or folders of frames, listed in a sheet."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from mer_prep.clips import Clip
@@ -21,21 +22,23 @@ def read(root: Path, sheet: Path | None) -> list[Clip]:
     for column in ("subject", "label"):
         _check_spelling(rows, column)
 
-    def under_root(cell: str) -> Path:
-        return root / cell.replace("\\", "/")
+    def under_root(row: SheetRow, column: str) -> Path:
+        row.required(column)
+        return root / row.cells[column].replace("\\", "/")
 
     return [
         Clip(
             row.required("subject"),
             row.required("clip"),
-            under_root(row.required("path")),
+            under_root(row, "path"),
             label=row.text("label"),
             aus=row.text("aus"),
             fps=row.rate("fps"),
             onset=row.frame("onset"),
             apex=row.frame("apex"),
             offset=row.frame("offset"),
-            landmarks=under_root(row.cells["landmarks"]) if row.text("landmarks") else None,
+            landmarks=under_root(row, "landmarks") if row.text("landmarks") else None,
+            sheet=sheet,
         )
         for row in rows
     ]
@@ -46,7 +49,7 @@ def _check_spelling(rows: list[SheetRow], column: str) -> None:
     spellings: dict[str, str] = {}
     for row in rows:
         if text := row.text(column):
-            plain = re.sub(r"(?<![0-9.])0+(?=[0-9])|\.0$|\s", "", text.casefold())
+            plain = re.sub(r"(?<![0-9.])0+(?=[0-9])|\s", "", unicodedata.normalize("NFKC", text).casefold())
             if (earlier := spellings.setdefault(plain, text)) != text:
                 raise InputError(
                     f"{row.where}: the {column} {text!r} looks like {earlier!r} above. "

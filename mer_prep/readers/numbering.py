@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from mer_prep.clips import Clip
@@ -9,15 +10,20 @@ from mer_prep.errors import InputError
 from mer_prep.limits import check_length
 
 IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
+FRAME_NAME = re.compile(rf"(?!\.).*?([0-9]+)[^0-9]*(?:{'|'.join(map(re.escape, IMAGES))})", re.IGNORECASE)
+COPY = re.compile(r"(.*[0-9]) ?(?:\([0-9]+\)| [0-9]+)(\.\w+)")
 
 
-def settle_frames(clip: Clip) -> None:
-    """Fill in the onset and a folder's files and offset. An apex that cannot be right is dropped."""
+def settle_frames(clip: Clip, listing: Callable[[Path], dict[int, str]]) -> None:
+    """Fill in the onset and a folder's files and offset. An apex that cannot be right is dropped.
+
+    `listing` is `list_frames`, which the caller may remember for the clips that share a folder.
+    """
     assert clip.path
     if clip.landmarks and not clip.landmarks.is_file():
         raise InputError(f"its landmarks {clip.landmarks} do not exist. Correct the path.")
     if clip.path.is_dir():
-        _settle_folder(clip, clip.path)
+        _settle_folder(clip, listing(clip.path))
     elif not clip.path.is_file():
         raise InputError(f"{clip.path} does not exist. Correct the path.")
     elif clip.path.suffix.lower() in IMAGES:
@@ -40,8 +46,7 @@ def settle_frames(clip: Clip) -> None:
         clip.repairs.append(f"apex {apex} has no file, so frame {clip.apex} is used")
 
 
-def _settle_folder(clip: Clip, folder: Path) -> None:
-    files = _list_frames(folder)
+def _settle_folder(clip: Clip, files: dict[int, str]) -> None:
     first, last = min(files), max(files)
     if clip.offset == 0:
         clip.repairs.append(f"offset 0 stands for none, so frame {last} is used")
@@ -52,7 +57,7 @@ def _settle_folder(clip: Clip, folder: Path) -> None:
     # With less than half of the clip there, the sheet and the folder do not mean the same frames.
     if len(numbers) < 2 or 2 * (numbers[-1] - numbers[0]) < offset - onset:
         raise InputError(
-            f"it runs from frame {onset} to {offset}, but {folder} has {len(numbers)} of those, "
+            f"it runs from frame {onset} to {offset}, but {clip.path} has {len(numbers)} of those, "
             f"among its frames {first} to {last}. Use the numbers in the file names."
         )
     check_length(len(numbers))
@@ -69,15 +74,15 @@ def _check_order(onset: int, offset: int) -> None:
         raise InputError(f"its offset {offset} is not after its onset {onset}. Correct the sheet.")
 
 
-def _list_frames(folder: Path) -> dict[int, str]:
+def list_frames(folder: Path) -> dict[int, str]:
     """File names by frame number, in order. The number is the last run of digits before the suffix."""
     files: dict[int, str] = {}
     for name in sorted(os.listdir(folder)):  # noqa: PTH208 - a Path for each frame would slow every run
-        stem, dot, suffix = name.rpartition(".")
-        if name.startswith(".") or dot + suffix.lower() not in IMAGES or not (digits := re.findall("[0-9]+", stem)):
-            continue
-        if (other := files.setdefault(int(digits[-1]), name)) != name:
-            raise InputError(f"{other} and {name} in {folder} are both frame {int(digits[-1])}. Remove one.")
+        if (match := FRAME_NAME.fullmatch(name)) and (other := files.setdefault(int(match[1]), name)) != name:
+            raise InputError(f"{other} and {name} in {folder} are both frame {int(match[1])}. Remove one.")
+        # The number of a file manager's copy, "img46 (2).jpg", would pass for a frame's.
+        if match and (copy := COPY.fullmatch(name)) and (folder / (copy[1] + copy[2])).exists():
+            raise InputError(f"{name} in {folder} is a copy of {copy[1]}{copy[2]}. Remove it.")
     if not files:
         raise InputError(f"{folder} holds no numbered images. Copy it again.")
     return dict(sorted(files.items()))

@@ -1,26 +1,29 @@
-"""SMIC's high-speed camera: `HS/s1/micro/negative/s1_ne_01/image559740.bmp`. It has no sheet and no apex."""
+"""SMIC: `HS/s1/micro/negative/s1_ne_01/image559740.bmp`. It has no sheet and no apex."""
 
-from collections import defaultdict
+import re
 from pathlib import Path
 
 from mer_prep.clips import Clip
 from mer_prep.errors import InputError
-from mer_prep.readers.downloads import find_subjects, locate, subfolders
+from mer_prep.readers.folders import Folders
+
+FPS = {"hs": 100.0, "vis": 25.0, "nir": 25.0}
 
 
-def read(root: Path, sheet: Path | None) -> list[Clip]:
+def read(root: Path, sheet: Path | None, cropped: bool = False, camera: str = "hs") -> list[Clip]:
+    pattern, example = (
+        r"s(?P<subject>[0-9]+)/micro/[^/]+/(?P<clip>[^/]+)",
+        f"{camera.upper()}/s11/micro/negative/s11_ne_01",
+    )
+    folders = Folders(root, pattern, example, cropped, lambda place: may_be_of(camera, place))
     if sheet:
         raise InputError("SMIC's labels come from its folders. Remove `sheet:`.")
-    if root.resolve().name.lower() in (other_cameras := ("vis", "nir")):
-        raise InputError(f"{root} is not the HS camera's folder, which is the one that this reader knows.")
-    folders = defaultdict(list)
-    for number, subject in find_subjects(root, r"s([0-9]+)", example="HS/s1", skip=other_cameras):
-        for kind in subfolders(subject):
-            if kind.name.lower() == "micro":
-                for label in subfolders(kind):
-                    for folder in subfolders(label):
-                        folders[number, folder.name].append(folder)
     return [
-        locate(Clip(f"s{number}", name, label=found[0].parent.name.lower(), fps=100.0), found, root)
-        for (number, name), found in sorted(folders.items())
+        folders.locate(Clip(f"s{subject}", first.name, label=first.parent.name.lower(), fps=FPS[camera]), subject)
+        for (subject, _), (first, *_) in sorted(folders.found.items())
     ]
+
+
+def may_be_of(camera: str, text: str) -> bool:
+    """Whether a path or a title names this camera last, or names none."""
+    return [camera, *(word for word in re.findall("[a-z]+", text.lower()) if word in FPS)][-1] == camera

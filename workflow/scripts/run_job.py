@@ -23,11 +23,14 @@ sys.meta_path.insert(0, OwnPackages)
 
 def main() -> None:
     from mer_prep.errors import InputError
+    from mer_prep.limits import MAX_SIDE
     from mer_prep.planning.job import Job
     from mer_prep.remedies import import_remedy
 
     # Snakemake limits the threads of most libraries, but not OpenCV's.
     os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ.get("OMP_NUM_THREADS", "1")
+    # With these, OpenCV refuses an image by its header, before it takes the memory.
+    os.environ["OPENCV_IO_MAX_IMAGE_WIDTH"] = os.environ["OPENCV_IO_MAX_IMAGE_HEIGHT"] = str(MAX_SIDE)
     job = Job.from_order(Path(sys.argv[1]))
     try:
         job.run()

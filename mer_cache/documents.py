@@ -1,0 +1,120 @@
+"""What a bundle says of itself: its manifest, and a README for the colleague who gets nothing else."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from mer_cache.citations import CITATIONS, OBJECTIVE_CLASSES
+from mer_cache.layout import CLIPS, CONFIG, FORMAT, MANIFEST, README, VERSION
+
+Clips = Sequence[Mapping[str, Any]]
+
+# Any stage that is in neither counts as showing a face.
+FACE_STAGES = ("crop", "lwm", "evm", "magnify", "volume", "shape", "graph")
+FACELESS_STAGES = ("landmarks", "apex", "flow", "sequence", "strain", "regions")
+
+
+def documents(
+    clips: Clips,
+    features: Mapping[str, Any],
+    files: Mapping[str, Any],
+    config: str | None,
+    left_out: Sequence[str] = (),
+) -> dict[str, bytes]:
+    """The README, the config if there is one, and last the manifest, by file name."""
+    texts = {README: "\n".join(_readme(clips, features, config, left_out)) + "\n"} | (
+        {CONFIG: config} if config else {}
+    )
+    contents = {name: text.encode() for name, text in texts.items()}
+    listed = {name: {"sha256": hashlib.sha256(data).hexdigest(), "bytes": len(data)} for name, data in contents.items()}
+    # Apart from `files`, because every reader of version 1 takes those for the features' own.
+    manifest = {"format": FORMAT, "version": VERSION, "features": features, "files": files, "documents": listed}
+    return contents | {MANIFEST: (json.dumps(manifest, indent=2) + "\n").encode()}
+
+
+def face_risk(feature: Mapping[str, Any]) -> str | None:
+    """Why a feature is not passed on unasked."""
+    stage = feature["recipe"][-1].get("stage") if feature["recipe"] else None
+    if stage in FACELESS_STAGES:
+        return None
+    return "shows faces" if stage in FACE_STAGES else "was made elsewhere and may show faces"
+
+
+def dataset_counts(clips: Clips) -> dict[str, tuple[str, str]]:
+    """For each dataset, its size and its labels in words."""
+    counts = {}
+    for dataset in dict.fromkeys(clip["dataset"] for clip in clips):
+        own = [clip for clip in clips if clip["dataset"] == dataset]
+        labels = Counter(clip["label"] or "(no label)" for clip in own)
+        counts[dataset] = (
+            f"{len(own)} clips, {len({clip['subject'] for clip in own})} subjects",
+            ", ".join(f"{label} {count}" for label, count in labels.most_common()),
+        )
+    return counts
+
+
+def shape_text(feature: Mapping[str, Any]) -> str:
+    shape = " x ".join("T" if size is None else str(size) for size in feature["shape"]) or "one value"
+    return f"{feature['rows']} rows of {shape}, {feature['dtype']}"
+
+
+def step_text(step: Mapping[str, Any]) -> str:
+    settings = step.get("settings")
+    if isinstance(settings, Mapping):
+        settings = ", ".join(f"{key}={value}" for key, value in settings.items())
+    return f"{step.get('stage')}: {settings or 'no settings'}"
+
+
+def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_out: Sequence[str]) -> Iterator[str]:
+    used = [clip for clip in clips if clip["excluded"] is None]
+    yield "# Micro-expression features\n"
+    yield f"A bundle of mer-pipeline, format version {VERSION}. With that package's bare install, in this folder,"
+    yield "`mer-cache verify .` checks it, `mer-cache info .` describes it, and this reads it:\n"
+    yield '```python\nfrom mer_cache import open_bundle\n\nbundle = open_bundle(".")'
+    yield from (f'arrays = list(bundle["{name}"])  # in the order of bundle.clips' for name in list(features)[-1:])
+    yield "```\n"
+    yield f"The files are plain HDF5 and Parquet too. Join each feature to `{CLIPS}` on `clip_id`, never on row order."
+    yield "Rows whose `view` is not `main` are for training only."
+
+    yield "\n## Clips\n\n| Dataset | Size | Labels |\n|---|---|---|"
+    for dataset, (size, labels) in dataset_counts(used).items():
+        yield f"| {_plain(dataset)} | {size} | {_plain(labels)} |"
+    repaired = sum(bool(clip["repaired"]) for clip in used)
+    yield f"\nRepaired: {repaired}. Excluded: {len(clips) - len(used)}. `{CLIPS}` gives each one's reason."
+    if any(clip["synthetic"] for clip in used):
+        yield "\nIt has synthetic clips. Scores on those are not recognition accuracy."
+
+    yield "\n## Features\n\n| Feature | Holds | Units | Recipe |\n|---|---|---|---|"
+    steps: dict[str, int] = {}
+    for name, feature in features.items():
+        recipe = [steps.setdefault(step_text(step), len(steps) + 1) for step in feature["recipe"] or []]
+        cells = (shape_text(feature), feature["units"] or "", f"steps {', '.join(map(str, recipe))}" if recipe else "")
+        yield f"| `{name}` | {' | '.join(map(_plain, cells))} |"
+    if steps:
+        yield ""
+        yield from (f"{number}. {_plain(text)}" for text, number in steps.items())
+        yield f"\n`{MANIFEST}` adds the hashes of the weights and code, and the libraries' versions."
+    for name, feature in features.items():
+        if risk := face_risk(feature):
+            yield f"\n`{name}` {risk}. Check the datasets' licences before you pass it on."
+    if left_out:
+        yield f"\nLeft out of this copy: {', '.join(f'`{name}`' for name in left_out)}."
+
+    real = [clip for clip in used if not clip["synthetic"]]
+    papers = [paper for corpus in dict.fromkeys(clip["corpus"] for clip in real) for paper in CITATIONS.get(corpus, [])]
+    papers += [OBJECTIVE_CLASSES] if any(clip["objective"] for clip in real) else []
+    papers += [f"{_plain(clip['dataset'])}: ask its owner." for clip in real if clip["corpus"] not in CITATIONS]
+    if papers:
+        yield "\n## Cite\n"
+        yield from (f"- {paper}" for paper in dict.fromkeys(papers))
+    if config:
+        yield f"\n## Rebuild\n\nCopy `{CONFIG}` to a working folder, point any paths in it at your own data, and run"
+        yield f"`mer-prep run --configfile {CONFIG}`. `mer-cache diff` compares the result with this bundle."
+
+
+def _plain(text: object) -> str:
+    """Anybody's text, such that Markdown shows it as it is."""
+    return re.sub(r"([\\`*_\[\]<>|&$~!#])", r"\\\1", " ".join(str(text).split()))

@@ -1,0 +1,37 @@
+"""Hear what a decoder says of a damaged file. OpenCV returns the patched-up image and only prints the cause."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mer_prep.errors import InputError
+
+# What libjpeg and FFmpeg print when pixels or frames are lost. Their other remarks come with sound files too.
+DAMAGE = re.compile(
+    r"premature end|ended prematurely|partial file|bad huffman|bad arithmetic|instead of RST|error while decoding"
+    r"|error at MB|damaged|invalid NAL|EBML number|could not find ref|CRC mismatch|error y="
+    r"|failed to read (unit|frame)|[0-9]{3} extraneous bytes before marker 0xd9",
+    re.IGNORECASE,
+)
+
+
+@contextmanager
+def refusing_damage(name: object) -> Iterator[None]:
+    """Raise `InputError` if a decoder reports damage meanwhile. It borrows the process's standard error."""
+    sys.stderr.flush()
+    with tempfile.TemporaryFile() as heard:
+        stderr = os.dup(2)
+        os.dup2(heard.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+        heard.seek(0)
+        said = heard.read().decode(errors="replace")
+    for line in said.splitlines():
+        if DAMAGE.search(line):
+            raise InputError(f"{name} is cut off or damaged ({line.rpartition('] ')[2]}). Copy it again.")
