@@ -76,8 +76,8 @@ def test_a_casme_sq_participant_is_never_taken_for_the_folder_of_that_number(tmp
 
 def test_notes_under_a_sheet_are_no_clips_but_a_row_with_frames_is(tmp_path):
     touch(tmp_path / "sub01/EP01", "img1.jpg", "img2.jpg")
-    rows = [CASME2, "1,EP01,1,2,2,fear", "Please cite our paper"]
-    assert len(published(tmp_path, "casme2", *rows)) == 1
+    rows = [CASME2, "1,EP01,1,2,2,Fear.", "Please cite our paper"]
+    assert [clip.label for clip in published(tmp_path, "casme2", *rows)] == ["fear"]
     with pytest.raises(InputError, match="row 4: the subject is ''"):
         published(tmp_path, "casme2", *rows, ",EP02,1,2,2,fear")
 

@@ -1,6 +1,7 @@
 """The annotations of a published dataset: find its sheet, and turn the rows into clips."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -62,7 +63,7 @@ def to_clip(row: SheetRow, subject: str, name: str, fps: float, errata: Errata |
     clip = Clip(
         subject,
         name,
-        label=(row.text("label") or "").lower() or None,
+        label=unicodedata.normalize("NFKC", row.text("label") or "").lower().strip(" .,;") or None,
         aus=row.text("aus"),
         fps=fps,
         onset=row.frame("onset"),

@@ -49,7 +49,7 @@ def _check_spelling(rows: list[SheetRow], column: str) -> None:
     spellings: dict[str, str] = {}
     for row in rows:
         if text := row.text(column):
-            plain = re.sub(r"(?<![0-9.])0+(?=[0-9])|\s", "", unicodedata.normalize("NFKC", text).casefold())
+            plain = re.sub(r"(?<![0-9.])0+(?=[0-9])|\s|[.,;]$", "", unicodedata.normalize("NFKC", text).casefold())
             if (earlier := spellings.setdefault(plain, text)) != text:
                 raise InputError(
                     f"{row.where}: the {column} {text!r} looks like {earlier!r} above. "

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -52,7 +53,7 @@ class SheetRow:
         cell = self.cells.get(name, "")
         if FORMULA_ERROR.fullmatch(cell):
             raise self.refuse(name, "a value")
-        return re.sub(r"^([0-9]+)\.0$", r"\1", cell) or None
+        return re.sub(r"^([0-9]+)\.0$", r"\1", unicodedata.normalize("NFC", cell)) or None
 
     def required(self, name: str) -> str:
         if not (text := self.text(name)):
