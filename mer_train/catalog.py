@@ -5,47 +5,152 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mer_train.errors import ExperimentError, check_choice
-from mer_train.tasks import TASKS
+from mer_train.plugins import is_plugin, parse_argument, plugin_sources
 
 Settings = dict[str, Any]
 
 
 class Method(NamedTuple):
-    """`module` has two functions.
-
-    `prepare(array, settings)` turns one clip's feature into the model's input. It sees no other clip and no label.
-    `fit(inputs, labels, classes, settings, seed, device)` returns a function from inputs to probabilities.
-    """
+    """`mer_train.methods` says what `module` provides. `extras` are read beside the feature, for training."""
 
     module: str
     defaults: Settings
     network: bool
+    extras: tuple[str, ...] = ()
 
+
+def _classical(module: str, **defaults: Any) -> Method:
+    return Method(f"mer_train.methods.{module}", defaults | {"views": "all"}, network=False)
+
+
+def _network(module: str, epochs: int, rate: float, batch: int, extras: tuple[str, ...] = (), **more: Any) -> Method:
+    defaults = {"epochs": epochs, "rate": rate, "batch": batch, **more, "views": "all"}
+    return Method(f"mer_train.methods.{module}", defaults, network=True, extras=extras)
+
+
+_STRCN: Settings = {
+    "epochs": 15,
+    "rate": 1e-3,
+    "batch": 10,
+    "decay": 1e-4,
+    "rate_factor": 1.0,
+    "width": 512,
+    "kernel": 3,
+    "layers": 3,
+    "steps": 2,
+    "balance": True,
+    "gamma": 0.0,
+}
 
 METHODS = {
-    "svm": Method("mer_train.methods.svm", {"size": 28, "c": 10.0}, network=False),
-    "ststnet": Method("mer_train.methods.ststnet", {"epochs": 800, "rate": 5e-5, "batch": 256}, network=True),
+    "svm": _classical("svm", size=28, c=10.0),
+    "bi-woof": _classical("bi_woof", blocks=5, bins=8, c=10.0),
+    "lbp-top": _classical("lbp_top", blocks=5, radius=1, time_radius=4, neighbours=4, c=10.0),
+    "ststnet": _network("ststnet", epochs=800, rate=5e-5, batch=256),
+    "rcn-a": _network("rcn_a", epochs=20, rate=5e-4, batch=64, size=60, width=32, pool=5, attention=True),
+    "strcn-a": _network("strcn_a", **_STRCN, mask=0.25, relative=False, extras=("difference",)),
+    "strcn-g": _network("strcn_g", **_STRCN, shrink=1),
+    "supcon": _network(
+        "supcon",
+        epochs=70,
+        rate=1e-4,
+        batch=20,
+        decay=1e-4,
+        size=224,
+        init="imagenet",
+        contrastive=True,
+        temperature=0.07,
+        erasing=True,
+        normalize=True,
+        balance=True,
+        linear_epochs=20,
+        linear_rate=1e-3,
+    ),
+    "graph-tcn": _network(
+        "graph_tcn",
+        epochs=100,
+        rate=2e-4,
+        batch=64,
+        width=25,
+        kernel=7,
+        node_layers=4,
+        edge_layers=1,
+        regions="both",
+        dropout=0.5,
+        balance=True,
+    ),
+    "stanet": _network(
+        "stanet",
+        epochs=30,
+        rate=1e-5,
+        batch=8,
+        decay=1e-4,
+        l1=1e-8,
+        size=192,
+        init="imagenet",
+        spatial=True,
+        temporal=True,
+        crops=True,
+        scales=True,
+        flips=False,
+    ),
 }
+PLUGIN = _network("plugin", epochs=100, rate=1e-3, batch=32, size=28)
+
+# A setting has one meaning in every method. Numbers that are not listed here are above 0.
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "init": ("imagenet", "random"),
+    "regions": ("both", "brows", "mouth"),
+    "neighbours": (4, 8),
+}
+MAY_BE_ZERO = {"decay", "l1", "gamma", "steps", "node_layers", "edge_layers", "dropout"}
+SHARES = {"mask", "dropout", "rate_factor"}
+
+
+def find_method(name: str) -> Method:
+    if is_plugin(name):
+        return PLUGIN
+    check_choice("method", name, METHODS)
+    return METHODS[name]
+
+
+def method_sources(name: str) -> dict[str, str]:
+    """The code that a method runs from outside this package."""
+    return plugin_sources(name) if is_plugin(name) else {}
 
 
 def resolve_settings(method: str, given: Mapping[str, Any]) -> Settings:
-    """The method's defaults with `given` over them, each as its default's type."""
-    settings = dict(METHODS[method].defaults)
+    """The method's defaults with `given` over them, each as its default's type. A plug-in takes any others."""
+    settings = dict(find_method(method).defaults)
     for key, value in given.items():
-        check_choice(f"{method} setting", key, settings)
-        kind = type(settings[key])
-        try:
-            settings[key] = kind(str(value))
-        except ValueError:
-            settings[key] = math.nan
-        if not 0 < settings[key] < math.inf:
-            raise ExperimentError(f"{key} must be a {'whole ' * (kind is int)}number above 0, not {value!r}.")
+        if key not in settings and is_plugin(method):
+            settings[key] = parse_argument(value)
+        else:
+            check_choice(f"{method} setting", key, settings)
+            settings[key] = _convert(key, value, type(settings[key]))
+    if method == "graph-tcn" and not settings["node_layers"] + settings["edge_layers"]:
+        raise ExperimentError("node_layers and edge_layers cannot both be 0.")
+    if method in METHODS and method != "ststnet" and settings.get("batch") == 1:
+        raise ExperimentError(f"the batch of {method} must be 2 or more, for its batch norm.")
     return settings
 
 
-def check_experiment(method: str, task: str | None, given: Mapping[str, Any]) -> Method:
-    check_choice("method", method, METHODS)
-    if task is not None:
-        check_choice("task", task, TASKS)
-    resolve_settings(method, given)
-    return METHODS[method]
+def _convert(key: str, value: Any, kind: type) -> Any:
+    text = str(value)
+    if kind is bool:
+        if text.lower() not in ("true", "false"):
+            raise ExperimentError(f"{key} must be true or false, not {value!r}.")
+        return text.lower() == "true"
+    if key in CHOICES:
+        check_choice(key, text, [str(choice) for choice in CHOICES[key]])
+    if kind is str:
+        return text
+    try:
+        number = kind(text)
+    except ValueError:
+        number = math.nan
+    zero, share = key in MAY_BE_ZERO, key in SHARES
+    if not ((number > 0 or (zero and number == 0)) and (number <= 1 if share else number < math.inf)):
+        bounds = ("of 0 or more" if zero else "above 0") + " and at most 1" * share
+        raise ExperimentError(f"{key} must be a {'whole ' * (kind is int)}number {bounds}, not {value!r}.")
+    return number

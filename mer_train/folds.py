@@ -1,57 +1,125 @@
-"""Leave one subject out: each clip is predicted by a model that has seen nothing of its subject."""
+"""Cross-validation: each clip is predicted by a model that has seen nothing of its fold."""
 
 import multiprocessing
+import os
+import signal
 import sys
-from collections.abc import Iterable
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from importlib import import_module
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mer_train.catalog import Settings
+from mer_train import learning
+from mer_train.arrays import load_arrays, save_arrays
+from mer_train.catalog import find_method
+from mer_train.errors import ExperimentError
+from mer_train.methods import Run
+from mer_train.samples import Samples
+
+ALONE_SECONDS = 3  # a method that is done by then is not worth starting processes for
+LOSSES = "losses/"
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`labels` and `subjects` are whole numbers from 0, one for each of `inputs`."""
+    """`folds` has, for each sample, the number of its clip's fold. Finished folds are kept in `folder`."""
 
-    module: str
-    settings: Settings
-    device: str
-    inputs: np.ndarray
-    labels: np.ndarray
-    subjects: np.ndarray
+    run: Run
+    samples: Samples
+    folds: np.ndarray
+    folder: Path
 
-    def predict_fold(self, seed: int, subject: int) -> np.ndarray:
-        """Probabilities for one subject's clips. A class that only this subject has gets 0."""
-        held_out = self.subjects == subject
-        seen, labels = np.unique(self.labels[~held_out], return_inverse=True)
-        probabilities = np.zeros((held_out.sum(), self.labels.max() + 1))
+    def path(self, seed: int, fold: int) -> Path:
+        return self.folder / f"{seed}-{fold}.npz"
+
+    def run_fold(self, seed: int, fold: int) -> None:
+        """Predict the main views of one fold's clips. A class that only this fold has gets 0."""
+        training = self.samples.subset(self.folds != fold)
+        held_out = self.samples.inputs.subset((self.folds == fold) & self.samples.main)
+        seen, labels = np.unique(training.labels, return_inverse=True)
+        result = {"probabilities": np.zeros((len(held_out), self.run.classes))}
         if len(seen) == 1:
-            probabilities[:, seen] = 1
+            result["probabilities"][:, seen] = 1
         else:
-            fit = import_module(self.module).fit
-            predict = fit(self.inputs[~held_out], labels, len(seen), self.settings, seed, self.device)
-            probabilities[:, seen] = predict(self.inputs[held_out])
-        return probabilities
+            run = replace(self.run, classes=len(seen), seed=seed, losses={})
+            model = learning.fit(replace(training, labels=labels), run)
+            result["probabilities"][:, seen], heatmaps = learning.predict(model, held_out, run)
+            result |= {LOSSES + stage: np.array(losses) for stage, losses in run.losses.items()}
+            if heatmaps is not None and seed == 0:
+                result["heatmaps"] = heatmaps
+        save_arrays(self.path(seed, fold), result)
 
 
-def cross_predict(problem: Problem, seeds: int, workers: int) -> np.ndarray:
-    """Probabilities for every seed and clip: seeds×N×classes. They do not depend on `workers`."""
-    folds = [(seed, subject) for seed in range(seeds) for subject in range(problem.subjects.max() + 1)]
-    probabilities = np.zeros((seeds, len(problem.labels), problem.labels.max() + 1))
+class Outcome(NamedTuple):
+    """`probabilities` is seeds×clips×classes, `losses` is by seed, fold and stage, and `heatmaps` by clip."""
 
-    def collect(results: Iterable[np.ndarray]) -> None:
-        for done, ((seed, subject), result) in enumerate(zip(folds, results, strict=True), 1):
-            probabilities[seed, problem.subjects == subject] = result
-            live = sys.stderr.isatty() and done < len(folds)
-            print(f"fold {done} of {len(folds)}", end="\r" if live else "\n", file=sys.stderr, flush=True)
+    probabilities: np.ndarray
+    losses: dict[tuple[int, int, str], np.ndarray]
+    heatmaps: dict[int, np.ndarray]
 
-    if workers == 1:
-        collect(problem.predict_fold(*fold) for fold in folds)
-    else:
-        # Neither CUDA nor OpenMP survives a fork.
-        with ProcessPoolExecutor(min(workers, len(folds)), multiprocessing.get_context("spawn")) as pool:
-            collect(pool.map(problem.predict_fold, *zip(*folds, strict=True)))
-    return probabilities
+
+def cross_predict(problem: Problem, seeds: int, workers: int) -> Outcome:
+    """The outcome does not depend on `workers`, nor on how often the run was interrupted."""
+    folds = problem.folds[problem.samples.main]
+    jobs = [(seed, fold) for seed in range(seeds) for fold in range(folds.max() + 1)]
+    due = [job for job in jobs if load_arrays(problem.path(*job)) is None]
+    if resumed := len(jobs) - len(due):
+        print(f"resuming: {resumed} of {len(jobs)} folds were finished", file=sys.stderr)
+    start = time.monotonic()
+    for count, _ in enumerate(_run(problem, due, workers), 1):
+        left = timedelta(seconds=round((time.monotonic() - start) / count * (len(due) - count)))
+        line = f"fold {resumed + count} of {len(jobs)}" + f", about {left} left" * (count < len(due))
+        live = sys.stderr.isatty()
+        print(line + "\x1b[K" * live, end="\r" if live and count < len(due) else "\n", file=sys.stderr, flush=True)
+
+    outcome = Outcome(np.zeros((seeds, len(folds), problem.run.classes)), {}, {})
+    for seed, fold in jobs:
+        if (result := load_arrays(problem.path(seed, fold))) is None:
+            raise ExperimentError(f"{problem.path(seed, fold)} was removed while it was in use. Run again.")
+        outcome.probabilities[seed, folds == fold] = result.pop("probabilities")
+        outcome.heatmaps.update(zip(np.flatnonzero(folds == fold), result.pop("heatmaps", ()), strict=False))
+        outcome.losses.update({(seed, fold, name.removeprefix(LOSSES)): losses for name, losses in result.items()})
+    return outcome
+
+
+def _run(problem: Problem, jobs: list[tuple[int, int]], workers: int) -> Iterator[Any]:
+    """Yields once for each finished fold."""
+    waiting = list(jobs)
+    deadline = time.monotonic() + (0 if find_method(problem.run.method).network else ALONE_SECONDS)
+    while waiting and (min(workers, len(waiting)) == 1 or time.monotonic() < deadline):
+        problem.run_fold(*waiting.pop(0))
+        yield None
+    if not waiting:
+        return
+    # Neither CUDA nor OpenMP survives a fork.
+    context = multiprocessing.get_context("spawn")
+    lifeline, held = context.Pipe(duplex=False)
+    with ProcessPoolExecutor(min(workers, len(waiting)), context, _follow, (lifeline,)) as pool:
+        try:
+            for future in as_completed([pool.submit(problem.run_fold, *job) for job in waiting]):
+                yield future.result()
+        except BrokenProcessPool as error:
+            raise ExperimentError(
+                "a worker was killed, perhaps for lack of memory. Run again with fewer --workers: "
+                "finished folds are kept."
+            ) from error
+        finally:
+            held.close()
+
+
+def _follow(lifeline: Any) -> None:
+    """End this worker as soon as the main process closes the pipe or dies, even in the middle of a fold."""
+
+    def wait() -> None:
+        lifeline.poll(None)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()

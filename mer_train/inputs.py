@@ -1,36 +1,82 @@
-"""Small (u, v, strain) images, the input of the shallow methods."""
-
-from collections.abc import Callable
+"""Array operations that several methods' inputs share."""
 
 import numpy as np
 
 from mer_cache.strain import strain
 from mer_train.errors import ExperimentError
+from mer_train.samples import Inputs
 
 
-def flow_image(feature: np.ndarray, size: int) -> np.ndarray:
-    """From a flow, H×W×2, to float32 size×size×3. A ready-made H×W×3 image is returned as it is.
+def is_flow(feature: np.ndarray) -> bool:
+    return feature.ndim == 3 and feature.shape[2] == 2
 
-    The flow is divided by its own root mean square: how strongly people move varies more than how they move.
-    """
-    if feature.ndim != 3 or feature.shape[2] not in (2, 3):
+
+def check_flow(feature: np.ndarray) -> None:
+    if feature.ndim != 3 or feature.shape[2] not in (2, 3) or min(feature.shape[:2]) < 2:
         raise ExperimentError(
             f"this method takes a flow (H×W×2) or an image (H×W×3) for each clip, not shape {feature.shape}."
         )
-    if feature.shape[2] == 3:
+
+
+def with_strain(flow: np.ndarray) -> np.ndarray:
+    flow = flow.astype(np.float32)
+    return np.dstack([flow, strain(flow)])
+
+
+def flow_image(feature: np.ndarray, size: int) -> np.ndarray:
+    """From a flow, H×W×2, to float32 size×size×3: u, v and strain. A ready-made H×W×3 image is returned as it is.
+
+    The flow is divided by its own root mean square: how strongly people move varies more than how they move.
+    """
+    check_flow(feature)
+    if not is_flow(feature):
         return feature.astype(np.float32)
-    flow = feature.astype(np.float32)
-    planes = np.stack([flow[..., 0], flow[..., 1], strain(flow)])
-    image = _averages(size, flow.shape[0]) @ planes @ _averages(size, flow.shape[1]).T
-    return (image / (np.sqrt(np.square(image[:2]).mean()) + 1e-6)).transpose(1, 2, 0)
+    image = resize(with_strain(feature), size, size)
+    return image / (np.sqrt(np.square(image[..., :2]).mean()) + 1e-6)
 
 
-def standardizer(training: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A function that gives each channel (the last axis) the mean 0 and deviation 1 on `training`."""
-    values = training.reshape(-1, training.shape[-1]).astype(np.float64)
-    mean, deviation = values.mean(axis=0), values.std(axis=0)
+def any_feature(feature: np.ndarray, size: int) -> np.ndarray:
+    """A flow as its `flow_image`, and anything else as it is."""
+    return flow_image(feature, size) if is_flow(feature) else np.atleast_1d(feature).astype(np.float32)
+
+
+def centred(image: np.ndarray) -> np.ndarray:
+    """Most of a face is still, so the median is the zero of a channel whose zero was lost."""
+    return image.astype(np.float32) - np.median(image, axis=(0, 1)).astype(np.float32)
+
+
+def resize(images: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Area averages of ...×H×W×C, in float32. The values keep their units."""
+    if images.shape[-3:-1] == (height, width):
+        return images.astype(np.float32)
+    planes = np.ascontiguousarray(np.moveaxis(images, -1, -3), np.float32)
+    return np.moveaxis(_averages(height, planes.shape[-2]) @ planes @ _averages(width, planes.shape[-1]).T, -3, -1)
+
+
+def block_numbers(height: int, width: int, blocks: int) -> np.ndarray:
+    """For each pixel, its block in a grid of blocks×blocks."""
+    if min(height, width) < blocks:
+        raise ExperimentError(f"{height}×{width} pixels are too few for {blocks}×{blocks} blocks.")
+    return (np.arange(height) * blocks // height)[:, None] * blocks + np.arange(width) * blocks // width
+
+
+def channel_moments(inputs: Inputs) -> dict[str, np.ndarray]:
+    """The mean and deviation of each channel, the last axis. A constant channel gets the deviation 1."""
+    origin = inputs[0].reshape(-1, inputs.shape[-1])[0].astype(np.float64)  # near the mean, so that no digits are lost
+    count, sums = 0, np.zeros((2, inputs.shape[-1]))
+    for chunk in inputs.chunks():
+        values = chunk.reshape(-1, inputs.shape[-1]) - origin
+        count += len(values)
+        sums += np.ones(len(values)) @ values, np.einsum("nc,nc->c", values, values)
+    mean, square = sums / count
+    deviation = np.sqrt(np.maximum(square - mean**2, 0))
     deviation[deviation == 0] = 1
-    return lambda inputs: ((inputs - mean) / deviation).astype(np.float32)
+    return {"mean": (origin + mean).astype(np.float32), "deviation": deviation.astype(np.float32)}
+
+
+def standard_vectors(moments: dict[str, np.ndarray], inputs: Inputs) -> np.ndarray:
+    """All inputs, standardised and flattened."""
+    return ((inputs.read() - moments["mean"]) / moments["deviation"]).reshape(len(inputs), -1)
 
 
 def _averages(size: int, length: int) -> np.ndarray:

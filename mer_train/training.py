@@ -1,43 +1,96 @@
-"""The training loop. It is never given a held-out clip, and it keeps the last epoch."""
+"""The networks' training loop. It is never given a held-out clip, and it keeps the last epoch."""
+
+import math
+import sys
+from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from mer_train.catalog import Settings
 from mer_train.errors import ExperimentError
-from mer_train.inputs import standardizer
-from mer_train.methods import Predictor
+from mer_train.methods import Model, Prediction, Run
+from mer_train.samples import Inputs, Samples
+
+RESIDENT_BYTES = 1 << 28  # larger inputs are read a batch at a time
+
+Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-def train_network(
-    model: nn.Module, images: np.ndarray, labels: np.ndarray, settings: Settings, device: str
-) -> Predictor:
-    """Adam and cross-entropy on N×H×W×C images, with the settings `epochs`, `rate` and `batch`."""
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    if device != "cpu" and not torch.cuda.is_available():
-        raise ExperimentError(f"the device is {device}, but torch finds no GPU. Use auto or cpu.")
-    # Folds run side by side, and sums that are split over threads would depend on how many there are.
-    torch.set_num_threads(1)
-    standardize = standardizer(images)
+def start(run: Run) -> None:
+    """Call it before a network is built: all that is random afterwards follows the seed."""
+    torch.set_num_threads(run.threads)
+    torch.manual_seed(run.seed)
 
-    def tensor(batch: np.ndarray) -> torch.Tensor:
-        # Channels stay last in memory, where pooling on a CPU is several times faster.
-        return torch.from_numpy(np.ascontiguousarray(standardize(batch))).to(device).permute(0, 3, 1, 2)
 
-    inputs, targets = tensor(images), torch.from_numpy(labels).to(device)
-    model.to(device).train()
-    optimizer = torch.optim.Adam(model.parameters(), settings["rate"], fused=True)
-    for _ in range(settings["epochs"]):
-        for batch in torch.randperm(len(inputs)).split(settings["batch"]):
+def reader(inputs: Inputs, device: str) -> Callable[[Tensor], Tensor]:
+    """A function from indices to a float32 batch on the device, with the channels last as they are stored."""
+    if len(inputs) * inputs.row_bytes > RESIDENT_BYTES:
+        return lambda batch: torch.from_numpy(inputs.read(batch.numpy())).to(device).float()
+    resident = torch.from_numpy(inputs.read()).to(device)
+    return lambda batch: resident.index_select(0, batch.to(device)).float()
+
+
+def train(
+    read: Callable[[Tensor], Tensor],
+    labels: np.ndarray,
+    loss: Loss,
+    optimizer: torch.optim.Optimizer,
+    run: Run,
+    *,
+    epochs: int | None = None,
+    stage: str = "training",
+    schedule: Callable[[int], float] = lambda epoch: 1.0,
+) -> None:
+    """Lower `loss` of a batch's inputs and labels. `schedule` gives the factor of the rate, from epoch 0."""
+    targets, losses = torch.from_numpy(labels).to(run.device), run.losses.setdefault(stage, [])
+    epochs = epochs or run.settings["epochs"]
+    for epoch in range(epochs):
+        for group in optimizer.param_groups:
+            group["lr"] = optimizer.defaults["lr"] * schedule(epoch)
+        total = torch.zeros((), device=run.device)
+        for batch in _batches(len(labels), run.settings["batch"]):
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(inputs[batch]), targets[batch]).backward()
+            value = loss(read(batch), targets[batch])
+            value.backward()
             optimizer.step()
-    model.eval()
+            total += value.detach() * len(batch)
+        losses.append(total.item() / len(labels))
+        if not math.isfinite(losses[-1]):
+            raise ExperimentError(f"{run.method} diverged. Lower its rate.")
+        if run.progress and (epoch + 1) % math.ceil(epochs / 20) == 0:
+            print(f"{stage}: epoch {epoch + 1} of {epochs}, loss {losses[-1]:.4f}", file=sys.stderr, flush=True)
 
-    @torch.no_grad()
-    def predict(unseen: np.ndarray) -> np.ndarray:
-        return torch.cat([model(part).softmax(dim=1) for part in tensor(unseen).split(settings["batch"])]).cpu().numpy()
 
-    return predict
+def fit_classifier(network: nn.Module, samples: Samples, optimizer: torch.optim.Optimizer, run: Run) -> Model:
+    """Plain cross-entropy, with the settings `epochs` and `batch`."""
+
+    def loss(inputs: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(network(inputs), labels)
+
+    train(reader(samples.inputs, run.device), samples.labels, loss, optimizer, run)
+    return state(network)
+
+
+def state(network: nn.Module) -> Model:
+    return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+
+
+@torch.no_grad()
+def apply(network: nn.Module, model: Model, inputs: Inputs, run: Run) -> Prediction:
+    """Predict with the weights in `model`. A network with a `heatmap` method gives its maps too."""
+    torch.set_num_threads(run.threads)
+    network.load_state_dict({name: torch.from_numpy(value) for name, value in model.items()})
+    network.to(run.device).eval()
+    read, probabilities, maps = reader(inputs, run.device), [], []
+    for batch in map(read, torch.arange(len(inputs)).split(run.settings["batch"])):
+        probabilities.append(network(batch).softmax(dim=1).cpu())
+        if callable(heatmap := getattr(network, "heatmap", None)):
+            maps.append(heatmap(batch).cpu())
+    return Prediction(torch.cat(probabilities).numpy(), torch.cat(maps).numpy() if maps else None)
+
+
+def _batches(count: int, size: int) -> list[Tensor]:
+    """Shuffled indices. A last one that is left over joins the batch before it, since batch norm needs two."""
+    batches = list(torch.randperm(count).split(size))
+    return [*batches[:-2], torch.cat(batches[-2:])] if count % size == 1 else batches

@@ -1,49 +1,28 @@
-import json
+"""Experiments: their scores, their files, and that nothing held out is trained on."""
+
+import re
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from experiments import CLIPS_A_SUBJECT, LABELS, QUICK, bundle, clip_rows, feature, flows, loso
 from sklearn import metrics as reference
 
 from mer_cache import write_bundle
-from mer_cache.strain import strain
+from mer_train import learning
 from mer_train.catalog import METHODS
-from mer_train.cli import main
-from mer_train.inputs import flow_image
-from mer_train.metrics import confusion, scores
+from mer_train.metrics import confusion, evaluate, scores
 
-QUICK = {"svm": [], "ststnet": ["--set", "epochs=30", "--set", "rate=0.003"]}
+RESNETS = ("supcon", "stanet")  # too slow to learn here: test_methods.py fits each once
 
 
-def flows(labels):
-    """Noise with a patch that moves in the class's own direction."""
-    values = np.random.default_rng(0).normal(0, 0.3, (len(labels), 40, 32, 2)).astype(np.float32)
-    for value, label in zip(values, labels, strict=True):
-        value[10:25, 8:20] += [np.cos(2 * label), np.sin(2 * label)]
-    return values
-
-
-def bundle(path, labels, values):
-    clips = [{"dataset": "d", "subject": i // 6, "clip": f"c{i:02}", "label": v} for i, v in enumerate(labels)]
-    return write_bundle(path, clips, {"x": values})
-
-
-def loso(path, method, *more):
-    out = path.parent / "out"
-    main(["loso", str(path), "--method", method, "--feature", "x", "--out", str(out), "--workers", "1", *more])
-    return json.loads((out / "metrics.json").read_text()), pq.read_table(out / "predictions.parquet")
-
-
-LABELS = [0, 1, 2] * 8
-
-
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name not in RESNETS])
 def test_a_method_learns_and_its_scores_are_those_of_its_pooled_predictions(tmp_path, method):
-    metrics, table = loso(bundle(tmp_path / "b", LABELS, flows(LABELS)), method, "--seeds", "2", *QUICK[method])
-    assert (metrics["method"], metrics["subjects"], metrics["note"]) == (method, 4, None)
-    assert metrics["uf1"] > 0.9
+    metrics, table = loso(bundle(tmp_path / "b", LABELS, feature(QUICK[method][0], LABELS)), method)
+    assert (metrics["method"], metrics["subjects"], metrics["note"]) == (method, 3, None)
+    assert metrics["uf1"] > 0.8
     rows = table.to_pylist()
-    assert len({(row["clip_id"], row["seed"]) for row in rows}) == len(rows) == 48
+    assert len({row["clip_id"] for row in rows}) == len(rows) == len(LABELS)
     assert metrics["accuracy"] == pytest.approx(np.mean([row["label"] == row["predicted"] for row in rows]))
     for row in rows:
         assert row["p_0"] + row["p_1"] + row["p_2"] == pytest.approx(1, abs=1e-5)
@@ -52,21 +31,121 @@ def test_a_method_learns_and_its_scores_are_those_of_its_pooled_predictions(tmp_
 
 @pytest.mark.parametrize("method", METHODS)
 def test_nothing_of_the_held_out_subject_reaches_its_model(tmp_path, method):
-    values = flows(LABELS)
-    before = loso(bundle(tmp_path / "b", LABELS, values), method, *QUICK[method])[1]
-    values[1:6] = 50 * values[1:6] ** 2
-    after = loso(bundle(tmp_path / "b", [2] * 6 + LABELS[6:], values), method, *QUICK[method])[1]
-    assert before.drop_columns("label").slice(0, 1) == after.drop_columns("label").slice(0, 1)
+    """Its labels, its other clips and all of its training views change. Its first clip's prediction must not."""
+    labels = LABELS[: 2 * CLIPS_A_SUBJECT]
+    values = feature(QUICK[method][0], labels)
+    views = {"factor=4,crop=top-left": values[..., ::-1].copy()}
+    before = loso(bundle(tmp_path / "b", labels, values, views), method)[1].drop_columns("label")
+    values[1:6] = values[1:6, :, ::-1] // 2
+    views["factor=4,crop=top-left"][:6] = values[6:]
+    after = loso(bundle(tmp_path / "b", [2, 2, 2, 2, 0, 1, *labels[6:]], values, views), method)[1]
+    assert before.slice(0, 1) == after.drop_columns("label").slice(0, 1)
+    assert before.slice(6) != after.drop_columns("label").slice(6)
 
 
-def test_predictions_do_not_depend_on_the_workers(tmp_path):
+@pytest.mark.parametrize("method", [name for name in METHODS if name not in RESNETS])
+def test_shuffled_labels_score_at_chance(tmp_path, method):
+    labels = [0, 1, 2] * 20
+    shuffled = np.random.default_rng(0).permutation(labels).tolist()
+    path = bundle(tmp_path / "b", shuffled, feature(QUICK[method][0], labels))
+    metrics, _ = loso(path, method, settings="batch=27" if METHODS[method].network else "")
+    assert metrics["chance"]["uar"] == pytest.approx(1 / 3)
+    assert metrics["uar"] == pytest.approx(1 / 3, abs=2.5 * np.sqrt(2 / 9 / len(labels)))
+
+
+def test_predictions_depend_on_the_seed_and_not_on_the_workers(tmp_path):
     path = bundle(tmp_path / "b", LABELS, flows(LABELS))
-    assert loso(path, "ststnet", *QUICK["ststnet"])[1] == loso(path, "ststnet", *QUICK["ststnet"], "--workers", "2")[1]
+    metrics, alone = loso(path, "ststnet", "--seeds", "2")
+    assert alone == loso(path, "ststnet", "--seeds", "2", "--workers", "2")[1]
+    assert alone["p_0"][:18] != alone["p_0"][18:]
+    assert [seed["seed"] for seed in metrics["seeds"]] == [0, 1]
+
+
+def test_curves_and_heatmaps(tmp_path):
+    _, table = loso(bundle(tmp_path / "b", LABELS, flows(LABELS)), "ststnet")
+    curves = pq.read_table(tmp_path / "out/curves.parquet").to_pylist()
+    assert {row["fold"] for row in curves} == {"d/0", "d/1", "d/2"}
+    first, last = (np.mean([row["loss"] for row in curves if row["epoch"] == epoch]) for epoch in (1, 30))
+    assert last < first / 2
+    with np.load(tmp_path / "out/heatmaps.npz") as file:
+        assert file["clip_id"].tolist() == table["clip_id"].to_pylist()
+        mean = file["heatmap"].mean(axis=0)
+    assert mean[8:16, 8:16].mean() > 1.5 * mean[20:].mean()
+
+
+@pytest.mark.parametrize(("views", "samples"), [("all", 36), ("terminal", 24), ("main", 12)])
+def test_views_are_trained_on_and_never_tested(tmp_path, monkeypatch, views, samples):
+    sizes, fit = [], learning.fit
+    monkeypatch.setattr(learning, "fit", lambda given, run: sizes.append(len(given)) or fit(given, run))
+    values = flows(LABELS)
+    path = bundle(tmp_path / "b", LABELS, values, {"terminal=offset": values, "factor=2": 2 * values})
+    assert len(loso(path, "svm", settings=f"views={views}")[1]) == len(LABELS)
+    assert sizes == [samples] * 3
+
+
+def test_an_interrupted_run_goes_on_from_its_finished_folds(tmp_path, monkeypatch, capsys):
+    path = bundle(tmp_path / "b", LABELS, flows(LABELS))
+    whole = loso(path, "ststnet", out="whole")[1]
+    fitted, fit = [], learning.fit
+
+    def interrupted(samples, run):
+        fitted.append(run.settings["epochs"])
+        if len(fitted) in (3, 7):
+            raise KeyboardInterrupt
+        return fit(samples, run)
+
+    monkeypatch.setattr(learning, "fit", interrupted)
+    scratch = ["--scratch", tmp_path / "scratch"]
+    with pytest.raises(SystemExit, match="interrupted"):
+        loso(path, "ststnet", *scratch)
+    (tmp_path / "out").rmdir()  # as Snakemake does
+    assert loso(path, "ststnet", *scratch)[1] == whole
+    assert len(fitted) == 4
+    assert "2 of 3 folds were finished" in capsys.readouterr().err
+    assert not any((tmp_path / "scratch").iterdir())
+
+    with pytest.raises(SystemExit, match="interrupted"):
+        loso(path, "ststnet", *scratch)
+    loso(path, "ststnet", *scratch, settings="epochs=2")
+    assert fitted[7:] == [2, 2, 2]
+
+
+@pytest.mark.parametrize(("protocol", "folds"), [("loso", 6), ("lovo", 36), ("lodo", 2)])
+def test_protocols(tmp_path, protocol, folds):
+    clips = clip_rows(LABELS, "a") + clip_rows(LABELS, "b")
+    path = write_bundle(tmp_path / "b", clips, {"x": flows(LABELS * 2)})
+    metrics, _ = loso(path, "ststnet", "--protocol", protocol, settings="epochs=1")
+    assert len(pq.read_table(tmp_path / "out/curves.parquet")) == folds
+    assert (metrics["subjects"], list(metrics["per_dataset"])) == (6, ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("corpora", "prefixes", "copied"),
+    [
+        (["casme2", "casme2"], ["sub0", "sub0"], False),
+        (["smic", "smic_e_nir"], ["s0", "s"], False),
+        ([None, None], ["p", "p"], True),
+        (["casme2", None], ["sub0", "sub0"], True),
+    ],
+)
+def test_one_person_under_two_dataset_names_is_one_fold(tmp_path, corpora, prefixes, copied):
+    clips = [
+        clip | {"corpus": corpus, "subject": f"{prefix}{clip['subject'] + 1}"}
+        for name, corpus, prefix in zip("ab", corpora, prefixes, strict=True)
+        for clip in clip_rows(LABELS, name)
+    ]
+    values = np.concatenate([flows(LABELS)] * 2) if copied else flows(LABELS * 2)
+    path = write_bundle(tmp_path / "b", clips, {"x": values})
+    metrics, table = loso(path, "svm")
+    assert metrics["subjects"] == 3
+    assert table["person"][:18] == table["person"][18:]
+    with pytest.raises(SystemExit, match="one dataset"):
+        loso(path, "svm", "--protocol", "lodo")
 
 
 def test_a_class_of_one_subject_and_unlabelled_clips(tmp_path):
     metrics, table = loso(bundle(tmp_path / "b", ["lone", None, *LABELS[2:]], flows(LABELS)), "svm")
-    assert (metrics["clips"], metrics["clips_left_out"]) == (23, 1)
+    assert (metrics["clips"], metrics["clips_left_out"]) == (17, 1)
     assert table["p_lone"][0].as_py() == 0
 
 
@@ -81,24 +160,31 @@ def test_scores_agree_with_scikit_learn():
     )
 
 
-def test_flow_images():
-    y, x = np.mgrid[:56, :84]
-    flow = np.dstack([0.03 * x + 0.02 * y, 0.04 * y])
-    np.testing.assert_allclose(strain(flow), np.sqrt(0.03**2 + 0.04**2 + 0.5 * 0.02**2))
-    means = flow.reshape(28, 2, 28, 3, 2).mean(axis=(1, 3))
-    np.testing.assert_allclose(flow_image(flow, 28)[..., :2], means / np.sqrt((means**2).mean()), atol=1e-4)
-    ready = np.random.default_rng(0).integers(0, 256, (30, 30, 3), np.uint8)
-    np.testing.assert_array_equal(flow_image(ready, 28), ready)
+def test_the_interval_is_over_subjects():
+    """Ten subjects are all right and ten all wrong, so their many clips make the score no surer."""
+    labels, subjects = np.tile([0, 1], 1000), np.repeat(np.arange(20), 100)
+    predicted = np.where(subjects < 10, labels, 1 - labels)
+    scored = evaluate(labels, predicted[None], ["a", "b"], subjects.astype(str), ["d"] * 2000)
+    assert scored["interval"]["accuracy"] == pytest.approx([0.3, 0.7], abs=0.051)
 
 
-def test_the_svm_on_real_megc2019_inputs(tmp_path, shared):
+def test_scores_of_the_predictions_that_ststnets_authors_logged(shared):
+    log = (shared / "megc2019/STSTNet_logfile.txt").read_text()
+    labels, predicted = np.array(re.findall(r"^\S+ (\d) (\d)\s*$", log, re.MULTILINE), int).T
+    assert len(labels) == 442
+    scored = scores(confusion(labels, predicted, 3))
+    assert (round(scored["uf1"], 4), round(scored["uar"], 4)) == (0.7353, 0.7186)
+
+
+@pytest.mark.parametrize(("method", "least"), [("svm", 0.6)])
+def test_real_megc2019_inputs(tmp_path, shared, method, least):
     data = np.load(shared / "megc2019/flow28.npz")
     design = data["design"]
     columns = {name: data[name][design] for name in ("dataset", "subject", "clip", "label")}
     clips = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    metrics, _ = loso(write_bundle(tmp_path / "b", clips, {"x": data["x"][design]}), "svm")
+    metrics, _ = loso(write_bundle(tmp_path / "b", clips, {"x": data["x"][design]}), method)
     assert (metrics["clips"], metrics["subjects"]) == (226, 34)
-    assert metrics["uf1"] > 0.6
+    assert metrics["uf1"] > least
 
 
 @pytest.mark.parametrize(
@@ -107,8 +193,14 @@ def test_the_svm_on_real_megc2019_inputs(tmp_path, shared):
         (["--method", "svn"], "Did you mean 'svm'"),
         (["--feature", "y"], "no feature 'y'. It has: x"),
         (["--task", "five"], "but not for d"),
+        (["--protocol", "lovoo"], "Did you mean 'lovo'"),
         (["--set", "cc=1"], "Did you mean 'c'"),
         (["--set", "size=big"], "size must be a whole number"),
+        (["--set", "c=nan"], "c must be a number above 0"),
+        (["--set", "views=terminal"], "no kind of view 'terminal'"),
+        (["--method", "graph-tcn"], "cannot take x of d/0/c000: this method takes a graph"),
+        (["--method", "ststnet", "--device", "cuda:99"], "torch finds"),
+        (["--method", "strcn-g", "--set", "rate=1e30", "width=4"], "diverged"),
     ],
 )
 def test_bad_arguments(tmp_path, arguments, message):

@@ -12,5 +12,6 @@ class Experiment(Section):
     method: str
     feature: str
     task: str | None = None
+    protocol: str = "loso"
     seeds: int = Field(1, ge=1)
     set: dict[str, Any] = {}

@@ -1,28 +1,38 @@
 """The job of an experiment: a command line for the trainer, and a digest of what its scores depend on."""
 
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
 from mer_prep.config import Config
 from mer_prep.hashing import digest
-from mer_prep.paths import RESULTS
+from mer_prep.paths import RESULTS, STATE
 from mer_prep.planning.code import code_digest
-from mer_prep.planning.contents import Contents
 from mer_prep.planning.job import Job
 
 
 class Trainer(NamedTuple):
-    """How an experiment is run: the command's function, the modules that it loads, and their environment."""
+    """How an experiment is run: the command's function, the modules that make its result, and their environment.
+
+    `identity` is all else that the scores depend on, apart from the bundle: the full settings, and a plug-in's code.
+    """
 
     function: str
     modules: list[str]
     environment: str
+    identity: Any
 
 
-def experiment_job(name: str, config: Config, trainer: Trainer, bundle: Job, contents: Contents) -> Job:
+def experiment_job(name: str, config: Config, trainer: Trainer, bundle: Job) -> Job:
     experiment, output = config.experiments[name], RESULTS / "experiments" / name
-    options = experiment.model_dump(include={"method", "feature", "task", "seeds"}, exclude_none=True)
+    options = experiment.model_dump(include={"method", "feature", "task", "protocol", "seeds"}, exclude_none=True)
+    # Snakemake empties the output folder before a run, so finished folds are kept elsewhere.
+    options |= {"out": output, "scratch": STATE / "folds", "device": config.device, "weights": config.weights}
     words = [f"--{key}={value}" for key, value in options.items()]
-    words += [f"--set={key}={value}" for key, value in sorted(experiment.set.items())]
-    command = ["loso", bundle.output, *words, f"--out={output}", f"--device={config.device}"]
-    identity = digest([words, bundle.digest, code_digest(trainer.modules)])
-    return Job(output, identity, trainer.function, {"argv": command}, [bundle], environment=trainer.environment)
+    words += [f"--set={key}={_word(value)}" for key, value in experiment.set.items()]
+    identity = digest([trainer.identity, bundle.digest, code_digest(trainer.modules)])
+    arguments = {"argv": ["loso", bundle.output, *words]}
+    return Job(output, identity, trainer.function, arguments, [bundle], environment=trainer.environment)
+
+
+def _word(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)

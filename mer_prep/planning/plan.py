@@ -144,7 +144,7 @@ class Plan:
     @_once
     def experiment(self, name: str) -> Job:
         bundle = self.bundle(self.config.experiments[name].bundle)
-        return experiment_job(name, self.config, self._trainers[name], bundle, self.contents)
+        return experiment_job(name, self.config, self._trainers[name], bundle)
 
 
 def _job(output: Path, function: str, arguments: dict[str, Any], identity: Any, inputs: list[Job] | None = None) -> Job:

@@ -1,13 +1,16 @@
 from mer_prep.config.features import STAGES
 from mer_prep.planning.experiments import Trainer
 from mer_prep.planning.wiring import Pipeline
-from mer_train.catalog import check_experiment
+from mer_train.catalog import find_method, method_sources
+from mer_train.request import check_request
 
 
-def trainer(experiment):
-    method = check_experiment(experiment.method, experiment.task, experiment.set)
+def trainer(asked):
+    request = check_request(asked.method, asked.feature, asked.task, asked.protocol, asked.seeds, asked.set)
+    method = find_method(request.method)
     environment = "torch" if method.network else "light"
-    return Trainer("mer_train.cli:main", ["mer_train.cli", method.module], environment)
+    identity = [vars(request), method_sources(request.method)]
+    return Trainer("mer_train.cli:main", ["mer_train.experiment", method.module], environment, identity)
 
 
 pipeline = Pipeline(workflow, config, trainer)

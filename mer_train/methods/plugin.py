@@ -1,0 +1,81 @@
+"""A user's own scikit-learn estimator or `torch.nn.Module`, built anew for each training."""
+
+import inspect
+import random
+import sys
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from mer_train.catalog import PLUGIN, Settings
+from mer_train.errors import ExperimentError
+from mer_train.inputs import any_feature, channel_moments, standard_vectors
+from mer_train.methods import Model, Prediction, Run
+from mer_train.plugins import load_plugin
+from mer_train.samples import Inputs, Samples
+
+
+def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+    return any_feature(feature, settings["size"])
+
+
+def fit(samples: Samples, run: Run) -> Model:
+    if _is_network(built := _build(samples.inputs, run)):
+        from mer_train.methods.plugin_network import fit_network
+
+        return fit_network(built, samples, run)
+    # Only pickle could keep a fitted estimator, so its data is kept, and it is fitted when it has to predict.
+    moments = channel_moments(samples.inputs)
+    return moments | {"vectors": standard_vectors(moments, samples.inputs), "labels": samples.labels}
+
+
+def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
+    if _is_network(built := _build(inputs, run)):
+        from mer_train.methods.plugin_network import predict_network
+
+        return predict_network(built, model, inputs, run)
+    try:
+        built.fit(model["vectors"], model["labels"])
+        return Prediction(_probabilities(built, standard_vectors(model, inputs), run.classes))
+    except (ValueError, TypeError) as error:
+        raise ExperimentError(f"{run.method} failed: {error}") from error
+
+
+def _build(inputs: Inputs, run: Run) -> Any:
+    factory = load_plugin(run.method)
+    shape = inputs.shape
+    offered = {"classes": run.classes, "num_classes": run.classes, "shape": (shape[-1], *shape[:-1])}
+    if len(shape) < 3:
+        offered["shape"] = shape
+    named = inspect.signature(factory).parameters
+    arguments = {key: value for key, value in offered.items() if key in named}
+    arguments |= {key: value for key, value in run.settings.items() if key not in PLUGIN.defaults}
+    random.seed(run.seed)
+    np.random.seed(run.seed)  # noqa: NPY002, which is what others' code draws from
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(run.seed)
+    try:
+        built = factory(**arguments)
+    except (TypeError, ValueError) as error:
+        raise ExperimentError(f"{run.method} cannot be built from {arguments}: {error}") from error
+    if not _is_network(built) and not (hasattr(built, "fit") and hasattr(built, "predict")):
+        raise ExperimentError(f"{run.method} gave a {type(built).__name__}, not a torch.nn.Module or an estimator.")
+    return built
+
+
+def _is_network(built: Any) -> bool:
+    """Without importing torch, which an estimator's user may not have."""
+    return "torch" in sys.modules and isinstance(built, sys.modules["torch"].nn.Module)
+
+
+def _probabilities(estimator: Any, vectors: np.ndarray, classes: int) -> np.ndarray:
+    if hasattr(estimator, "predict_proba"):
+        return np.asarray(estimator.predict_proba(vectors))
+    if hasattr(estimator, "decision_function"):
+        values = estimator.decision_function(vectors)
+        return softmax(values if values.ndim == 2 else np.column_stack([-values, values]), axis=1)
+    predicted = np.asarray(estimator.predict(vectors))
+    if not np.isin(predicted, np.arange(classes)).all():
+        raise ValueError("it predicts something other than the classes' numbers. Use a classifier.")
+    return np.eye(classes)[predicted.astype(int)]

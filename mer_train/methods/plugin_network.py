@@ -1,0 +1,53 @@
+"""Train a user's `torch.nn.Module` with Adam and cross-entropy."""
+
+import torch
+from torch import Tensor, nn
+
+from mer_train import training
+from mer_train.errors import ExperimentError
+from mer_train.layers import Standardize
+from mer_train.methods import Model, Prediction, Run
+from mer_train.samples import Inputs, Samples
+
+
+class Wrapped(nn.Module):
+    """Standardises the inputs, puts an image's or a sequence's channels first, and checks what comes back."""
+
+    def __init__(self, network: nn.Module, inputs: Inputs, run: Run) -> None:
+        super().__init__()
+        self.standardize, self.network, self.run = Standardize(inputs.shape[-1]), network, run
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = self.standardize(inputs)
+        inputs = inputs.movedim(-1, 1).contiguous() if inputs.ndim > 3 else inputs
+        where = f"{self.run.method}, given a batch of shape {tuple(inputs.shape)},"
+        try:
+            logits = self.network(inputs)
+        except (RuntimeError, ValueError) as error:
+            raise ExperimentError(f"{where} failed: {error}") from error
+        if not isinstance(logits, Tensor) or logits.shape != (len(inputs), self.run.classes):
+            found = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
+            raise ExperimentError(
+                f"{where} gave {found}, not logits for {self.run.classes} classes. "
+                "A constructor is told their number if it has the argument `classes`."
+            )
+        return logits
+
+
+def fit_network(network: nn.Module, samples: Samples, run: Run) -> Model:
+    training.start(run)
+    wrapped = Wrapped(network, samples.inputs, run).to(run.device)
+    wrapped.standardize.fit(samples.inputs)
+    _materialize(wrapped, samples.inputs, run)
+    optimizer = torch.optim.Adam(wrapped.parameters(), run.settings["rate"])
+    return training.fit_classifier(wrapped.train(), samples, optimizer, run)
+
+
+def predict_network(network: nn.Module, model: Model, inputs: Inputs, run: Run) -> Prediction:
+    return training.apply(Wrapped(network, inputs, run), model, inputs, run)
+
+
+@torch.no_grad()
+def _materialize(wrapped: Wrapped, inputs: Inputs, run: Run) -> None:
+    """Lazy layers get their weights from the first batch, and the optimiser must find them."""
+    wrapped.eval()(torch.from_numpy(inputs.read([0, 1])).to(run.device))

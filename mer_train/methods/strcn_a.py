@@ -1,0 +1,55 @@
+"""STRCN-A: the recurrent convolutional network on a matrix of the most active pixels by time."""
+
+import numpy as np
+import torch
+from scipy.ndimage import binary_dilation, binary_erosion
+from torch import Tensor
+
+from mer_train import training
+from mer_train.catalog import Settings
+from mer_train.errors import ExperimentError
+from mer_train.methods import Model, Prediction, Run
+from mer_train.methods.strcn import STRCN, fit_strcn
+from mer_train.samples import Inputs, Samples
+
+
+class STRCNA(STRCN):
+    mask: Tensor
+
+    def __init__(self, mask: np.ndarray, run: Run) -> None:
+        super().__init__(3, run)
+        self.register_buffer("mask", torch.from_numpy(mask))
+
+    def arrange(self, inputs: Tensor) -> Tensor:
+        """From N×T×H×W×3 to N×pixels×T×3."""
+        return inputs[:, :, self.mask].transpose(1, 2).contiguous()
+
+    def heatmap(self, inputs: Tensor) -> Tensor:
+        """Each masked pixel gets the activation of the row that it went into."""
+        rows = super().heatmap(inputs).mean(dim=2)[:, None]
+        maps = inputs.new_zeros(len(inputs), *self.mask.shape)
+        maps[:, self.mask] = torch.nn.functional.interpolate(rows, int(self.mask.sum()))[:, 0]
+        return maps
+
+
+def activity_mask(differences: np.ndarray, share: float) -> np.ndarray:
+    """The `share` of the pixels that change most in N×H×W maps, after an opening with a disk of radius 1."""
+    mean = differences.mean(axis=0)
+    active = mean >= np.quantile(mean, 1 - share)
+    opened = binary_dilation(binary_erosion(active, border_value=1))
+    return opened if opened.any() else active
+
+
+def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+    if feature.ndim != 4 or feature.shape[3] != 3:
+        raise ExperimentError(f"this method takes the frames of a volume stage, T×H×W×3, not shape {feature.shape}.")
+    return (feature.astype(np.float32) - feature[0]).astype(np.float16) if settings["relative"] else feature
+
+
+def fit(samples: Samples, run: Run) -> Model:
+    training.start(run)
+    return fit_strcn(STRCNA(activity_mask(samples.extras["difference"], run.settings["mask"]), run), samples, run)
+
+
+def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
+    return training.apply(STRCNA(model["mask"], run), model, inputs, run)

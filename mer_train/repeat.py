@@ -1,0 +1,32 @@
+"""Run an experiment again from the settings in its folder."""
+
+from pathlib import Path
+
+from mer_train.errors import ExperimentError
+from mer_train.experiment import run_experiment
+from mer_train.plugins import check_trust
+from mer_train.request import Means, check_request
+from mer_train.results import read_metrics
+from mer_train.scratch import library_versions
+
+
+def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None, means: Means) -> str:
+    """The new summary, and how the result compares with the saved one."""
+    saved = read_metrics(folder)
+    check_trust(saved["method"], trusted, folder)
+    if out.resolve() == folder.resolve():
+        raise ExperimentError(f"{out} holds the experiment that is to be repeated. Choose another folder.")
+    named = {key: saved[key] for key in ("method", "feature", "task", "protocol")}
+    request = check_request(**named, seeds=len(saved["seeds"]), given=saved["settings"])
+    summary = run_experiment(bundle, request, out, means)
+
+    new = read_metrics(out)
+    files = [name for name, sha256 in new["bundle"].items() if saved["bundle"].get(name) != sha256]
+    lines = [f"{name} is not the file that {folder} was made from." for name in files]
+    if new["seeds"] == saved["seeds"]:
+        lines.append(f"The scores are the same as in {folder}.")
+    else:
+        then = saved.get("libraries")
+        changed = f" It was run with {then}." if then and then != library_versions() else ""
+        lines.append(f"The scores differ from those in {folder}, whose UF1 is {saved.get('uf1')}.{changed}")
+    return summary + "".join(f"{line}\n" for line in lines)

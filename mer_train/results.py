@@ -1,0 +1,104 @@
+"""The files in an experiment's folder."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mer_train.arrays import save_arrays
+from mer_train.errors import ExperimentError
+from mer_train.folds import Outcome
+from mer_train.metrics import SCORES
+from mer_train.protocols import Clip, person
+
+METRICS, PREDICTIONS = "metrics.json", "predictions.parquet"
+SYNTHETIC_NOTE = (
+    "These clips are synthetic: the scores show that the pipeline works, not how well a model recognises emotion."
+)
+PROTOCOL_NOTES = {
+    "lovo": "One video was left out at a time: its subject's other clips were trained on, which flatters the scores.",
+    "lodo": "One dataset was left out at a time.",
+}
+CURVES = pa.schema(
+    {"seed": pa.int64(), "fold": pa.string(), "stage": pa.string(), "epoch": pa.int64(), "loss": pa.float64()}
+)
+
+
+def synthetic_note(clips: Sequence[Clip]) -> str | None:
+    return SYNTHETIC_NOTE if any(clip["synthetic"] for clip in clips) else None
+
+
+def prediction_table(
+    clips: Sequence[Clip], labels: Sequence[str | None], classes: list[str], probabilities: np.ndarray, first_seed: int
+) -> pa.Table:
+    """A row for each seed and clip of seeds×clips×classes `probabilities`."""
+    seeds = len(probabilities)
+    columns = {
+        "clip_id": [clip["clip_id"] for clip in clips] * seeds,
+        "seed": np.repeat(first_seed + np.arange(seeds), len(clips)),
+        "label": pa.array(list(labels) * seeds, pa.string()),
+        "predicted": [classes[index] for index in probabilities.argmax(axis=2).ravel()],
+        **{f"p_{name}": probabilities[..., index].ravel() for index, name in enumerate(classes)},
+        "person": [person(clip) for clip in clips] * seeds,
+    }
+    return pa.table(columns)
+
+
+def write_results(out: Path, metrics: dict[str, Any], table: pa.Table, outcome: Outcome, folds: list[str]) -> None:
+    # It goes first and comes back last, so a folder that has it is whole.
+    (out / METRICS).unlink(missing_ok=True)
+    pq.write_table(table, out / PREDICTIONS)
+    curves = [
+        {"seed": seed, "fold": folds[fold], "stage": stage, "epoch": epoch, "loss": loss}
+        for (seed, fold, stage), losses in outcome.losses.items()
+        for epoch, loss in enumerate(losses.tolist(), 1)
+    ]
+    pq.write_table(pa.Table.from_pylist(curves, CURVES), out / "curves.parquet")
+    (out / "heatmaps.npz").unlink(missing_ok=True)
+    if clips := sorted(outcome.heatmaps):
+        maps = np.stack([outcome.heatmaps[clip] for clip in clips]).astype(np.float64)
+        maps -= maps.min(axis=(1, 2), keepdims=True)
+        maps *= 255 / np.maximum(maps.max(axis=(1, 2), keepdims=True), 1e-30)
+        ids = np.array(table["clip_id"].take(clips).to_pylist())
+        save_arrays(out / "heatmaps.npz", {"clip_id": ids, "heatmap": maps.round().astype(np.uint8)})
+    (out / "summary.txt").write_text(summarize(metrics), "utf-8")
+    (out / METRICS).write_text(json.dumps(metrics, indent=2) + "\n")
+
+
+def read_metrics(folder: Path) -> dict[str, Any]:
+    try:
+        metrics = json.loads((folder / METRICS).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise ExperimentError(f"{folder} is not the folder of a finished experiment: it has no {METRICS}.") from None
+    except ValueError as error:
+        raise ExperimentError(f"{folder / METRICS} is damaged ({error}). Copy it again.") from error
+    kinds = {"method": str, "feature": str, "task": str | None, "protocol": str, "settings": dict, "seeds": list}
+    for key, kind in (kinds | {"bundle": dict, "note": str | None}).items():
+        if not isinstance(metrics, dict) or not isinstance(metrics.get(key, ...), kind):
+            raise ExperimentError(f"{folder / METRICS} is not an experiment's: its {key} is missing or damaged.")
+    return metrics
+
+
+def score_line(values: dict[str, Any], form: str = "{:.3f}") -> str:
+    return ", ".join(f"{title} {form.format(*np.atleast_1d(values[name]))}" for name, title in SCORES.items())
+
+
+def summarize(metrics: dict[str, Any]) -> str:
+    seeds, left_out, datasets = len(metrics["seeds"]), metrics["clips_left_out"], metrics["per_dataset"]
+    lines = [
+        f"{metrics['method']} on {metrics['feature']}: {score_line(metrics)}",
+        f"{metrics['clips']} clips, {metrics['subjects']} subjects, {len(metrics['classes'])} classes"
+        + (f", mean of {seeds} seeds" if seeds > 1 else "")
+        + (f"; {left_out} more clips have no label or one outside the task" if left_out else ""),
+        f"95% interval over subjects: {score_line(metrics['interval'], '{:.3f} to {:.3f}')}",
+        seeds > 1 and f"deviation over seeds: {score_line(metrics['spread'])}",
+        f"chance: {score_line(metrics['chance'])}",
+        *(f"{name}: {score_line(values)}" for name, values in datasets.items() if len(datasets) > 1),
+        PROTOCOL_NOTES.get(metrics["protocol"]),
+        metrics["note"],
+    ]
+    return "".join(f"{line}\n" for line in lines if line)

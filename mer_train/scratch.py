@@ -1,0 +1,53 @@
+"""The folder in which an experiment keeps its inputs and finished folds, so that it can go on after a kill."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import mer_cache
+from mer_train.catalog import method_sources
+from mer_train.request import Request
+
+LIBRARIES = ("mer-pipeline", "numpy", "scipy", "scikit-learn", "torch", "torchvision")
+
+
+def library_versions() -> dict[str, str]:
+    versions = {}
+    for name in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
+@contextmanager
+def scratch_folder(parent: Path, out: Path, request: Request, hashes: dict[str, str]) -> Iterator[Path]:
+    """A folder under `parent` that only the same data, settings and code find again. Success removes it."""
+    home = parent / f".unfinished-{_digest(os.fsdecode(out.resolve()))[:12]}"
+    packages = (Path(__file__).parent, Path(mer_cache.__file__).parent)
+    code = [path.read_text("utf-8") for package in packages for path in sorted(package.rglob("*.py"))]
+    # A seed's folds are the same however many seeds follow it.
+    asked = asdict(request) | {"seeds": None}
+    folder = home / _digest([asked, hashes, code, method_sources(request.method), library_versions()])
+    for outdated in set(home.glob("*")) - {folder}:
+        shutil.rmtree(outdated, ignore_errors=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield folder
+    except BaseException:
+        (folder / "inputs").unlink(missing_ok=True)
+        with suppress(OSError):  # both stay if a fold has finished
+            folder.rmdir()
+            home.rmdir()
+        raise
+    shutil.rmtree(home, ignore_errors=True)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

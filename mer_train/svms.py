@@ -1,0 +1,44 @@
+"""Support vector machines whose classes weigh the same, kept as plain arrays."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.metrics.pairwise import linear_kernel
+from sklearn.svm import SVC
+
+from mer_train.methods import Model, Prediction, Run
+from mer_train.samples import Inputs, Samples
+
+Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def fit_svm(vectors: np.ndarray, labels: np.ndarray, kernel: Kernel, run: Run) -> Model:
+    """`weights` has a column for each pair of classes, positive for the first of the pair."""
+    # One matrix product gives the kernel many times faster than libsvm's loops.
+    svm = SVC(C=run.settings["c"], kernel="precomputed", class_weight="balanced").fit(kernel(vectors, vectors), labels)
+    own = labels[svm.support_]
+    sign = -1 if run.classes == 2 else 1  # scikit-learn turns a single pair round
+    weights = [
+        svm.dual_coef_[second - 1] * (own == first) + svm.dual_coef_[first] * (own == second)
+        for first, second in zip(*np.triu_indices(run.classes, 1), strict=True)
+    ]
+    return {"vectors": vectors[svm.support_], "weights": sign * np.array(weights).T, "bias": sign * svm.intercept_}
+
+
+def predict_svm(model: Model, vectors: np.ndarray, kernel: Kernel, run: Run) -> np.ndarray:
+    """The softmax of the pairs' votes, with their margins to break ties. It ranks, but it is not calibrated."""
+    values = kernel(vectors, model["vectors"]) @ model["weights"] + model["bias"]
+    first, second = (np.eye(run.classes)[side] for side in np.triu_indices(run.classes, 1))
+    margins = values @ (first - second)
+    if run.classes == 2:
+        return softmax(margins, axis=1)
+    return softmax((values >= 0) @ first + (values < 0) @ second + margins / (3 * (np.abs(margins) + 1)), axis=1)
+
+
+def fit_linear(samples: Samples, run: Run) -> Model:
+    return fit_svm(samples.inputs.read(), samples.labels, linear_kernel, run)
+
+
+def predict_linear(model: Model, inputs: Inputs, run: Run) -> Prediction:
+    return Prediction(predict_svm(model, inputs.read(), linear_kernel, run))
