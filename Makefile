@@ -3,13 +3,16 @@ VENV ?= .venv
 CORES ?= all
 BIN := $(VENV)/bin
 
-.PHONY: demo papers test lint install
+.PHONY: demo papers bench test lint install
 
 demo: install
 	$(BIN)/snakemake --cores $(CORES)
 
 papers: install
 	$(BIN)/snakemake --cores $(CORES) --configfile examples/papers-demo.yaml
+
+bench: $(VENV)/.contrib
+	PYTHONPATH=$(abspath $(VENV))/contrib $(BIN)/python -m benchmarks $(ARGS)
 
 test: $(VENV)/.extras-dev
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -24,6 +27,11 @@ install: $(VENV)/.extras-all
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+# The peers are in OpenCV's contrib build, which cannot be installed beside another.
+$(VENV)/.contrib: $(VENV)/.extras-dev
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(VENV)/contrib "opencv-contrib-python-headless>=4.13,<4.14"
+	touch $@
 
 # ptlflow and face-alignment ask for the OpenCV build that needs libGL, which servers often lack.
 $(VENV)/.extras-%: pyproject.toml | $(BIN)/python

@@ -1,0 +1,24 @@
+"""Run benchmarks, and print their tables in Markdown."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.material import Material
+from mer_prep.weights import DEFAULT_FOLDER
+
+# Each module has `run(material)`.
+USUAL = ["flow", "real_flow", "raw_to_flow", "spotters", "magnet", "workflow", "stages"]
+ON_REQUEST = ["scale", "gpu"]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", help=f"any of {', '.join(USUAL + ON_REQUEST)}; by default all but the last two")
+parser.add_argument("--videos", type=Path, help="a folder of videos of real faces, which join the synthetic ones")
+parser.add_argument("--weights", type=Path, default=DEFAULT_FOLDER, help="with raft_small and magnet as .safetensors")
+parser.add_argument("--seed", type=int, default=100)
+args = parser.parse_args()
+if unknown := set(args.names) - {*USUAL, *ON_REQUEST}:
+    parser.error(f"there is no benchmark {', '.join(unknown)}")
+material = Material(args.videos, args.weights.absolute(), args.seed)
+for name in args.names or USUAL:
+    import_module(f"benchmarks.{name}").run(material)

@@ -1,0 +1,77 @@
+"""The faces that the benchmarks work on: the demo's subjects, and the people in a folder of videos."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mer_prep.affine import transform
+from mer_prep.config.features import Crop
+from mer_prep.crop import place_crop, resample
+from mer_prep.frames import Frames
+from mer_prep.landmarks import Detector
+from mer_prep.stabilize import HeadTracker
+from mer_prep.synthetic.film import Film
+from mer_prep.synthetic.portraits import subject_face
+from mer_prep.synthetic.script import script
+
+CROP = Crop.parse({"stage": "crop"}, "")
+Face = tuple[np.ndarray, np.ndarray]  # an RGB image and its landmarks
+
+
+@dataclass
+class Material:
+    folder: Path | None
+    weights: Path
+    seed: int
+
+    @cached_property
+    def dlib_file(self) -> Path:
+        spec = find_spec("face_recognition_models")
+        assert spec and spec.origin, "install the dev extra"
+        return Path(spec.origin).parent / "models/shape_predictor_68_face_landmarks.dat"
+
+    @cached_property
+    def detect(self) -> Detector:
+        from mer_prep.landmarks import dlib68
+
+        return dlib68.load([self.dlib_file], "cpu")
+
+    def videos(self, frames: int) -> Iterator[list[np.ndarray]]:
+        """The first frames of each video."""
+        for path in sorted(self.folder.iterdir()) if self.folder else ():
+            yield [frame for _, frame in Frames(str(path), 0, frames - 1)]
+
+    @cached_property
+    def faces(self) -> list[Face]:
+        real = [(frames[4], self.detect(frames[4])) for frames in self.videos(5)]
+        return [subject_face(subject, self.seed) for subject in range(1, 3 if real else 9)] + real
+
+    def films(self, clips: int, frames: int) -> Iterator[Film]:
+        """Clips of each face at 640×480, with head drift, flicker, noise, and a blink in about a third."""
+        for subject, face in enumerate(self.faces, 1):
+            for take in script(subject, clips, frames, self.seed):
+                yield Film(*placed(face, (480, 640), 110 / 640, 0.4), take)
+
+
+def placed(face: Face, shape: tuple[int, int], eye_distance: float, eye_height: float) -> Face:
+    image, landmarks = face
+    to_source = place_crop(landmarks, shape, eye_distance, eye_height)
+    return resample(image, to_source, shape), transform(np.linalg.inv(to_source), landmarks)
+
+
+def recorded(film: Film, number: int) -> np.ndarray:
+    """A frame as it comes back from its JPEG file."""
+    return cv2.imdecode(np.frombuffer(film.encode(number), np.uint8), cv2.IMREAD_COLOR_RGB)
+
+
+def aligned(frames: list[np.ndarray], landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """What the crop stage makes of a clip: the faces, their map to the first frame, and the head's motions."""
+    to_source = place_crop(landmarks, CROP.size, CROP.eye_distance, CROP.eye_height)
+    motions = [np.eye(3), *map(HeadTracker(frames[0], landmarks).track, frames[1:])]
+    faces = [resample(frame, motion @ to_source, CROP.size) for frame, motion in zip(frames, motions, strict=True)]
+    return np.array(faces), to_source, motions

@@ -1,0 +1,41 @@
+"""From raw frames with head drift and flicker to the flow at the apex, beside the conventional recipe."""
+
+import cv2
+import numpy as np
+
+from benchmarks import recipe
+from benchmarks.material import CROP, Material, aligned, recorded
+from benchmarks.measuring import Table, length
+from mer_prep import face
+from mer_prep.affine import scale_of, transform
+from mer_prep.flow import estimate_flow
+from mer_prep.synthetic.film import Film, field_on_crop
+
+FACE, MOVING = "in the face, px", "where it moves, px"
+
+
+def run(material: Material) -> None:
+    table = Table("From raw frames to flow, in pixels of the raw frame")
+    for film in material.films(clips=3, frames=40):
+        frames = [recorded(film, number) for number in range(film.take.onset, film.take.apex + 1)]
+        faces, to_source, motions = aligned(frames, material.detect(frames[0]))
+        flow = estimate_flow(faces[0], faces[-1])
+        table.add("all zeros", errors(film, 0 * flow, to_source))
+        left = length(transform(motions[-1] - film.head[len(frames) - 1], film.landmarks)).mean()
+        table.add("ours", errors(film, flow, to_source) | {"head motion left, px": left})
+
+        crops, to_source = recipe.crop([cv2.cvtColor(frames[end], cv2.COLOR_RGB2BGR) for end in (0, -1)])
+        table.add("recipe", errors(film, recipe.flow(*crops), to_source))
+    table.show()
+    table.ratio("ours", "recipe", FACE)
+    table.ratio("ours", "all zeros", FACE)
+
+
+def errors(film: Film, flow: np.ndarray, to_source: np.ndarray) -> dict[str, float]:
+    true, landmarks = (
+        field_on_crop(film.field, to_source, CROP.size),
+        transform(np.linalg.inv(to_source), film.landmarks),
+    )
+    inside = face.region(CROP.size, landmarks) & ~face.eyes_region(CROP.size, landmarks, 0.1)
+    error, size = length(flow - true) * scale_of(to_source), length(true)
+    return {FACE: error[inside].mean(), MOVING: error[inside & (size > 0.3 * size.max())].mean()}

@@ -1,0 +1,53 @@
+"""Flow on real video, where no true flow is known: how well it explains the frames, and agrees with its reverse."""
+
+import cv2
+import numpy as np
+
+from benchmarks.material import CROP, Material, aligned
+from benchmarks.measuring import Table, length
+from benchmarks.peers import flow_methods
+from mer_prep import face
+from mer_prep.affine import pixel_grid, transform
+from mer_prep.crop import sample
+from mer_prep.flow.subpixel import grey
+
+FRAMES, GAP = 70, 2
+
+
+def run(material: Material) -> None:
+    if not material.folder:
+        print("\nReal video pairs need --videos.")
+        return
+    methods, tables = flow_methods(material.weights, ["subpixel"]), dict[str, Table]()
+    for frames in material.videos(FRAMES):
+        points = np.array([material.detect(frame) for frame in frames])
+        faces, to_source, motions = aligned(frames, points[0])
+        for kind, start in _starts(points).items():
+            landmarks = transform(np.linalg.inv(motions[start] @ to_source), points[start])
+            inside, bridge = face.region(CROP.size, landmarks), face.region(CROP.size, landmarks[27:30], 8)
+            first, second = faces[start], faces[start + GAP]
+            for name, method in methods.items():
+                forward, backward = method(first, second), method(second, first)
+                landing = pixel_grid(CROP.size) + forward
+                residual = np.abs(sample(grey(second), landing) - grey(first))[inside].mean()
+                back = cv2.remap(backward, landing, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+                figures = {
+                    "residual, grey levels": residual,
+                    "forward-backward, px": length(forward + back)[inside].mean(),
+                    "worst residual / unwarped": residual / np.abs(grey(second) - grey(first))[inside].mean(),
+                    "worst flow on the nose's bridge, px": length(forward)[bridge].mean(),
+                }
+                tables.setdefault(kind, Table(f"Real video: {kind}")).add(name, figures)
+    for table in tables.values():
+        table.show()
+
+
+def _starts(points: np.ndarray) -> dict[str, int]:
+    """The first frames of a video's pairs, chosen by its landmarks."""
+    eyes = length(points[:, [37, 38, 43, 44]] - points[:, [41, 40, 47, 46]]).mean(axis=1)
+    mouth = length(points[:, 61:64] - points[:, 67:64:-1]).mean(axis=1)
+    return {
+        "any moment": FRAMES // 2,
+        "the eyes closing fastest": int((eyes[GAP:] - eyes[:-GAP]).argmin()),
+        "the mouth opening fastest": int((mouth[GAP:] - mouth[:-GAP]).argmax()),
+    }

@@ -1,0 +1,29 @@
+"""Every apex spotter on clips with head drift and flicker, with a blink and without."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.material import Material, aligned, placed, recorded
+from benchmarks.measuring import Table, timed
+from mer_prep.affine import transform
+from mer_prep.spotters import METHODS, spot_apex
+from mer_prep.synthetic.film import Film
+from mer_prep.synthetic.script import script
+
+BLINK = "with a blink, frames"
+
+
+def run(material: Material) -> None:
+    table = Table("Apex spotters: mean error on clips of about 70 frames")
+    for subject, face in enumerate(material.faces):
+        for take in script(subject, 3, 70, material.seed):
+            film = Film(*placed(face, (360, 320), 0.33, 0.36), replace(take, blinks=take.clip > 1))
+            faces, to_source, _ = aligned([recorded(film, number) for number in take.numbers], film.landmarks)
+            for name in METHODS:
+                found, ms = timed(spot_apex, name, faces, transform(np.linalg.inv(to_source), film.landmarks), 200)
+                error = abs(take.onset + found - take.apex)
+                table.add(name, {BLINK if film.take.blinks else "no blink, frames": error, "ms": ms})
+    table.show()
+    table.ratio("motion", "middle", BLINK)
+    table.ratio("motion", "strcn", BLINK)
