@@ -1,4 +1,4 @@
-# The demo, crops, apexes, flow without a network, bundles and the SVM.
+# Everything that runs no network and no dlib.
 channels:
   - conda-forge
 dependencies:
@@ -10,6 +10,7 @@ dependencies:
       - pyarrow==27.0.0
       - opencv-python-headless==4.13.0.92
       - numba==0.68.1
+      - jinja2==3.1.6
       - scikit-learn==1.9.1
       - scikit-image==0.26.0
       - matplotlib==3.11.2

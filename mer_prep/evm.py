@@ -27,7 +27,7 @@ def level_gains(shape: tuple[int, ...], factor: float, cutoff: float) -> list[fl
     levels, side = 1, min(shape[:2])
     while side >= KERNEL:
         levels, side = levels + 1, (side + 1) // 2
-    wavelengths = np.hypot(*shape[:2]) / 3 / 2.0 ** np.arange(levels)[::-1]
+    wavelengths = np.hypot(shape[0], shape[1]) / 3 / 2.0 ** np.arange(levels)[::-1]
     gains = np.clip(2 * (wavelengths * (1 + factor) / cutoff - 1), 0, factor)
     return [0, *gains[1:-1].tolist(), 0]
 

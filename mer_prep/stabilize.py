@@ -73,7 +73,7 @@ class HeadTracker:
 
     def _view(self, grey: np.ndarray) -> np.ndarray:
         shape = (SIZES[-1], SIZES[-1])
-        return resample(grey, self._motion @ self._placement, shape, cv2.INTER_LINEAR).astype(np.float32)
+        return resample(grey, self._motion @ self._placement, shape, rough=True)
 
 
 def _votes(shape: tuple[int, int], landmarks: np.ndarray) -> np.ndarray:

@@ -8,6 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import yaml
+from scipy import ndimage
+
+from mer_prep.stages.base import Context, Item
 
 REPO = Path(__file__).resolve().parents[1]
 SHARED = REPO.parent / "shared" / "data"
@@ -63,3 +66,16 @@ def write_video(path, frames, fps=25):
 
 def length(field):
     return np.linalg.norm(field, axis=-1)
+
+
+def sample_at(image, points):
+    """An H×W or H×W×C image at N×2 points, by a library that the product does not use for it."""
+    if image.ndim == 3:
+        return np.stack([sample_at(plane, points) for plane in np.moveaxis(image, 2, 0)], axis=-1)
+    return ndimage.map_coordinates(image.astype(float), points.T[::-1], order=1)
+
+
+def computed(stage, parent, given=None, weights=(), **settings):
+    """The record that a stage makes of its parent's, whose grid is the source's unless it says otherwise."""
+    parent = {"to_source": np.eye(3)[:2]} | {key: np.copy(a) for key, a in parent.items() if key != "views"}
+    return stage(Context(list(weights), "cpu"), **settings).compute(Item("clip", given or {}, parent, {}))

@@ -1,8 +1,9 @@
 import dataclasses
 
+import cv2
 import numpy as np
 import pytest
-from helpers import decode, length
+from helpers import REPO, decode, length
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -42,6 +43,14 @@ def test_subpixel_follows_an_expression_and_not_the_light():
         errors.append(length(flow - film.field)[moving].mean())
     assert errors[0] < 0.08
     assert errors[1] < 1.25 * errors[0]
+
+
+def test_tvl1_is_opencvs():
+    """The file has a synthetic pair, and what `cv2.optflow.DualTVL1OpticalFlow_create()` of OpenCV 4.13 makes of it."""
+    reference = np.load(REPO / "tests/data/opencv-tvl1.npz")
+    flow = estimate_flow(*(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB) for grey in reference["pair"]), method="tvl1")
+    assert length(reference["flow"]).max() > 1
+    assert length(flow - reference["flow"]).mean() < 0.02
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,7 +1,7 @@
 """Each stage's settings."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -146,7 +146,7 @@ class Flow(Learned):
     method: str = "subpixel"
 
     implementation = "mer_prep.stages.flow:Flow"
-    parent_stages = ("apex", "magnify")
+    parent_stages: ClassVar[tuple[str, ...]] = ("apex", "magnify")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

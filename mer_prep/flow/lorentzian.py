@@ -91,12 +91,13 @@ def _solve(slope: np.ndarray, trust: np.ndarray, ties: np.ndarray, error: np.nda
     residual -= pull * error
     direction = scale.reshape(flow.shape) * residual
     energy = start = float(np.vdot(direction, residual))
-    flat = [array.ravel() for array in (change, residual, direction, product)]
     for _ in range(ITERATIONS):
         if energy <= TOLERANCE**2 * start + 1e-12:
             break
         _apply(product, direction, slope, pull, ties)
-        energy = _descend(*flat, scale, np.float32(energy))
+        energy = _descend(
+            change.ravel(), residual.ravel(), direction.ravel(), product.ravel(), scale, np.float32(energy)
+        )
     return change
 
 

@@ -44,13 +44,13 @@ class Painter:
         reach = torch.minimum(self._spread(*MOTION), MOST_MAGNIFIED / (1 + factor)) * self._chance(0.88)
         tone, contrast = self._uniform(0.15, 0.85) + self._uniform(-0.12, 0.12, 3), self._spread(0.15, 1)
         common = self._motion()
-        frames = []
+        frames, times = [], torch.stack([torch.zeros_like(factor), torch.ones_like(factor), 1 + factor])
         for depth in range(LAYERS):
             layer = self._layer(tone, contrast, solid=depth == 0)
             # Most outlines are marks on one surface; the others are edges that part, as lips do.
             motion = reach * torch.where(self._chance(0.75), common, self._motion())
             shift = (motion * 2 / self.size).permute(0, 2, 3, 1)
-            for index, time in enumerate((0, 1, 1 + factor)):
+            for index, time in enumerate(times):
                 moved = functional.grid_sample(layer, self.grid - time * shift, "bilinear", "reflection", False)
                 if depth == 0:
                     frames.append(moved[:, :3])

@@ -19,12 +19,22 @@ def motion_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndar
     views = (cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames)
     first = next(views)
     points = (landmarks + 0.5) * scale - 0.5
-    outline = face.outline(points, forehead=0.2)
-    skin = (face.region(first.shape, outline) & ~face.eyes_region(first.shape, points, EYE_MARGIN))[::2, ::2]
+    skin = skin_region(first.shape, points)[::2, ::2]
     flows = np.array([np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, v)[::2, ::2][skin] for v in views)])
+    return expression_curve(flows, skin)
+
+
+def skin_region(shape: tuple[int, ...], landmarks: np.ndarray) -> np.ndarray:
+    """The face without its eyes: bool H×W."""
+    outline = face.outline(landmarks, forehead=0.2)
+    return face.region(shape, outline) & ~face.eyes_region(shape, landmarks, EYE_MARGIN)
+
+
+def expression_curve(flows: np.ndarray, skin: np.ndarray) -> np.ndarray:
+    """The motion curve of T×N×2 flows from the first frame, which lie at the N true cells of `skin`."""
     # What a nod or a drift leaves in the crop is close to an affine flow, which no expression is.
     rigid = np.linalg.qr(np.column_stack([*np.nonzero(skin), np.ones(skin.sum())]))[0].astype(np.float32)
-    flows -= rigid @ (rigid.T @ flows)
+    flows = flows - rigid @ (rigid.T @ flows)
 
     # Noise only ever lengthens a vector. So lengths choose the pattern of motion, and the curve is each
     # frame's projection on that pattern, in which noise cancels.

@@ -30,7 +30,7 @@ class Crop(Faces):
                 try:
                     motion = tracker.track(frame)
                 except InputError as error:
-                    raise InputError(f"at frame {number} of {frames.path}, {error}") from error
+                    raise InputError(f"at {frames.name(number)}, {error}") from error
             elif self.stabilize:
                 tracker = HeadTracker(frame, landmarks)
             numbers.append(number)

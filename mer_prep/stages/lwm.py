@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mer_prep.affine import pixel_grid
 from mer_prep.crop import sample
 from mer_prep.face import eye_centres, eye_distance
 from mer_prep.following import follow
@@ -19,11 +18,12 @@ class Lwm(Faces):
     def compute(self, item: Item) -> Record:
         faces, landmarks = item.parent["data"][()], item.parent["landmarks"][()].astype(float)
         template = TEMPLATE * eye_distance(landmarks) + np.mean(eye_centres(landmarks), axis=0)
-        warp, grid = LocalWeightedMean(template, landmarks, self.neighbours), pixel_grid(faces.shape[1:])
-        first, points = faces[0].copy(), warp(grid)
+        warp = LocalWeightedMean(template, landmarks, self.neighbours)
+        first, points = faces[0].copy(), warp.of_pixels(faces.shape[1:])
         for position, frame in enumerate(faces):
             if self.per_frame and position:
-                points = LocalWeightedMean(template, follow(landmarks, first, frame), self.neighbours)(grid)
+                moved = follow(landmarks, first, frame)
+                points = LocalWeightedMean(template, moved, self.neighbours).of_pixels(frame.shape)
             faces[position] = sample(frame, points)
         return {
             "data": faces,

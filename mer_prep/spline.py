@@ -1,0 +1,25 @@
+"""Sub-pixel samples of an image, as exact as Lanczos's and several times cheaper.
+
+OpenCV's bilinear warps are by far its fastest, and alone in taking coordinates unrounded, but they blur an image
+by an amount that depends on where the samples fall. Its cubic kernel shifts an image by up to 0.05 px. So a spline
+through the pixels is drawn at twice the size, where the image is smooth enough for bilinear samples.
+"""
+
+import cv2
+import numpy as np
+
+# The inverse of the filter (1, 6, 1)/8, which is what `pyrUp` does to the pixels that it is given.
+_TAPS = (8**0.5 - 3) ** np.abs(np.arange(-3, 4))
+SHARPEN = (_TAPS / _TAPS.sum()).astype(np.float32)
+
+
+def doubled(image: np.ndarray, kernel: np.ndarray = SHARPEN) -> np.ndarray:
+    """A float32 image of (2H - 1)×(2W - 1) pixels, whose pixel 2p is the image's pixel p."""
+    sharp = cv2.sepFilter2D(image, cv2.CV_32F, kernel, kernel)
+    # The filter mirrors every edge, but pyrUp repeats the far ones.
+    return cv2.pyrUp(cv2.copyMakeBorder(sharp, 0, 1, 0, 1, cv2.BORDER_REFLECT_101))[:-3, :-3]
+
+
+def like(image: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Float32 samples of an image, rounded to its type if that is uint8."""
+    return cv2.add(samples, 0, dtype=cv2.CV_8U) if image.dtype == np.uint8 else samples
