@@ -8,7 +8,9 @@ from mer_prep.errors import InputError
 from mer_prep.stages.working import open_working, read_about, read_views, value
 
 
-def build_bundle(clips: list[dict[str, Any]], features: dict[str, list[str]], problems: list[str], output: str) -> None:
+def build_bundle(
+    clips: list[dict[str, Any]], features: dict[str, list[str]], problems: list[str], config: str, output: str
+) -> None:
     """`features` maps each name to its working files. With any `problems`, there is no bundle."""
     if problems:
         raise InputError("\n".join(problems))
@@ -23,7 +25,7 @@ def build_bundle(clips: list[dict[str, Any]], features: dict[str, list[str]], pr
         axes, units = abouts[0]["axes"], abouts[0]["units"]
         recipe = [_merge(steps) for steps in zip(*(about["recipe"] for about in abouts), strict=True)]
         gathered[name] = FeatureRows(_rows(paths, abouts), axes[:1] == ["time"], axes, units, recipe)
-    write_bundle(output, clips, gathered)
+    write_bundle(output, clips, gathered, config)
 
 
 def _about(path: str) -> dict[str, Any]:

@@ -100,6 +100,8 @@ def _decode(file: str) -> np.ndarray:
             frame = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) if data.size else None
     except FileNotFoundError as error:
         raise InputError(f"{file} is missing. Copy it again.") from error
+    except OSError as error:
+        raise InputError(f"{file} cannot be read ({error.strerror}).") from error
     except cv2.error as error:
         if "CV_IO_MAX_IMAGE" not in str(error):
             raise

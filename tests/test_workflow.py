@@ -2,14 +2,19 @@ import json
 import re
 import shutil
 
+import cv2
 import h5py
 import numpy as np
 import pytest
+import yaml
 from helpers import REPO, decode, edit_sheet, length, own_config, snakemake, write_video
 
 from mer_cache import open_bundle, verify_bundle
+from mer_cache.diff import differences
 from mer_prep import face
 from mer_prep.affine import transform
+from mer_prep.stages.base import Stage
+from mer_prep.stages.run import run_stage
 from mer_prep.synthetic.film import field_on_crop
 
 FEATURES = ["landmarks", "faces", "apex", "flow"]
@@ -100,28 +105,78 @@ def test_a_config_fault_is_one_line_before_any_work(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-def test_bad_clips_are_all_listed_last_and_the_rest_is_kept(project):
-    frame = sorted((project / "videos/s01/clip02").iterdir(), key=lambda path: int(path.stem))[2]
-    frame.write_bytes(frame.read_bytes()[:9000])
-    shutil.rmtree(project / "videos/s01/clip03")
+def frames_of(project, clip):
+    return sorted((project / "videos" / clip).iterdir(), key=lambda path: int(path.stem))
+
+
+def test_one_run_lists_the_bad_clips_of_every_stage_last_and_keeps_the_rest(project):
+    onset, cut, linked = (frames_of(project, f"s01/clip0{number}")[number - 1] for number in (1, 2, 3))
+    cv2.imwrite(str(onset), np.full((480, 640, 3), 128, np.uint8))
+    cut.write_bytes(cut.read_bytes()[:9000])
+    linked.unlink()
+    linked.symlink_to("nowhere")
+    shutil.rmtree(project / "videos/s02/clip03")
+    edit_sheet(project / "videos/clips.csv", lambda rows: rows[0].update(landmarks=""))
     config = own_config()
-    missing, cut = snakemake(project, config, succeeds=False).splitlines()[-2:]
-    assert "mine/s01/clip03" in missing
-    assert f"{frame.name} is cut off" in cut
-    assert 'add "s01/clip02" to datasets.mine.exclude' in cut
+    lines = sorted(snakemake(project, config, succeeds=False).splitlines()[-4:])
+    bad = ["s01/clip01", "s01/clip02", "s01/clip03", "s02/clip03"]
+    causes = [f"{onset.name}, no face", f"{cut.name} is cut off", f"{linked.name} is missing", "clip03 does not exist"]
+    for line, name, cause in zip(lines, bad, causes, strict=True):
+        assert line.startswith(f"error: mine/{name}: ")
+        assert cause in line
+        assert line.endswith(f'add "{name}" to datasets.mine.exclude.')
     assert not (project / "results/bundles/mine").exists()
     finished = (project / "results/mine/flow/s02.h5").stat().st_mtime_ns
+    assert "no face" in snakemake(project, config, "results/mine/landmarks/s01.h5", succeeds=False).splitlines()[-1]
 
-    config["datasets"]["mine"]["exclude"] = ["s01/clip02", "s01/clip03"]
+    config["datasets"]["mine"]["exclude"] = bad
     snakemake(project, config)
     bundle = open_bundle(project / "results/bundles/mine")
-    assert [clip["clip"] for clip in bundle.excluded] == ["clip02", "clip03"]
-    assert len(bundle["flow"].array()) == len(bundle.clips) == 4
+    assert [clip["clip_id"] for clip in bundle.excluded] == [f"mine/{name}" for name in bad]
+    assert len(bundle["flow"].array()) == len(bundle.clips) == 2
     assert (project / "results/mine/flow/s02.h5").stat().st_mtime_ns == finished
 
 
+class Touchy(Stage):
+    axes, units, batch_size = (), "", 3
+
+    def __init__(self, context):
+        pass
+
+    def compute_batch(self, items):
+        return [{"data": 1 / item.given["divisor"]} for item in items]
+
+
+def test_a_failed_batch_blames_only_its_culprit_and_later_stages_pass_over_it(tmp_path):
+    def run(divisors, parent, output):
+        clips = {f"d/s/{index}": {"divisor": divisor} for index, divisor in enumerate(divisors)}
+        step = {"feature": output.stem, "settings": {}}
+        return run_stage(f"{__name__}:Touchy", step, clips, parent, {}, "cpu", output)
+
+    [first] = run([1, 0, 1, 1], None, tmp_path / "a.h5")
+    assert first.startswith("d/s/1: computing its a raised ZeroDivisionError")
+    inherited, second = run([2, 0, float("nan"), 4], tmp_path / "a.h5", tmp_path / "b.h5")
+    assert inherited == first
+    assert second.startswith("d/s/2: its b holds values that are not finite")
+    with h5py.File(tmp_path / "b.h5") as file:
+        assert {name: clip["main/data"][()] for name, clip in file.items()} == {"0": 0.5, "3": 0.25}
+
+
+def test_a_bundles_own_config_rebuilds_it_elsewhere(project, tmp_path):
+    config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["coarse"]}})
+    config["datasets"]["mine"] |= {"root": str(project / "videos"), "exclude": ["s02", "s01/clip02"]}
+    config["features"] |= {"faces": {"size": [96, 80]}, "coarse": {"stage": "flow", "method": "dis"}}
+    snakemake(project, config)
+    bundle = open_bundle(project / "results/bundles/mine")
+    text = bundle.file("config.yaml").read_text()
+    assert tmp_path.name not in text + bundle.file("README.md").read_text()
+    shutil.copytree(project / "videos", tmp_path / "other/data/mine")
+    snakemake(tmp_path / "other", yaml.safe_load(text))
+    assert differences(bundle, open_bundle(tmp_path / "other/results/bundles/mine")) == []
+
+
 def test_a_video_with_awkward_names_gives_the_flow_of_its_frames(project):
-    frames = sorted((project / "videos/s01/clip01").iterdir(), key=lambda path: int(path.stem))
+    frames = frames_of(project, "s01/clip01")
     name = "it's $HOME [1] {é}.avi"
     write_video(project / "videos" / name, [decode(frame.read_bytes()) for frame in [frames[-1], *frames]], fps=50)
 

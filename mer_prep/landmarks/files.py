@@ -33,7 +33,7 @@ def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
                 # Counted from the end, because a column of row numbers often has no heading.
                 rows = [[row[header.index(axis) - len(header)] for axis in "xy"] for row in rows[1:]]
             points = np.array(rows, float)
-    except (ValueError, TypeError, IndexError, EOFError, RecursionError) as error:
+    except (OSError, ValueError, TypeError, IndexError, EOFError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as 68 rows of x and y ({error}).") from error
     if points.shape[-2:] != (68, 2) or points.ndim > 3:
         raise InputError(f"{path} holds an array of shape {points.shape}; landmarks are 68×2 or T×68×2.")

@@ -27,11 +27,11 @@ def find_face(image: np.ndarray, detect: Callable[[np.ndarray], np.ndarray]) -> 
 def _main_face(widths: list[float]) -> int:
     """Which of the detected faces is the subject's: the only one, or one that is clearly the largest."""
     if not widths:
-        raise InputError("no face was found in the onset frame.")
+        raise InputError("no face was found.")
     order = np.argsort(widths)[::-1]
     if len(order) > 1 and widths[order[0]] < 1.5 * widths[order[1]]:
         raise InputError(
-            f"the onset frame shows {len(order)} faces and none is clearly the largest. "
+            f"there are {len(order)} faces and none is clearly the largest. "
             "Crop the video to one, or give its landmarks."
         )
     return int(order[0])

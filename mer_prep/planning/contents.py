@@ -2,11 +2,15 @@
 
 import json
 import os
+import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mer_prep.hashing import sha256_file
+
+REPORT_SECONDS = 5
 
 
 class Contents:
@@ -15,7 +19,7 @@ class Contents:
     def __init__(self, store: Path) -> None:
         self._store = store
         self._known: dict[str, list[str]] = {}
-        self._changed = False
+        self._read, self._reported = 0, time.monotonic()
         with suppress(OSError, ValueError):
             self._known = json.loads(store.read_bytes())
 
@@ -25,13 +29,19 @@ class Contents:
         entry = self._known.get(str(path))
         if entry is None or entry[0] != state:
             entry = self._known[str(path)] = [state, sha256_file(path)]
-            self._changed = True
+            self._read += 1
+            if time.monotonic() > self._reported + REPORT_SECONDS:
+                print(f"Hashing new raw files: {self._read:,} so far, now in {path.parent}", file=sys.stderr)
+                self._reported = time.monotonic()
         return entry[1]
 
     def identify(self, value: Any) -> Any:
         """`value` with each `Path` in it replaced by the hash of that file."""
         if isinstance(value, Path):
-            return self.sha256(value)
+            try:
+                return self.sha256(value)
+            except OSError:  # the job that needs the file reports it as its clip's problem
+                return None
         if isinstance(value, dict):
             return {key: self.identify(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -39,7 +49,7 @@ class Contents:
         return value
 
     def save(self) -> None:
-        if self._changed:
+        if self._read:
             self._store.parent.mkdir(parents=True, exist_ok=True)
             partial = self._store.with_suffix(f".{os.getpid()}")
             try:
@@ -47,4 +57,4 @@ class Contents:
                 partial.replace(self._store)
             finally:
                 partial.unlink(missing_ok=True)
-            self._changed = False
+            self._read = 0

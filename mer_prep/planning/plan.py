@@ -18,10 +18,11 @@ from mer_prep.planning.contents import Contents
 from mer_prep.planning.datasets import problems, read_clips
 from mer_prep.planning.experiments import Trainer, experiment_job
 from mer_prep.planning.job import Job
+from mer_prep.planning.rebuilding import rebuilding_config
 from mer_prep.weights import Weights
 
 
-def _once(build: Callable[..., Any]) -> Callable[..., Any]:
+def once(build: Callable[..., Any]) -> Callable[..., Any]:
     """Remember a method's results for the life of its plan."""
 
     @wraps(build)
@@ -61,7 +62,7 @@ class Plan:
             self.datasets[dataset] = read_clips(self.config, dataset)
         return self.datasets[dataset]
 
-    @_once
+    @once
     def subjects(self, dataset: str) -> dict[str, list[Clip]]:
         """The usable clips, by their subject's file name. Sorting the sheet does not change them."""
         subjects: dict[str, list[Clip]] = {}
@@ -70,16 +71,16 @@ class Plan:
                 subjects.setdefault(file_name(clip.subject), []).append(clip)
         return subjects
 
-    @_once
+    @once
     def synthesis(self, dataset: str, subject: str) -> Job:
         settings = self.config.datasets[dataset].model_dump(include={"clips", "frames", "seed"})
         settings["subject"] = int(subject.removeprefix("s"))
-        return _job(raw_folder(dataset) / subject, "mer_prep.synthetic.layouts:write_subject", settings, settings)
+        return make_job(raw_folder(dataset) / subject, "mer_prep.synthetic.layouts:write_subject", settings, settings)
 
     def weights(self, name: str) -> Job:
         return next(job for job in self.jobs() if job.output == _weights_note(name))
 
-    @_once
+    @once
     def _weights(self, weights: Weights) -> Job:
         # The published file has the same identity before and after its download.
         found = self.contents.sha256(weights.path) if weights.path.is_file() else weights.pin
@@ -88,7 +89,7 @@ class Plan:
         arguments = {"path": weights.path, "url": weights.url, "pin": weights.pin, "output": output}
         return Job(output, identity, "mer_prep.weights:provide", arguments, needs_file=weights.path)
 
-    @_once
+    @once
     def feature(self, dataset: str, name: str, subject: str) -> Job:
         subjects, feature = self.subjects(dataset), self.config.features[name]
         if subject not in subjects:
@@ -119,11 +120,11 @@ class Plan:
             "device": self.config.device,
         }
         output = RESULTS / dataset / name / f"{subject}.h5"
-        job = _job(output, function, arguments, [step, identity, [job.digest for job in weights]], inputs)
-        job.weights, job.environment = weights, needs.environment
+        job = make_job(output, function, arguments, [step, identity, [job.digest for job in weights]], inputs)
+        job.weights, job.environment, job.tolerant = weights, needs.environment, True
         return job
 
-    @_once
+    @once
     def bundle(self, name: str) -> Job:
         bundle = self.config.bundles[name]
         clips = [clip for dataset in bundle.datasets for clip in self.clips(dataset)]
@@ -138,16 +139,22 @@ class Plan:
             "features": {feature: [str(job.output) for job in jobs] for feature, jobs in parts.items()},
             "problems": problems(clips),
         }
+        # The settings in it are in the inputs' digests already, and renaming a sheet is no reason to train again.
+        config = {"config": rebuilding_config(self.config, name, self.datasets)}
         inputs = [job for jobs in parts.values() for job in jobs]
-        return _job(RESULTS / "bundles" / name, "mer_prep.bundling:build_bundle", arguments, arguments, inputs)
+        return make_job(
+            RESULTS / "bundles" / name, "mer_prep.bundling:build_bundle", arguments | config, arguments, inputs
+        )
 
-    @_once
+    @once
     def experiment(self, name: str) -> Job:
         bundle = self.bundle(self.config.experiments[name].bundle)
         return experiment_job(name, self.config, self._trainers[name], bundle)
 
 
-def _job(output: Path, function: str, arguments: dict[str, Any], identity: Any, inputs: list[Job] | None = None) -> Job:
+def make_job(
+    output: Path, function: str, arguments: dict[str, Any], identity: Any, inputs: list[Job] | None = None
+) -> Job:
     """A job whose result depends on `identity`, its inputs and its function's code."""
     inputs = inputs or []
     whole = digest([identity, [job.digest for job in inputs], code_digest([_module(function)])])

@@ -26,7 +26,8 @@ class Wiring:
 
     def inputs(self, wildcards: Any) -> list[str]:
         job = self._job(wildcards)
-        current = job.is_current()
+        # A clip may have failed for a passing reason that no digest sees, so such a job is tried again.
+        current = job.is_current() and not job.problems()
         if job.output.exists() and not current:
             # Snakemake's own records miss edits to modules and folders, and can be lost. This is --forcerun
             # for one output, without making it a target.
@@ -90,6 +91,9 @@ class Pipeline:
         for job in self._planned(self._workflow.dag.jobs):
             if job.output.exists() and not job.is_current():
                 sys.exit(f"error: {job.output} is still out of date. Run again, leaving no job out.")
+        # The target was a working file, which has no bundle to refuse it.
+        if faults := [line for job in self._planned(self._workflow.dag.jobs) for line in job.problems()]:
+            sys.exit("\n".join(f"error: {line}" for line in dict.fromkeys(faults)))
         lines, listed = [], set()
         for job in self.plan.targets:
             for made in (job,) if job.output.parent.name == "bundles" else (*job.inputs, job):
@@ -103,6 +107,7 @@ class Pipeline:
     def fail(self) -> None:
         lines = [line for clips in self.plan.datasets.values() for line in problems(clips)]
         for job in self.plan.jobs():
+            lines += job.problems()
             if job.failure.exists():
                 lines += job.failure.read_text("utf-8").splitlines()
         # At exit, so that these are the last lines, after Snakemake's own.

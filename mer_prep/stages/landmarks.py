@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mer_prep.errors import InputError
 from mer_prep.frames import Frames
 from mer_prep.landmarks import METHODS
 from mer_prep.landmarks.files import read_landmarks
@@ -24,10 +25,15 @@ class Landmarks(Stage):
             self.detect = import_module(METHODS[method].module).load(context.weights, context.device)
 
     def compute(self, item: Item) -> Record:
-        [(_, frame)] = Frames(**item.given["frames"])
+        frames = Frames(**item.given["frames"])
+        [(number, frame)] = frames
+        where = frames.name(number)
         if brought := item.given["landmarks"]:
             points = read_landmarks(Path(brought["path"]), brought["position"], brought["length"])
-        else:
-            points = self.detect(frame)
-        check_landmarks(points, frame.shape)
+            where = f"{brought['path']}, for {where}"
+        try:
+            points = points if brought else self.detect(frame)
+            check_landmarks(points, frame.shape)
+        except InputError as error:
+            raise InputError(f"in {where}, {error}") from error
         return {"data": points.astype(np.float32), "source": "dataset" if brought else self.method}

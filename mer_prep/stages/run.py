@@ -2,6 +2,7 @@
 
 import json
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
@@ -9,8 +10,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+
 from mer_prep.errors import InputError, with_remedy
-from mer_prep.stages.base import Context, Item, Stage
+from mer_prep.stages.base import Context, Item, Record, Stage
 from mer_prep.stages.working import MAIN, open_working, read_about, read_views, value, write_views
 
 LIBRARIES = ("numpy", "cv2", "numba", "dlib", "torch", "face_alignment", "ptlflow")
@@ -24,39 +27,66 @@ def run_stage(
     weights: dict[str, str],
     device: str,
     output: str,
-) -> None:
-    """`step` is this stage's part of the recipe. `weights` maps each file to the note of its hash."""
+) -> list[str]:
+    """`step` is this stage's part of the recipe. `weights` maps each file to the note of its hash.
+
+    Returns a line for each clip that this stage or an earlier one could not process, so that one run finds them all.
+    """
     worker: Stage = resolve_name(stage)(Context([Path(path) for path in weights], device), **step["settings"])
-    problems: dict[str, str] = {}
     with ExitStack() as stack:
         source = stack.enter_context(open_working(parent)) if parent else None
         file = stack.enter_context(open_working(output, "w"))
         before: dict[str, Any] = (
-            read_about(source) if source else {"recipe": [], "clips": {clip_id: {} for clip_id in clips}}
+            read_about(source) if source else {"recipe": [], "problems": {}, "clips": {name: {} for name in clips}}
         )
-        facts = before["clips"]
+        facts, problems = before["clips"], before["problems"]
 
         def items() -> Iterator[tuple[int, str, str, Item]]:
             for position, (clip_id, given) in enumerate(clips.items()):
-                for view, record in read_views(source, position, before) if source else [(MAIN, {})]:
-                    yield position, clip_id, view, Item(f"{clip_id}/{view}", given, record, facts[clip_id])
+                if clip_id not in problems:
+                    print(f"{position + 1} of {len(clips)}: {clip_id}", flush=True)
+                    for view, record in read_views(source, position, before) if source else [(MAIN, {})]:
+                        yield position, clip_id, view, Item(f"{clip_id}/{view}", given, record, facts[clip_id])
 
-        waiting = items()
-        while batch := list(islice(waiting, worker.batch_size)):
-            try:
-                records = worker.compute_batch([item for *_, item in batch])
-            except InputError as error:
-                problems |= {clip_id: with_remedy(clip_id, error) for _, clip_id, *_ in batch}
-                continue
+        def store(batch: list[tuple[int, str, str, Item]]) -> None:
+            """A function, so that one batch's arrays are let go before the next one's are made."""
+            records = _attempt(worker, [item for *_, item in batch], step["feature"])
             for (position, clip_id, view, item), record in zip(batch, records, strict=True):
+                if isinstance(record, str):
+                    problems.setdefault(clip_id, with_remedy(clip_id, record))
+                    continue
                 facts[clip_id] |= record.pop("facts", {})
                 kept = {k: value(item.parent[k]) for k in (*worker.extras, *worker.step_extras) if k not in record}
                 write_views(file, position, view, record | kept)
-        if problems:
-            raise InputError("\n".join(problems.values()))
+
+        waiting = items()
+        while batch := list(islice(waiting, worker.batch_size)):
+            store(batch)
 
         hashes = {k: v for note in weights.values() for k, v in json.loads(Path(note).read_text()).items()}
         versions = {name: str(sys.modules[name].__version__) for name in LIBRARIES if name in sys.modules}
         about = {name: getattr(worker, name) for name in ("axes", "units", "extras", "step_extras", "unfold")}
         recipe = [*before["recipe"], step | {"weights": hashes, "libraries": versions}]
-        file.attrs["about"] = json.dumps(about | {"clips": facts, "recipe": recipe})
+        file.attrs["about"] = json.dumps(about | {"clips": facts, "problems": problems, "recipe": recipe})
+    return list(problems.values())
+
+
+def _attempt(worker: Stage, items: list[Item], feature: str) -> list[Record | str]:
+    """Each item's record, or why it has none. A batch that fails is tried singly, so that only the culprit is named."""
+    try:
+        return [
+            record if _is_finite(record["data"]) else f"its {feature} holds values that are not finite."
+            for record in worker.compute_batch(items)
+        ]
+    except InputError as error:
+        cause = str(error)
+    except ImportError:
+        raise
+    except Exception as error:  # whatever a library makes of an odd clip
+        traceback.print_exc()
+        cause = f"computing its {feature} raised {error!r:.200}. The job's log under results/logs has more."
+    return [cause] if len(items) == 1 else [found for item in items for found in _attempt(worker, [item], feature)]
+
+
+def _is_finite(data: Any) -> bool:
+    return np.asarray(data).dtype.kind != "f" or bool(np.isfinite(data).all())
