@@ -12,6 +12,7 @@ from mer_prep import face
 from mer_prep.affine import pixel_grid, similarity, transform
 from mer_prep.crop import place_crop, resample
 from mer_prep.errors import InputError
+from mer_prep.median import middle
 
 SIZES = (48, 96, 192)  # sides of the tracked views, coarse to fine
 PATCHES = (8, 12, 12)  # along each side of a view
@@ -19,7 +20,9 @@ EYE_DISTANCE, EYE_HEIGHT = 0.42, 0.33
 SKIN_SLACK = 0.02  # pixels by which a patch at rest may differ from the head
 MOBILE_VOTE = 0.4  # of brows, lips and chin; much less, and raised cheeks would outvote the rest
 MIN_LIKENESS = 0.15
-ROUNDS = 10  # of the robust fit, each less tolerant than the last
+SPREADS = np.geomspace(4, 1, 7)  # how tolerant each round of the robust fit is
+RIDGE = 1e-6 * np.eye(4)
+MOMENTUM = 0.8  # the share of its last step that the head is expected to repeat
 
 
 class HeadTracker:
@@ -27,7 +30,7 @@ class HeadTracker:
 
     def __init__(self, first: np.ndarray, landmarks: np.ndarray) -> None:
         self._landmarks = landmarks
-        self._motion = np.eye(3)
+        self._motion, self._coasting = np.eye(3), np.zeros((3, 3))
         shape = (SIZES[-1], SIZES[-1])
         self._placement = place_crop(landmarks, shape, EYE_DISTANCE, EYE_HEIGHT)
         view = self._view(cv2.cvtColor(first, cv2.COLOR_RGB2GRAY))
@@ -40,6 +43,8 @@ class HeadTracker:
         """The 3×3 map from the first frame to this RGB frame. Give the frames in order."""
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         *coarse, finest = self._levels
+        before = self._motion
+        self._motion = before + self._coasting
         view = self._view(grey)
         likeness = coarse[0].likeness(view)
         step, moved = finest.align(view)
@@ -48,11 +53,12 @@ class HeadTracker:
             for level in coarse:
                 view = self._settle(level, grey, view, tolerance=0.3, most=8)
             view = self._settle(finest, grey, view, tolerance=0.05, most=4)
-            likeness = coarse[0].likeness(view)
+            likeness, self._coasting = coarse[0].likeness(view), np.zeros((3, 3))
         else:
             self._move(step)
             if moved > 0.15:
                 self._move(finest.align(self._view(grey))[0])
+            self._coasting = MOMENTUM * (self._motion - before)
 
         nose = transform(self._motion, self._landmarks[30])
         if (nose < 0).any() or (nose >= frame.shape[1::-1]).any() or likeness < MIN_LIKENESS:
@@ -90,7 +96,7 @@ class _Level:
     """The first frame's view at one size, with all that can be worked out from it alone."""
 
     def __init__(self, view: np.ndarray, votes: np.ndarray, size: int, patches: int) -> None:
-        self.size, self.patches = size, patches
+        self.size, self.bands = size, np.eye(patches, dtype=np.float32).repeat(size // patches, axis=1)
         votes = cv2.resize(votes, (size, size), interpolation=cv2.INTER_AREA)
         self.mask = (votes > 0).astype(np.float32)
         self.reference = self._detail(view)
@@ -104,12 +110,12 @@ class _Level:
         self.votes = self._pool(votes)[self.used] / self.area
         tensor = np.array([[self._pool(a * b)[self.used] for a in self.gradient] for b in self.gradient]).T
         # Along each axis of its structure tensor, a patch gives one measurement of its shift.
-        texture, self.axes = np.linalg.eigh(tensor.astype(float))
-        self.texture = texture + 1e-3
+        texture, axes = np.linalg.eigh(tensor.astype(float))
+        self.texture, self.axes = texture.T.copy() + 1e-3, axes.transpose(1, 2, 0).copy()
         centres = (pixel_grid((patches, patches)).reshape(-1, 2)[self.used] + 0.5) * 2 / patches - 1
         x, y, one = centres[:, 0], centres[:, 1], np.ones(len(centres))
-        shifts = np.array([[x, -y, one, 0 * one], [y, x, 0 * one, one]]).transpose(2, 0, 1)
-        self.design = (self.axes.transpose(0, 2, 1) @ shifts).reshape(-1, 4)
+        shifts = np.array([[x, -y, one, 0 * one], [y, x, 0 * one, one]])
+        self.design = np.einsum("iap,ikp->apk", self.axes, shifts).reshape(-1, 4)
 
     def likeness(self, view: np.ndarray) -> float:
         """The correlation of a view with the first frame's."""
@@ -121,21 +127,20 @@ class _Level:
         detail = self._detail(view)
         gain = np.sqrt(self.power / (float(np.vdot(detail * self.mask, detail)) + 1e-6))
         error = self.reference - np.float32(gain) * detail
-        pull = np.stack([self._pool(gradient * error)[self.used] for gradient in self.gradient], axis=1)
-        along = np.einsum("pij,pi->pj", self.axes, pull)
-        shifts = (along / self.texture).ravel()
+        x, y = (self._pool(gradient * error)[self.used] for gradient in self.gradient)
+        along = self.axes[0] * x + self.axes[1] * y
+        shifts = along / self.texture
         # What no shift explains is noise, or a change of look; the blur makes neighbours share theirs.
-        unexplained = self._pool(error * error * self.mask)[self.used] - (along**2 / self.texture).sum(axis=1)
-        variance = (8 * (np.maximum(unexplained, 0) / self.area)[:, None] / self.texture).ravel() + SKIN_SLACK**2
+        unexplained = self._pool(error * error * self.mask)[self.used] - (along * shifts).sum(axis=0)
+        variance = 8 * np.maximum(unexplained, 0) / self.area / self.texture + SKIN_SLACK**2
 
-        votes = np.repeat(self.votes, 2)
-        weights = votes / (variance + np.median(variance))
-        for spread in np.geomspace(4, 1, ROUNDS):
-            weighted = self.design.T * weights
-            fit = np.linalg.solve(weighted @ self.design + 1e-6 * np.eye(4), weighted @ shifts)
-            misfit = ((shifts - self.design @ fit) ** 2 / variance).reshape(-1, 2).mean(axis=1)
-            limit = spread * (np.partition(misfit, len(misfit) // 2)[len(misfit) // 2] + 1e-3)
-            weights = votes / variance * np.repeat(1 + misfit / limit, 2) ** -2
+        weights, precise = self.votes / (variance + middle(variance)), self.votes / variance
+        for spread in SPREADS:
+            weighted = self.design.T * weights.ravel()
+            fit = cv2.solve(weighted @ self.design + RIDGE, weighted @ shifts.ravel())[1].ravel()
+            misfit = (shifts - (self.design @ fit).reshape(2, -1)) ** 2 / variance
+            misfit = misfit[0] + misfit[1]
+            weights = precise / (1 + misfit / (spread * (middle(misfit) + 2e-3))) ** 2
 
         zoom, turn, *shift = fit * SIZES[-1] / self.size
         half = SIZES[-1] / 2
@@ -152,5 +157,4 @@ class _Level:
 
     def _pool(self, image: np.ndarray) -> np.ndarray:
         """The sum over each patch, flattened."""
-        side = self.size // self.patches
-        return image.reshape(self.patches, side, -1).sum(axis=1).reshape(-1, side).sum(axis=1)
+        return (self.bands @ image @ self.bands.T).ravel()

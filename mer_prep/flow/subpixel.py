@@ -14,18 +14,19 @@ import numpy as np
 
 from mer_prep.affine import pixel_grid
 from mer_prep.flow import Estimator
+from mer_prep.median import middle
+from mer_prep.spline import doubled
 
 MIN_SIDE = 16
 CELL = 4
 COARSEST = 48  # pixels along the shorter side of the pyramid's top
 PRESMOOTH = 0.5  # pixels
-LIGHT_SIGMA = 3.0  # cells: brightness may change freely on a larger scale
+LIGHT_SIGMA = 4.0  # cells: brightness may change freely on a larger scale
 NOISE_FLOOR = 0.7  # grey levels: rounding hides small changes, so a clean pair is no more exact than this
-OUTLIER = 4.0  # noise deviations at which a pixel loses half its weight
+OUTLIER = 3.5  # noise deviations at which a pixel loses half its weight
 SLOPE, CURVATURE = 150.0, 4500.0
 EDGE = 0.013  # pixels per cell: steeper flow is held less stiffly, so still skin stays still and lips may part
-WARPS = (2, 2, 3)  # from the finest level; coarser ones repeat the last
-ITERATIONS = 8
+WARPS, ITERATIONS = 2, 9  # on each level, and for each warp
 
 
 def load(method: str, weights: Path | None, device: str) -> Estimator:
@@ -52,30 +53,28 @@ def subpixel_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         if level < levels - 1:
             flow = 2 * np.stack([_enlarge(part, 2) for part in flow])
         a, b = (cv2.GaussianBlur(image, (3, 3), PRESMOOTH) for image in pyramid[level])
-        flow = _refine(a, b, flow, WARPS[min(level, len(WARPS) - 1)], trust=2**level)
+        flow = _refine(a, b, flow, trust=2**level)
     return np.ascontiguousarray(_dense(flow)[:height, :width])
 
 
-def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray, warps: int, trust: float) -> np.ndarray:
+def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray, trust: float) -> np.ndarray:
     """Improve a 2×h×w flow on the cells of one pyramid level. `trust` scales the weight of its pixels."""
-    # Bilinear samples of a Lanczos enlargement are as exact as Lanczos samples, and much cheaper.
-    enlarged = cv2.resize(second, None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4)
-    grid = 2 * _grid(first.shape) + 0.5
-    for _ in range(warps):
+    enlarged, grid = doubled(second), 2 * _grid(first.shape)
+    for _ in range(WARPS):
         # A pixel that has left the second frame keeps its value from the first, and has no say.
         points = grid + _dense(2 * flow)
-        inside = cv2.inRange(points, (-0.5, -0.5), (enlarged.shape[1] - 0.5, enlarged.shape[0] - 0.5))
+        inside = cv2.inRange(points, (-1, -1), enlarged.shape[::-1])
         warped = cv2.remap(enlarged, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         warped = cv2.copyTo(warped, inside, first.copy())
         both = first + warped
         dx = cv2.Sobel(both, -1, 1, 0, ksize=1, scale=0.25)
         dy = cv2.Sobel(both, -1, 0, 1, ksize=1, scale=0.25)
         error = warped - first
-        error -= _enlarge(cv2.GaussianBlur(_shrink(error, CELL), (0, 0), LIGHT_SIGMA), CELL)
+        # The median keeps the dark gap between parting lips from passing for a change of light.
+        error -= _enlarge(cv2.GaussianBlur(cv2.medianBlur(_shrink(error, CELL), 5), (0, 0), LIGHT_SIGMA), CELL)
 
-        sample = np.abs(error[1::5, 1::5]).ravel()
-        noise = max(NOISE_FLOOR, 1.48 * float(np.partition(sample, sample.size // 2)[sample.size // 2]))
-        weight = trust * (CELL * OUTLIER) ** 2 / ((OUTLIER * noise) ** 2 + cv2.blur(error * error, (3, 3)))
+        noise = max(NOISE_FLOOR, 1.48 * middle(np.abs(error[1::5, 1::5])))
+        weight = (trust * CELL * OUTLIER) ** 2 / (trust * (OUTLIER * noise) ** 2 + cv2.blur(error * error, (5, 5)))
         weight[inside == 0] = 0
         wx, wy = weight * dx, weight * dy
         xx, yy, xy, xe, ye = (_shrink(p, CELL) for p in (wx * dx, wy * dy, wx * dy, wx * error, wy * error))
@@ -88,25 +87,34 @@ def _solve(diagonal: np.ndarray, mixed: np.ndarray, pull: np.ndarray, flow: np.n
     rows, columns, eigenvalues = _cosines(mixed.shape)
     steepness = sum(cv2.Sobel(p, -1, x, 1 - x, ksize=1, scale=0.5) ** 2 for p in flow for x in (0, 1))
     stiffness = 1 / np.sqrt(1 + cv2.GaussianBlur(steepness, (0, 0), 1.6) / EDGE**2)
-    across = SLOPE / 2 * (stiffness[:, 1:] + stiffness[:, :-1])
-    down = SLOPE / 2 * (stiffness[1:] + stiffness[:-1])
-    bending = CURVATURE * stiffness * np.sqrt(stiffness)
+    # Flat arrays, since numpy is slow over short rows. `links` tell which neighbours in them are so in the image.
+    strides, links = _links(mixed.shape)
+    flat = np.tile(stiffness.ravel(), 2)
+    ties = [SLOPE / 2 * link * (flat[n:] + flat[:-n]) for n, link in zip(strides, links, strict=True)]
+    bending = CURVATURE * flat * np.sqrt(flat)
 
-    def penalty(field: np.ndarray) -> np.ndarray:
-        result = _laplacian(bending * _laplacian(field))
-        step = across * (field[:, :, 1:] - field[:, :, :-1])
-        result[:, :, 1:] += step
-        result[:, :, :-1] -= step
-        step = down * (field[:, 1:] - field[:, :-1])
-        result[:, 1:] += step
-        result[:, :-1] -= step
+    def gathered(steps: list[np.ndarray]) -> np.ndarray:
+        result = np.zeros(len(flat), np.float32)
+        for n, step in zip(strides, steps, strict=True):
+            result[n:] += step
+            result[:-n] -= step
         return result
 
-    typical = float(np.median(diagonal[:, ::2, ::2])) + 1
+    def penalty(field: np.ndarray) -> np.ndarray:
+        values = field.ravel()
+        slopes = [link * (values[n:] - values[:-n]) for n, link in zip(strides, links, strict=True)]
+        bends = bending * gathered(slopes)
+        parts = zip(strides, links, ties, slopes, strict=True)
+        return gathered([link * (bends[n:] - bends[:-n]) + tie * slope for n, link, tie, slope in parts]).reshape(
+            field.shape
+        )
+
+    typical = middle(diagonal[:, ::2, ::2]) + 1
     response = typical + eigenvalues * (SLOPE + CURVATURE * eigenvalues)
     centre = 4 * SLOPE + 20 * CURVATURE
     balance = np.sqrt((typical + centre) / (diagonal + centre * stiffness))
 
+    diagonal = diagonal + 1e-3  # where there is no texture at all, stay put
     change, direction = np.zeros_like(flow), np.zeros_like(flow)
     residual, previous = pull - penalty(flow), 1.0
     for _ in range(ITERATIONS):
@@ -116,7 +124,6 @@ def _solve(diagonal: np.ndarray, mixed: np.ndarray, pull: np.ndarray, flow: np.n
             break
         direction = descent + energy / previous * direction
         product = diagonal * direction + mixed * direction[::-1] + penalty(direction)
-        product += 1e-3 * direction  # where there is no texture at all, stay put
         length = energy / float(np.vdot(direction, product))
         change += length * direction
         residual -= length * product
@@ -124,11 +131,12 @@ def _solve(diagonal: np.ndarray, mixed: np.ndarray, pull: np.ndarray, flow: np.n
     return change
 
 
-def _laplacian(field: np.ndarray) -> np.ndarray:
-    result = np.empty_like(field)
-    for part, out in zip(field, result, strict=True):
-        cv2.Laplacian(part, -1, out, borderType=cv2.BORDER_REPLICATE)
-    return result
+@cache
+def _links(shape: tuple[int, int]) -> tuple[tuple[int, int], list[np.ndarray]]:
+    """The strides of x and y in a flattened 2×h×w field, and for each, 1 where a step stays inside the image."""
+    across, down = np.ones((2, 2, *shape), np.float32)
+    across[..., -1] = down[:, -1] = 0
+    return (1, shape[1]), [across.ravel()[:-1], down.ravel()[: -shape[1]]]
 
 
 @cache
