@@ -18,6 +18,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="mer-prep", description="From raw videos to cached features.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("run", help="run the workflow in this folder; all arguments go to Snakemake")
+    commands.add_parser("fetch", help="download weights, and with --use-conda build environments; arguments as for run")
     starter = commands.add_parser("init", help="write a config for a dataset's folder, or for a folder of videos")
     starter.add_argument("folder", type=Path)
     starter.add_argument("--sheet", type=Path, help="its sheet, if the folder has none or several")
@@ -30,15 +31,23 @@ def main(argv: list[str] | None = None) -> None:
     maker.add_argument("--layout", choices=READERS, default="manifest")
     for name in ("subjects", "clips", "frames", "seed"):
         maker.add_argument(f"--{name}", type=int, help="as for the synthetic reader")
+    ranker = commands.add_parser("regions", help="rank the face's regions by how much they change in each class")
+    ranker.add_argument("bundle", type=Path)
+    ranker.add_argument("--out", type=Path, required=True, help="the folder to write to")
+    ranker.add_argument("--feature", default="regions", help="one of the regions stage (default: regions)")
 
     try:
         if argv[:1] == ["run"]:
             run(argv[1:])
+        if argv[:1] == ["fetch"]:
+            run(argv)
         args = parser.parse_args(argv)
         if args.command == "init":
             init(args.folder, args.sheet, args.out)
         elif args.command == "check":
             check(args.configfile, args.out)
+        elif args.command == "regions":
+            regions(args.bundle, args.feature, args.out)
         else:
             synth(args)
     except ImportError as error:
@@ -84,6 +93,16 @@ def check(configfile: Path | None, out: Path | None) -> None:
         pq.write_table(clip_table(rows), out)
     if lines := problems(clips):
         sys.exit("\n".join(f"error: {line}" for line in lines))
+
+
+def regions(bundle: Path, feature: str, out: Path) -> None:
+    from mer_cache import BundleError
+    from mer_prep.ranking import write_ranking
+
+    try:
+        print(*write_ranking(bundle, feature, out), sep="\n")
+    except BundleError as error:
+        raise InputError(str(error)) from error
 
 
 def synth(args: argparse.Namespace) -> None:

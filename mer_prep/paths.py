@@ -1,6 +1,7 @@
 """Where the workflow lives, and where it puts things."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from mer_prep.hashing import digest
@@ -11,6 +12,7 @@ RAW = "raw"
 RESERVED = ["benchmarks", "bundles", "experiments", "logs", "reports", "weights"]
 
 
+@cache
 def workflow_folder() -> Path:
     """The folder of the Snakefile: inside the package once installed, beside it in a clone."""
     package = Path(__file__).resolve().parent

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Self
 
 from mer_prep.errors import InputError
@@ -67,6 +68,17 @@ def provide(path: str, url: str | None, pin: str, output: str) -> None:
     file = fetch(Weights(Path(path), url, pin))
     Path(output).parent.mkdir(parents=True, exist_ok=True)
     Path(output).write_text(json.dumps({file.name: sha256_file(file)}))
+
+
+def download_for_training(functions: list[str], folder: str, output: str) -> None:
+    """A job of the `fetch` target. Each function, as "module:name", leaves a model's weights in the folder."""
+    for function in functions:
+        try:
+            resolve_name(function)(Path(folder))
+        except ValueError as error:  # the trainer's own kind of InputError
+            raise InputError(str(error)) from error
+    Path(output).parent.mkdir(parents=True, exist_ok=True)
+    Path(output).write_text(json.dumps(functions))
 
 
 @contextmanager

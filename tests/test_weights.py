@@ -59,8 +59,11 @@ def test_a_failed_download_leaves_nothing(server, tmp_path, body, message):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_rule_downloads_unpacks_and_hashes(server, needs_dlib):
+def test_fetch_downloads_and_unpacks_all_that_a_run_needs(server, needs_dlib):
     server.body = bz2.compress(DLIB_FILE.read_bytes(), 1)
+    assert "needs no network" in snakemake(needs_dlib, own_config(), "fetch", env=through(server.url))
+    assert not (needs_dlib / "results/mine").exists()
+    server.body = b""
     snakemake(needs_dlib, own_config(), env=through(server.url))
     recipe = open_bundle(needs_dlib / "results/bundles/mine")["flow"].description["recipe"]
     assert recipe[0]["weights"] == {DLIB_FILE.name: DLIB_SHA256}

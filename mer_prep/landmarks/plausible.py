@@ -4,18 +4,9 @@ import numpy as np
 
 from mer_prep.errors import InputError
 from mer_prep.face import INNER, eye_distance
+from mer_prep.template import TEMPLATE
 
 MIN_EYE_DISTANCE = 16
-
-# Brows, nose, eyes and mouth of the two synthetic portraits, averaged with their mirror images.
-# The origin lies between the eyes, which are 100 apart.
-_TYPICAL = """
-    -92 -11 -81 -28 -62 -34 -42 -33 -24 -25 24 -25 42 -33 62 -34 81 -28 92 -11 0 -3 0 17 0 36 0 56
-    -24 65 -12 69 0 72 12 69 24 65 -68 1 -57 -7 -43 -7 -31 3 -44 5 -57 5 31 3 43 -7 57 -7 68 1 57 5 44 5
-    -47 94 -30 91 -13 90 0 93 13 90 30 91 47 94 31 110 14 118 0 119 -14 118 -31 110 -41 96 -13 98 0 100
-    13 98 41 96 13 106 0 107 -13 106
-"""
-TYPICAL = np.array(_TYPICAL.split(), float).reshape(-1, 2) / 100
 
 
 def check_landmarks(landmarks: np.ndarray, frame_shape: tuple[int, ...]) -> None:
@@ -31,7 +22,7 @@ def check_landmarks(landmarks: np.ndarray, frame_shape: tuple[int, ...]) -> None
         raise InputError(f"the landmarks lie outside the {width}x{height} frame.")
 
     # An affine fit absorbs position, size and a moderate turn of the head.
-    design = np.column_stack([TYPICAL, np.ones(len(TYPICAL))])
+    design = np.column_stack([TEMPLATE[INNER], np.ones(len(inner))])
     fit = np.linalg.lstsq(design, inner)[0]
     longest, shortest = np.linalg.svd(fit[:2], compute_uv=False)
     misfit = np.sqrt(np.square(design @ fit - inner).sum(axis=1).mean())

@@ -42,17 +42,19 @@ class Plan:
         self.built: dict[tuple[Any, ...], Any] = {}
         self.datasets: dict[str, list[Clip]] = {}  # those that the jobs so far have needed
         self.contents = Contents(STATE / "contents.json")
-        self._trainers = {}
+        self.trainers = {}
         for name, experiment in config.experiments.items():
             try:
-                self._trainers[name] = trainer(experiment)
+                self.trainers[name] = trainer(experiment)
             except ValueError as error:
                 raise InputError(f"experiments.{name}: {error}") from error
         if not config.targets:
             raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
-        self.targets = [self.bundle(name) for name in config.targets if name in config.bundles]
-        self.targets += [self.experiment(name) for name in config.targets if name in config.experiments]
-        self.contents.save()
+
+    def targets(self) -> list[Job]:
+        names = self.config.targets
+        bundles = [self.bundle(name) for name in names if name in self.config.bundles]
+        return bundles + [self.experiment(name) for name in names if name in self.config.experiments]
 
     def jobs(self) -> list[Job]:
         return [job for job in self.built.values() if isinstance(job, Job)]
@@ -78,14 +80,14 @@ class Plan:
         return make_job(raw_folder(dataset) / subject, "mer_prep.synthetic.layouts:write_subject", settings, settings)
 
     def weights(self, name: str) -> Job:
-        return next(job for job in self.jobs() if job.output == _weights_note(name))
+        return next(job for job in self.jobs() if job.output == weights_note(name))
 
     @once
     def _weights(self, weights: Weights) -> Job:
         # The published file has the same identity before and after its download.
         found = self.contents.sha256(weights.path) if weights.path.is_file() else weights.pin
         identity = weights.pin if weights.pin and found.startswith(weights.pin) else found
-        output = _weights_note(f"{file_name(weights.path.name)}-{identity[:12]}")
+        output = weights_note(f"{file_name(weights.path.name)}-{identity[:12]}")
         arguments = {"path": weights.path, "url": weights.url, "pin": weights.pin, "output": output}
         return Job(output, identity, "mer_prep.weights:provide", arguments, needs_file=weights.path)
 
@@ -149,7 +151,7 @@ class Plan:
     @once
     def experiment(self, name: str) -> Job:
         bundle = self.bundle(self.config.experiments[name].bundle)
-        return experiment_job(name, self.config, self._trainers[name], bundle)
+        return experiment_job(name, self.config, self.trainers[name], bundle)
 
 
 def make_job(
@@ -165,5 +167,5 @@ def _module(function: str) -> str:
     return function.partition(":")[0]
 
 
-def _weights_note(name: str) -> Path:
+def weights_note(name: str) -> Path:
     return RESULTS / "weights" / f"{name}.json"

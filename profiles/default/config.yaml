@@ -1,7 +1,4 @@
 cores: all
-# One job at a time on the GPU.
-resources:
-  - gpu=1
 # A bad clip stops only what depends on it.
 keep-going: true
 rerun-incomplete: true

@@ -35,3 +35,10 @@ rule weights:
         command=pipeline.weights.command,
     shell:
         "{params.command} >{log:q} 2>&1"
+
+
+rule fetch:
+    """Download all the weights that the targets need, and with --use-conda build their environments."""
+    input:
+        pipeline.fetched,
+    localrule: True

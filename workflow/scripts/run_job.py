@@ -1,5 +1,6 @@
-"""Run one job of the plan: `python -I run_job.py ORDER`."""
+"""Run one job of the plan: `python -I run_job.py ORDER [GPU ...]`."""
 
+import gc
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
@@ -24,6 +25,7 @@ sys.meta_path.insert(0, OwnPackages)
 def main() -> None:
     from mer_prep.errors import InputError
     from mer_prep.limits import MAX_SIDE
+    from mer_prep.planning.gpus import using_one_of
     from mer_prep.planning.job import Job
     from mer_prep.remedies import import_remedy
 
@@ -33,7 +35,14 @@ def main() -> None:
     os.environ["OPENCV_IO_MAX_IMAGE_WIDTH"] = os.environ["OPENCV_IO_MAX_IMAGE_HEIGHT"] = str(MAX_SIDE)
     job = Job.from_order(Path(sys.argv[1]))
     try:
-        job.run()
+        # Beforehand, since a process that is killed has no last word.
+        job.failure.write_text(
+            f"{job.output}: its job was stopped. It may have run out of memory, disk or time.", "utf-8"
+        )
+        with using_one_of(sys.argv[2:]):
+            job.run()
+        job.failure.unlink(missing_ok=True)
+        gc.freeze()  # or Python would search the libraries' objects for garbage on its way out
         return
     except InputError as error:
         message = str(error)

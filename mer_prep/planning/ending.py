@@ -1,0 +1,48 @@
+"""The last lines of a run: what was made and where, or everything that went wrong."""
+
+import atexit
+import sys
+from collections.abc import Iterable
+
+from mer_prep.planning.datasets import problems
+from mer_prep.planning.job import Job
+from mer_prep.planning.plan import Plan
+
+
+def made(plan: Plan, targets: Iterable[Job]) -> list[str]:
+    """The bundles and experiments among `targets`, and the experiments' bundles."""
+    jobs = {job.output: job for target in targets for job in (*target.inputs, target)}
+    lines = []
+    for output, job in jobs.items():
+        if output.parent.name == "bundles" and output.name in plan.config.bundles and job.is_current():
+            bundle = plan.config.bundles[output.name]
+            clips = sum(clip.usable for dataset in bundle.datasets for clip in plan.clips(dataset))
+            size = sum(file.stat().st_size for file in output.iterdir()) / 1e6
+            lines += [f"bundle: {output}", f"  {', '.join(bundle.features)} of {clips} clips, {size:,.1f} MB"]
+        elif (scores := output / "summary.txt").exists() and job.is_current():
+            lines += [f"experiment: {output}", *(f"  {line}" for line in scores.read_text("utf-8").splitlines())]
+    return lines
+
+
+def faults(plan: Plan) -> list[str]:
+    lines = [line for clips in plan.datasets.values() for line in problems(clips)]
+    for job in plan.jobs():
+        lines += job.problems()
+        if job.failure.exists():
+            lines += job.failure.read_text("utf-8").splitlines()
+    return lines
+
+
+def as_errors(lines: Iterable[str]) -> list[str]:
+    """A clip's problem is handed from job to job, and told once."""
+    return [f"error: {line}" for line in dict.fromkeys(lines)]
+
+
+def say(lines: list[str]) -> None:
+    if lines:
+        print("", *lines, sep="\n", file=sys.stderr)
+
+
+def say_last(lines: list[str]) -> None:
+    """At exit, after Snakemake's own last lines."""
+    atexit.register(say, lines)

@@ -1,0 +1,46 @@
+"""Spread jobs over the GPUs of one machine. Snakemake counts them, but does not say which one a job may use."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+def list_gpus() -> list[str]:
+    """The GPUs that this process may use, as `CUDA_VISIBLE_DEVICES` names them."""
+    if VISIBLE in os.environ:
+        return os.environ[VISIBLE].replace(",", " ").split()
+    if not shutil.which("nvidia-smi"):
+        return []
+    answer = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True)
+    return [word for word in answer.stdout.split() if word.startswith("GPU-")]
+
+
+@contextmanager
+def using_one_of(gpus: Sequence[str]) -> Iterator[None]:
+    """Hide all but the first GPU that no other job holds; if all are held, the first that only one holds, and so on.
+
+    A lock ends with its process, so a killed job gives its GPU back.
+    """
+    if not gpus:
+        yield
+        return
+    for turn in count():
+        for gpu in gpus:
+            name = f"mer-prep-{os.getuid()}-gpu-{gpu.replace('/', '-')}-{turn}.lock"
+            with Path(tempfile.gettempdir(), name).open("a") as lock:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    continue
+                os.environ[VISIBLE] = gpu
+                print(f"Using {VISIBLE}={gpu}", flush=True)
+                yield
+                return
