@@ -9,7 +9,11 @@ import numpy as np
 
 def retime(frames: Sequence[np.ndarray] | np.ndarray, count: int) -> Iterator[np.ndarray]:
     """`count` frames at equal steps from the first to the last, each a linear blend of its two neighbours."""
-    for time in np.linspace(0, len(frames) - 1, count):
+    return blends(frames, np.linspace(0, len(frames) - 1, count))
+
+
+def blends(frames: Sequence[np.ndarray] | np.ndarray, times: np.ndarray) -> Iterator[np.ndarray]:
+    for time in times:
         before, share = int(time), time % 1
         yield cv2.addWeighted(frames[before], 1 - share, frames[before + 1], share, 0) if share else frames[before]
 

@@ -3,27 +3,16 @@
 import numpy as np
 import ptlflow
 import pytest
-import torch
-from face_alignment.detection.sfd.net_s3fd import s3fd
-from face_alignment.models import FAN
 from helpers import edit_sheet, length, own_config, snakemake
 
+from benchmarks.untrained import untrained, untrained_fan
 from mer_cache import open_bundle
-from mer_prep import landmarks
 from mer_prep.errors import InputError
-from mer_prep.flow import PTLFLOW_RELEASE, estimate_flow, load_estimator, network_weights, ptlflow_checkpoints
+from mer_prep.flow import PTLFLOW_RELEASE, estimate_flow, load_estimator, ptlflow_checkpoints
 from mer_prep.landmarks import fan
 from mer_prep.synthetic.portraits import subject_face
 
 FACE = subject_face(2, seed=0)[0]
-
-
-def untrained(method, folder):
-    """Random weights, saved as the published ones are."""
-    torch.manual_seed(0)
-    path = network_weights(method, None, folder).path
-    torch.save({"state_dict": ptlflow.get_model(method).state_dict()}, path)
-    return path
 
 
 def test_the_table_of_checkpoints_is_ptlflows():
@@ -67,22 +56,7 @@ def test_the_workflow_runs_a_ptlflow_model(project):
 
 @pytest.fixture
 def fan_weights(tmp_path):
-    """An untrained FAN, and a detector that is set to see one face, in the middle of the image."""
-    torch.manual_seed(0)
-    detector = s3fd()
-    for name, layer in detector.named_children():
-        if name.endswith(("_conf", "_loc")):
-            torch.nn.init.zeros_(layer.weight)
-            torch.nn.init.zeros_(layer.bias)
-        if name.endswith("_conf"):
-            layer.bias.data[-1] = -20
-    detector.conv7_2_mbox_conf.bias.data[-1] = 5
-    # Its few coarsest boxes grow until they overlap enough to count as one.
-    detector.conv7_2_mbox_loc.bias.data[2:] = 10
-    paths = [weights.path for weights in landmarks.METHODS["fan"].weights(tmp_path)]
-    for path, network in zip(paths, (detector, FAN(4)), strict=True):
-        torch.save(network.state_dict(), path)
-    return paths
+    return untrained_fan(tmp_path)
 
 
 def test_fan_runs_from_the_weights_folder(fan_weights):

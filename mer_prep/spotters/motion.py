@@ -1,27 +1,34 @@
 """Our spotter: the frame that has moved furthest along the clip's main pattern of flow."""
 
-from collections.abc import Iterable
+from itertools import islice
 
 import cv2
 import numpy as np
 
 from mer_prep import face
 from mer_prep.flow.subpixel import grey, subpixel_flow
+from mer_prep.timeline import blends
 
 EYE_DISTANCE = 40  # pixels, at which the motion is measured
 EYE_MARGIN = 0.16  # eye distances around the lids, left out so that a blink is no apex
 MOVING_SHARE = 0.05  # of the face
+POOLED = 3  # frames at most
 
 
-def motion_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndarray:
+def motion_curve(frames: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """For each aligned RGB frame, how far the expression has gone since the first, as a share of its peak."""
     scale = min(1.0, EYE_DISTANCE / face.eye_distance(landmarks))
     views = (cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames)
     first = next(views)
     points = (landmarks + 0.5) * scale - 0.5
     skin = skin_region(first.shape, points)[::2, ::2]
-    flows = np.array([np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, v)[::2, ::2][skin] for v in views)])
-    return expression_curve(flows, skin)
+    # In a long clip, neighbours differ by little but their noise, so a few at a time share one flow.
+    later = np.arange(1, len(frames))
+    groups = np.array_split(later, -(-len(later) // np.clip(len(frames) // 16, 1, POOLED)))
+    means = (np.mean(list(islice(views, len(group))), axis=0) for group in groups)
+    flows = np.array([np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, m)[::2, ::2][skin] for m in means)])
+    places = np.interp(range(len(frames)), [0, *(group.mean() for group in groups)], range(len(flows)))
+    return expression_curve(np.array(list(blends(flows, places))), skin)
 
 
 def skin_region(shape: tuple[int, ...], landmarks: np.ndarray) -> np.ndarray:
