@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,16 +21,20 @@ DAMAGE = re.compile(
 def refusing_damage(name: object) -> Iterator[None]:
     """Raise `InputError` if a decoder reports damage meanwhile. It borrows the process's standard error."""
     sys.stderr.flush()
-    with tempfile.TemporaryFile() as heard:
-        stderr = os.dup(2)
-        os.dup2(heard.fileno(), 2)
+    # A pipe, because a file would stay empty on a full disk. What does not fit into it is dropped.
+    reader, writer = os.pipe()
+    for end in (reader, writer):
+        os.set_blocking(end, False)
+    stderr = os.dup(2)
+    os.dup2(writer, 2)
+    os.close(writer)
+    with os.fdopen(reader, "rb", buffering=0) as heard:
         try:
             yield
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
-        heard.seek(0)
-        said = heard.read().decode(errors="replace")
+        said = (heard.read() or b"").decode(errors="replace")
     for line in said.splitlines():
         if DAMAGE.search(line):
             raise InputError(f"{name} is cut off or damaged ({line.rpartition('] ')[2]}). Copy it again.")

@@ -9,7 +9,8 @@ A function may return lines that say which clips it had to pass over. The receip
 import fcntl
 import hashlib
 import json
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -32,6 +33,7 @@ class Job:
     environment: str = "light"
     needs_file: Path | None = None  # a file outside `output` that the job must leave in place
     tolerant: bool = False  # it passes over the clips that its inputs could not process
+    kind: str = ""  # shared by the jobs that load the same code, settings and weights
 
     @property
     def order(self) -> Path:
@@ -64,7 +66,7 @@ class Job:
     def write_order(self) -> None:
         self.order.parent.mkdir(parents=True, exist_ok=True)
         self.failure.unlink(missing_ok=True)
-        names = ("output", "digest", "function", "arguments", "needs_file", "tolerant")
+        names = ("output", "digest", "function", "arguments", "environment", "needs_file", "tolerant", "kind")
         order = {name: getattr(self, name) for name in names}
         order["weights"] = [job.order for job in self.weights]
         order["inputs"] = {str(job.output): job.digest for job in self.inputs}
@@ -78,15 +80,26 @@ class Job:
         paths = {name: order[name] and Path(order[name]) for name in ("output", "needs_file")}
         return cls(**order | paths | {"inputs": inputs, "weights": weights})
 
-    def run(self, unless_current: bool = False) -> None:
+    @contextmanager
+    def locked(self, wait: bool = True) -> Iterator[bool]:
+        """Killing Snakemake leaves its jobs running, and the next run's must not write beside them."""
         with self._state("lock").open("w") as lock:
-            # Killing Snakemake leaves its jobs running, and the next run's must not write beside them.
-            with suppress(OSError):  # some shared file systems have no locks
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (unless_current and self.is_current()):
-                self._run()
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                held = True
+            except OSError:  # or the file system has no locks, like some shared ones
+                held = False
+            yield held
 
-    def _run(self) -> None:
+    def run(self, unless_current: bool = False, adopt: Callable[["Job"], bool] = lambda job: False) -> bool:
+        """Whether its function was called, which it is not if `adopt` puts the output in place."""
+        with self.locked():
+            return not (unless_current and self.is_current()) and self._run(adopt)
+
+    def call(self, **changes: Any) -> list[str]:
+        return resolve_name(self.function)(**self.arguments | changes) or []
+
+    def _run(self, adopt: Callable[["Job"], bool]) -> bool:
         receipt = self._state("receipt")
         receipt.unlink(missing_ok=True)
         for job in self.inputs:
@@ -97,9 +110,10 @@ class Job:
             raise InputError("\n".join(dict.fromkeys(lines)))
         for job in self.weights:
             job.run(unless_current=True)  # a job that is forced to run has not waited for them
-        problems = resolve_name(self.function)(**self.arguments) or []
+        problems = [] if (adopted := adopt(self)) else self.call()
         marks = {str(path): _mark(path) for path in _files(self.output)}
         receipt.write_text(json.dumps([self.digest, marks, *problems]))
+        return not adopted
 
     def _receipt(self) -> list[Any]:
         """The digest, the marks by file, then any problems."""

@@ -124,6 +124,7 @@ class Plan:
         output = RESULTS / dataset / name / f"{subject}.h5"
         job = make_job(output, function, arguments, [step, identity, [job.digest for job in weights]], inputs)
         job.weights, job.environment, job.tolerant = weights, needs.environment, True
+        job.kind = digest([step, [file.digest for file in weights], self.config.device])[:16]
         return job
 
     @once

@@ -11,6 +11,7 @@ from mer_prep.config import load_config
 from mer_prep.config.experiments import Experiment
 from mer_prep.errors import InputError
 from mer_prep.paths import workflow_folder
+from mer_prep.planning.ahead import offer, withdraw
 from mer_prep.planning.datasets import problems, summary
 from mer_prep.planning.ending import as_errors, faults, made, say, say_last
 from mer_prep.planning.experiments import Trainer
@@ -101,8 +102,9 @@ class Pipeline:
         return [str(job.output) for job in fetch_jobs(self.plan)]
 
     def start(self) -> None:
+        due = self._planned(self.workflow.dag.needrun_jobs())
         # Snakemake empties an output folder before it runs the job.
-        if strays := [path for job in self._planned(self.workflow.dag.needrun_jobs()) for path in job.strays()]:
+        if strays := [path for job in due for path in job.strays()]:
             sys.exit(f"error: {strays[0]} would be deleted, because its folder must be made again. Move it elsewhere.")
         for name, clips in self.plan.datasets.items():
             say([*summary(name, clips), *(f"  problem {line}" for line in problems(clips))])
@@ -110,10 +112,18 @@ class Pipeline:
             for job in self.plan.jobs():
                 job.write_order()
             self.plan.contents.save()
+            withdraw()
+            if self.workflow.local_exec:
+                offer(due)
         except OSError as error:
             sys.exit(f"error: {error}")
+        if self.workflow.local_exec:
+            # It spares a cluster's scheduler. Each finished job adds a timer to it that goes through all waiting
+            # jobs every second, which with 1,000 of them costs more than the jobs.
+            self.workflow.scheduler.job_rate_limiter = None
 
     def succeed(self) -> None:
+        withdraw()
         jobs = self._planned(self.workflow.dag.jobs)
         for job in jobs:
             if job.output.exists() and not job.is_current():
@@ -127,6 +137,7 @@ class Pipeline:
             say_last(made(self.plan, self._targets))
 
     def fail(self) -> None:
+        withdraw()
         say_last(as_errors(faults(self.plan)))
 
     def _planned(self, snakemake_jobs: Iterable[Any]) -> list[Job]:

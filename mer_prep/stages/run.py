@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from pkgutil import resolve_name
@@ -32,7 +33,8 @@ def run_stage(
 
     Returns a line for each clip that this stage or an earlier one could not process, so that one run finds them all.
     """
-    worker: Stage = resolve_name(stage)(Context([Path(path) for path in weights], device), **step["settings"])
+    hashes = {k: v for note in weights.values() for k, v in json.loads(Path(note).read_text()).items()}
+    worker = _load(stage, json.dumps(step["settings"]), tuple(weights), tuple(hashes.values()), device)
     with ExitStack() as stack:
         source = stack.enter_context(open_working(parent)) if parent else None
         file = stack.enter_context(open_working(output, "w"))
@@ -63,12 +65,17 @@ def run_stage(
         while batch := list(islice(waiting, worker.batch_size)):
             store(batch)
 
-        hashes = {k: v for note in weights.values() for k, v in json.loads(Path(note).read_text()).items()}
         versions = {name: str(sys.modules[name].__version__) for name in LIBRARIES if name in sys.modules}
         about = {name: getattr(worker, name) for name in ("axes", "units", "extras", "step_extras", "unfold")}
         recipe = [*before["recipe"], step | {"weights": hashes, "libraries": versions}]
         file.attrs["about"] = json.dumps(about | {"clips": facts, "problems": problems, "recipe": recipe})
     return list(problems.values())
+
+
+@lru_cache(1)
+def _load(stage: str, settings: str, weights: tuple[str, ...], hashes: tuple[str, ...], device: str) -> Stage:
+    """Kept for the next subject. `hashes` tell a file of weights from another at the same path."""
+    return resolve_name(stage)(Context([Path(path) for path in weights], device), **json.loads(settings))
 
 
 def _attempt(worker: Stage, items: list[Item], feature: str) -> list[Record | str]:

@@ -1,4 +1,4 @@
-for stage in STAGES:
+for position, stage in enumerate(STAGES):
 
     rule:
         """Compute one feature for one subject."""
@@ -14,6 +14,8 @@ for stage in STAGES:
             "results/benchmarks/{dataset}/{feature}/{subject}.tsv"
         wildcard_constraints:
             feature=pipeline.names("features", stage=stage),
+        # Earlier stages first: bad clips are found early, and a loaded network finds many subjects ready.
+        priority: len(STAGES) - position
         conda:
             pipeline.feature.environment
         threads: pipeline.feature.threads

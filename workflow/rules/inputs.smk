@@ -10,6 +10,7 @@ rule synthesize:
         "results/benchmarks/{dataset}/raw/{subject}.tsv"
     wildcard_constraints:
         dataset=pipeline.names("datasets", reader="synthetic"),
+    priority: len(STAGES) + 1
     conda:
         pipeline.synthesis.environment
     params:

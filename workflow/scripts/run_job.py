@@ -25,6 +25,7 @@ sys.meta_path.insert(0, OwnPackages)
 def main() -> None:
     from mer_prep.errors import InputError
     from mer_prep.limits import MAX_SIDE
+    from mer_prep.planning.ahead import run_with_siblings
     from mer_prep.planning.gpus import using_one_of
     from mer_prep.planning.job import Job
     from mer_prep.remedies import import_remedy
@@ -40,7 +41,7 @@ def main() -> None:
             f"{job.output}: its job was stopped. It may have run out of memory, disk or time.", "utf-8"
         )
         with using_one_of(sys.argv[2:]):
-            job.run()
+            run_with_siblings(job)
         job.failure.unlink(missing_ok=True)
         gc.freeze()  # or Python would search the libraries' objects for garbage on its way out
         return
