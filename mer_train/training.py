@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from mer_train.errors import ExperimentError
 from mer_train.methods import Model, Prediction, Run
+from mer_train.replay import replayed
 from mer_train.samples import Inputs, Samples
 
 RESIDENT_BYTES = 1 << 28  # larger inputs are read a batch at a time
@@ -21,6 +22,8 @@ def start(run: Run) -> None:
     """Call it before a network is built: all that is random afterwards follows the seed."""
     torch.set_num_threads(run.threads)
     torch.manual_seed(run.seed)
+    if run.device.startswith("cuda:"):
+        torch.cuda.set_device(run.device)
 
 
 def reader(inputs: Inputs, device: str) -> Callable[[Tensor], Tensor]:
@@ -28,7 +31,7 @@ def reader(inputs: Inputs, device: str) -> Callable[[Tensor], Tensor]:
     if len(inputs) * inputs.row_bytes > RESIDENT_BYTES:
         return lambda batch: torch.from_numpy(inputs.read(batch.numpy())).to(device).float()
     resident = torch.from_numpy(inputs.read()).to(device)
-    return lambda batch: resident.index_select(0, batch.to(device)).float()
+    return lambda batch: resident.index_select(0, batch.to(device, non_blocking=True)).float()
 
 
 def train(
@@ -41,8 +44,21 @@ def train(
     epochs: int | None = None,
     stage: str = "training",
     schedule: Callable[[int], float] = lambda epoch: 1.0,
+    steady: bool = False,
 ) -> None:
-    """Lower `loss` of a batch's inputs and labels. `schedule` gives the factor of the rate, from epoch 0."""
+    """Lower `loss` of a batch's inputs and labels. `schedule` gives the factor of the rate, from epoch 0.
+
+    `steady` says that the step is one that `replayed` can take.
+    """
+
+    def step(inputs: Tensor, labels: Tensor) -> Tensor:
+        optimizer.zero_grad()
+        value = loss(inputs, labels)
+        value.backward()
+        optimizer.step()
+        return value.detach()
+
+    take = replayed(step, optimizer) if steady and run.device != "cpu" else step
     targets, losses = torch.from_numpy(labels).to(run.device), run.losses.setdefault(stage, [])
     epochs = epochs or run.settings["epochs"]
     for epoch in range(epochs):
@@ -50,11 +66,7 @@ def train(
             group["lr"] = optimizer.defaults["lr"] * schedule(epoch)
         total = torch.zeros((), device=run.device)
         for batch in _batches(len(labels), run.settings["batch"]):
-            optimizer.zero_grad()
-            value = loss(read(batch), targets[batch])
-            value.backward()
-            optimizer.step()
-            total += value.detach() * len(batch)
+            total.add_(take(read(batch), targets[batch.to(run.device, non_blocking=True)]), alpha=len(batch))
         losses.append(total.item() / len(labels))
         if not math.isfinite(losses[-1]):
             raise ExperimentError(f"{run.method} diverged. Lower its rate.")
@@ -62,13 +74,15 @@ def train(
             print(f"{stage}: epoch {epoch + 1} of {epochs}, loss {losses[-1]:.4f}", file=sys.stderr, flush=True)
 
 
-def fit_classifier(network: nn.Module, samples: Samples, optimizer: torch.optim.Optimizer, run: Run) -> Model:
+def fit_classifier(
+    network: nn.Module, samples: Samples, optimizer: torch.optim.Optimizer, run: Run, steady: bool = True
+) -> Model:
     """Plain cross-entropy, with the settings `epochs` and `batch`."""
 
     def loss(inputs: Tensor, labels: Tensor) -> Tensor:
         return nn.functional.cross_entropy(network(inputs), labels)
 
-    train(reader(samples.inputs, run.device), samples.labels, loss, optimizer, run)
+    train(reader(samples.inputs, run.device), samples.labels, loss, optimizer, run, steady=steady)
     return state(network)
 
 
