@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mer_cache.spreadsheet import csv_table
 from mer_train.errors import ExperimentError
 from mer_train.metrics import SCORES, bootstrap, evaluate, grouped_confusion, interval
 from mer_train.results import PREDICTIONS, read_metrics
-from mer_train.tables import csv_table, latex_table, markdown_table, text_table
+from mer_train.tables import latex_table, markdown_table, text_table
 
 LAYOUTS = {"text": text_table, "markdown": markdown_table, "latex": latex_table}
 LEGEND = (

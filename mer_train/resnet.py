@@ -1,5 +1,6 @@
 """ResNet-18 without its classifier, with ImageNet's weights or random ones."""
 
+import shutil
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -46,6 +47,13 @@ def imagenet_weights(folder: Path | None) -> Path:
     if sha256(path) != SHA256:
         raise ExperimentError(f"{path} is not the published {REPOSITORY}: its SHA-256 is not {SHA256}. Replace it.")
     return path
+
+
+def provide(folder: Path) -> None:
+    """Leave the weights in `folder`, for machines that have no network."""
+    if (found := imagenet_weights(folder)) != folder / FILE:
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(found, folder / f".{FILE}.partial").replace(folder / FILE)
 
 
 def _download() -> Path:

@@ -1,10 +1,7 @@
-"""Tables of text as a terminal, Markdown, LaTeX or a spreadsheet takes them. Any text in a cell stays text."""
+"""Tables of text as a terminal, Markdown or LaTeX takes them. Any text in a cell stays text."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
-from typing import Any
 
 Rows = Sequence[Sequence[str]]
 
@@ -44,20 +41,6 @@ def latex_table(rows: Rows, notes: Sequence[str] = ()) -> str:
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in rows)
     lines = [rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}", r"\hline", header, r"\hline", *body, r"\hline"]
     return _join([*lines, r"\end{tabular}", *(f"\n{escape(note)}" for note in notes)])
-
-
-def csv_table(records: Sequence[dict[str, Any]]) -> str:
-    """Numbers stay numbers. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def cell(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
-
-    file = io.StringIO()
-    rows = [list(records[0]), *(record.values() for record in records)]
-    # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a text either.
-    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([cell(value) for value in row] for row in rows)
-    return file.getvalue()
 
 
 def _one_line(text: str) -> str:

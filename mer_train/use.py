@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from mer_cache.layout import MAIN
+from mer_cache.spreadsheet import csv_table
 from mer_train import learning
 from mer_train.devices import choose_device
 from mer_train.errors import ExperimentError
@@ -22,7 +23,7 @@ from mer_train.results import METRICS, PREDICTIONS, prediction_table, score_line
 from mer_train.saved import About, check_replaceable, load_model, save_model
 from mer_train.scratch import library_versions
 from mer_train.selection import open_verified, prepare_inputs, prepare_samples, select
-from mer_train.tables import csv_table, text_table
+from mer_train.tables import text_table
 from mer_train.tasks import class_of
 
 SHOWN = 20

@@ -20,6 +20,7 @@ class Trainer(NamedTuple):
     modules: list[str]
     environment: str
     identity: Any
+    downloads: tuple[str, ...] = ()  # each a `module:function` that leaves weights in the folder that it is given
 
 
 def experiment_job(name: str, config: Config, trainer: Trainer, bundle: Job) -> Job:

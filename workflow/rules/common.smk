@@ -1,7 +1,7 @@
 from mer_prep.config.features import STAGES
 from mer_prep.planning.experiments import Trainer
 from mer_prep.planning.wiring import Pipeline
-from mer_train.catalog import find_method, method_sources
+from mer_train.catalog import METHODS, find_method, method_sources
 from mer_train.request import check_request
 
 
@@ -10,7 +10,9 @@ def trainer(asked):
     method = find_method(request.method)
     environment = "torch" if method.network else "light"
     identity = [vars(request), method_sources(request.method)]
-    return Trainer("mer_train.cli:main", ["mer_train.experiment", method.module], environment, identity)
+    pretrained = request.method in METHODS and request.settings.get("init") == "imagenet"
+    downloads = ("mer_train.resnet:provide",) if pretrained else ()
+    return Trainer("mer_train.cli:main", ["mer_train.experiment", method.module], environment, identity, downloads)
 
 
 pipeline = Pipeline(workflow, config, trainer)

@@ -1,0 +1,46 @@
+# STRCN-A and STRCN-G (Xia et al. 2020) on CASME II, SAMM and SMIC, with ablations on CASME II: see docs/strcn.md.
+# Set the roots, and then:
+#   snakemake --cores 8 --configfile examples/strcn.yaml
+#   mer-train compare results/experiments/strcn-*
+
+datasets:
+  casme2: {reader: casme2, root: /data/CASME2}
+  samm: {reader: samm, root: /data/SAMM}
+  smic: {reader: smic, root: /data/SMIC}
+
+features:
+  strcn-faces: {stage: crop, from: landmarks, size: [300, 245], eye_distance: 0.556, eye_height: 0.273}
+  strcn-lwm: {stage: lwm, from: strcn-faces}
+  strcn-evm: {stage: evm, from: strcn-lwm, factor: 8, training_factors: [5, 6, 7, 9, 10, 11, 12, 13, 14]}
+  strcn-volume: {stage: volume, from: strcn-evm, training_subsets: [0.9, 0.8, 0.7, 0.6]}
+  strcn-apex: {stage: apex, from: strcn-evm, method: strcn, training_subsets: [0.9, 0.8, 0.7, 0.6]}
+  strcn-flow: {stage: flow, from: strcn-apex, method: lorentzian}
+
+bundles:
+  casme2-strcn: {datasets: [casme2], features: [strcn-volume, strcn-flow]}
+  samm-strcn: {datasets: [samm], features: [strcn-volume, strcn-flow]}
+  smic-strcn: {datasets: [smic], features: [strcn-volume, strcn-flow]}
+
+experiments:
+  strcn-a-casme2: &a {bundle: casme2-strcn, method: strcn-a, feature: strcn-volume, task: four}
+  strcn-a-casme2-no-augmentation: {<<: *a, set: {views: main}}
+  strcn-a-casme2-no-balance: {<<: *a, set: {balance: false}}
+  strcn-a-casme2-no-mask: {<<: *a, set: {mask: 1}}
+  strcn-a-casme2-no-recurrence: {<<: *a, set: {steps: 1}}
+  strcn-a-samm: {<<: *a, bundle: samm-strcn}
+  strcn-a-smic: {<<: *a, bundle: smic-strcn, task: three}
+
+  strcn-g-casme2: &g {bundle: casme2-strcn, method: strcn-g, feature: strcn-flow, task: four}
+  strcn-g-casme2-no-augmentation: {<<: *g, set: {views: main}}
+  strcn-g-casme2-no-balance: {<<: *g, set: {balance: false}}
+  strcn-g-casme2-no-recurrence: {<<: *g, set: {steps: 1}}
+  strcn-g-samm: {<<: *g, bundle: samm-strcn}
+  strcn-g-smic: {<<: *g, bundle: smic-strcn, task: three}
+
+  # The paper also leaves one video out, which trains a model for every clip.
+  strcn-lovo-a-casme2: {<<: *a, protocol: lovo}
+  strcn-lovo-a-samm: {<<: *a, protocol: lovo, bundle: samm-strcn}
+  strcn-lovo-a-smic: {<<: *a, protocol: lovo, bundle: smic-strcn, task: three}
+  strcn-lovo-g-casme2: {<<: *g, protocol: lovo}
+  strcn-lovo-g-samm: {<<: *g, protocol: lovo, bundle: samm-strcn}
+  strcn-lovo-g-smic: {<<: *g, protocol: lovo, bundle: smic-strcn, task: three}

@@ -1,0 +1,34 @@
+# MER-Supcon (Zhi et al. 2022) on CASME II and SAMM, with ablations on three classes: see docs/supcon.md.
+# Set the roots, and then:
+#   snakemake --cores 8 --configfile examples/supcon.yaml
+#   mer-train compare results/experiments/supcon-*
+
+datasets:
+  casme2: {reader: casme2, root: /data/CASME2}
+  samm: {reader: samm, root: /data/SAMM}
+
+features:
+  dual: {stage: apex, from: faces, dual_terminal: true}
+  magnified: {stage: magnify, from: dual, factor: 3, training_factors: [0, 1, 2, 4, 5]}
+  magnified-flow: {stage: flow, from: magnified, method: tvl1}
+
+bundles:
+  casme2-supcon: {datasets: [casme2], features: [magnified-flow]}
+  samm-supcon: {datasets: [samm], features: [magnified-flow]}
+
+experiments:
+  supcon-casme2: &casme2 {bundle: casme2-supcon, method: supcon, feature: magnified-flow, task: megc2019-part}
+  supcon-casme2-cross-entropy: {<<: *casme2, set: {contrastive: false}}
+  supcon-casme2-no-dual: {<<: *casme2, set: {views: factor}}
+  supcon-casme2-one-factor: {<<: *casme2, set: {views: terminal}}
+  supcon-casme2-five: {<<: *casme2, task: five}
+
+  supcon-samm: &samm {<<: *casme2, bundle: samm-supcon}
+  supcon-samm-cross-entropy: {<<: *samm, set: {contrastive: false}}
+  supcon-samm-no-dual: {<<: *samm, set: {views: factor}}
+  supcon-samm-one-factor: {<<: *samm, set: {views: terminal}}
+  supcon-samm-five: {<<: *samm, task: five}
+
+  # What the flow from offset to apex gives another method.
+  supcon-rcn-a-casme2: {<<: *casme2, method: rcn-a}
+  supcon-rcn-a-casme2-no-dual: {<<: *casme2, method: rcn-a, set: {views: factor}}
