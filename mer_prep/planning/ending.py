@@ -10,7 +10,7 @@ from mer_prep.planning.plan import Plan
 
 
 def made(plan: Plan, targets: Iterable[Job]) -> list[str]:
-    """The bundles and experiments among `targets`, and the experiments' bundles."""
+    """The bundles, experiments and reports among `targets`, and the experiments' bundles."""
     jobs = {job.output: job for target in targets for job in (*target.inputs, target)}
     lines = []
     for output, job in jobs.items():
@@ -21,6 +21,8 @@ def made(plan: Plan, targets: Iterable[Job]) -> list[str]:
             lines += [f"bundle: {output}", f"  {', '.join(bundle.features)} of {clips} clips, {size:,.1f} MB"]
         elif (scores := output / "summary.txt").exists() and job.is_current():
             lines += [f"experiment: {output}", *(f"  {line}" for line in scores.read_text("utf-8").splitlines())]
+        elif output.suffix == ".html" and job.is_current():
+            lines.append(f"report: {output}")
     return lines
 
 

@@ -19,6 +19,7 @@ from mer_prep.planning.fetching import fetch_jobs
 from mer_prep.planning.gpus import list_gpus
 from mer_prep.planning.job import Job
 from mer_prep.planning.plan import Plan
+from mer_prep.planning.reports import bundle_report, experiment_report, target_reports
 
 NETWORK_THREADS = 8
 
@@ -71,7 +72,7 @@ class Pipeline:
         try:
             self.plan = plan = Plan(load_config(config), trainer)
             # On a cluster each job's process comes here too, and plans no more than its own subjects.
-            self._targets = plan.targets() if workflow.is_main_process else []
+            self._targets = plan.targets() + target_reports(plan) if workflow.is_main_process else []
             plan.contents.save()
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
@@ -82,6 +83,8 @@ class Pipeline:
         self.feature = Wiring(self, lambda w: plan.feature(w.dataset, w.feature, w.subject))
         self.bundle = Wiring(self, lambda w: plan.bundle(w.bundle))
         self.experiment = Wiring(self, lambda w: plan.experiment(w.experiment))
+        self.bundle_report = Wiring(self, lambda w: bundle_report(plan, w.bundle))
+        self.experiment_report = Wiring(self, lambda w: experiment_report(plan, w.experiment))
         if "gpu" not in workflow.global_resources:
             networks = any(job.environment == "torch" for job in plan.jobs())
             workflow.register_resource("gpu", max(1, len(self.gpus)) if networks else 1)

@@ -1,0 +1,50 @@
+"""A clip's motion curve, from flows that are rough but cheap enough to take of every frame."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from mer_prep import face
+from mer_prep.spotters.motion import expression_curve, skin_region
+
+EYE_DISTANCE = 26  # pixels: few enough that a micro-expression stays under one, which a linear step can measure
+CELL = 2
+SHADING = (9, 9)  # pixels over which brightness may change freely
+DAMPING = 0.1  # of the mean texture, so that blank skin stays put
+
+
+def rough_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndarray:
+    """As the `motion` spotter's curve, with one step of Lucas and Kanade's method for each flow."""
+    halvings = max(0, round(np.log2(face.eye_distance(landmarks) / EYE_DISTANCE)))
+    points = (landmarks + 0.5) / 2**halvings - 0.5
+    views = (_view(frame, halvings) for frame in frames)
+    first = next(views)
+    evidence = skin_region(first.shape, points)
+    skin = evidence[::CELL, ::CELL]
+    cells = np.flatnonzero(skin)
+    weights = evidence / (cv2.blur(evidence.astype(np.float32), SHADING) + 1e-6)
+
+    def detail(image: np.ndarray) -> np.ndarray:
+        """The skin without its shading. That is taken from skin alone, or a blink would spread."""
+        image = image * evidence
+        return image - weights * cv2.blur(image, SHADING)
+
+    def pool(image: np.ndarray) -> np.ndarray:
+        return cv2.GaussianBlur(image, (9, 9), 2)[::CELL, ::CELL].ravel()[cells]
+
+    dx, dy = (detail(cv2.Sobel(first, -1, x, 1 - x, ksize=1, scale=0.5)) for x in (1, 0))
+    xx, xy, yy = pool(dx * dx), pool(dx * dy), pool(dy * dy)
+    damping = DAMPING * (xx + yy).mean() / 2 + 1e-9
+    inverse = np.linalg.inv(np.array([[xx + damping, xy], [xy, yy + damping]]).T)
+    pulls = [[pool(dx * change), pool(dy * change)] for change in (detail(first - view) for view in views)]
+    flows = np.einsum("nij,tjn->tni", inverse, np.array([np.zeros((2, len(cells))), *pulls], np.float32))
+    return expression_curve(flows, skin)
+
+
+def _view(frame: np.ndarray, halvings: int) -> np.ndarray:
+    """Small, grey and logarithmic, which makes a lamp's flicker a part of the shading."""
+    view = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    for _ in range(halvings):
+        view = cv2.resize(view, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.GaussianBlur(cv2.log(view + 16), (3, 3), 0.7)

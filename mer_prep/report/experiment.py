@@ -1,0 +1,107 @@
+"""An experiment's report: its scores, where it errs, how it trained and what it looked at."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import pyarrow.parquet as pq
+
+from mer_prep.report.page import write_page
+from mer_prep.report.pictures import Picture, decode, heat, path, picture
+from mer_prep.report.shelf import Shelf
+
+PLOT = (1000, 400)  # units across and down a training curve's plot
+MOST_EPOCHS = 200  # that are drawn
+EXAMPLES = 6  # of each class, of which up to half are mistakes
+HEAT_SHARE = 0.55  # of a picture; the rest is the face
+
+Prediction = dict[str, Any]
+
+
+def write_experiment_report(experiment: str, bundle: str, checks: list[str], output: str) -> None:
+    """`checks` are the orders of the previews that hold the clips' faces."""
+    folder = Path(experiment)
+    metrics = json.loads((folder / "metrics.json").read_bytes())
+    with pq.ParquetFile(folder / "predictions.parquet") as file:
+        table = file.read()
+    # The heat maps are the first seed's.
+    predictions = table.take(np.flatnonzero(table["seed"].to_numpy() == metrics["seeds"][0]["seed"])).to_pylist()
+    checked = Shelf(checks)
+    for row in predictions:
+        row["confidence"] = row[f"p_{row['predicted']}"]
+    predictions.sort(key=lambda row: -row["confidence"])
+    mistakes = [row for row in predictions if row["predicted"] != row["label"]]
+    for row in mistakes:
+        row["findings"] = [kind for kind, *_ in checked[row["clip_id"]]["findings"]]
+    maps = folder / "heatmaps.npz"
+    write_page(
+        "experiment.html",
+        output,
+        name=folder.name,
+        bundle=bundle,
+        metrics=metrics,
+        by_seed={scores["seed"]: scores for scores in metrics["seeds"]},
+        mistakes=mistakes,
+        curves=_curves(folder / "curves.parquet"),
+        heatmaps=_heatmaps(maps, predictions, metrics["classes"], checked) if maps.exists() else {},
+    )
+
+
+def _curves(file: Path) -> dict[str, dict[str, Any]]:
+    """For each stage of training, the median loss of all folds and seeds, and the band that holds them all."""
+    with pq.ParquetFile(file) as opened:
+        table = opened.read(["stage", "epoch", "loss"])
+    stages = table["stage"].combine_chunks().dictionary_encode()
+    epochs, losses, plots = table["epoch"].to_numpy(), table["loss"].to_numpy(), {}
+    for index, stage in enumerate(stages.dictionary.to_pylist()):
+        rows = (stages.indices.to_numpy() == index) & np.isfinite(losses)
+        if rows.any():
+            plots[stage] = _plot(epochs[rows], losses[rows])
+    return plots
+
+
+def _plot(epochs: np.ndarray, losses: np.ndarray) -> dict[str, Any]:
+    every = np.unique(epochs)
+    drawn = every[np.unique(np.linspace(0, len(every) - 1, MOST_EPOCHS).astype(int))]
+    spans = np.array([np.quantile(losses[epochs == epoch], [0, 0.5, 1]) for epoch in drawn])
+    bottom, top = min(0, spans.min()), spans.max()
+    across = (drawn - drawn[0]) / max(1, drawn[-1] - drawn[0])
+    low, median, high = (np.column_stack([across, (top - line) / (top - bottom or 1)]) * PLOT for line in spans.T)
+    return {
+        "canvas": PLOT,
+        "line": path([median]),
+        "band": path([np.vstack([low, high[::-1]])]),
+        "ends": (drawn[0], drawn[-1]),
+        "ticks": np.linspace(top, bottom, 3),
+        "last": spans[-1, 1],
+    }
+
+
+def _heatmaps(file: Path, predictions: list[Prediction], classes: list[str], checked: Shelf) -> dict[str, Any]:
+    """For each class, the mean map on the mean face, and its surest right and wrong predictions."""
+    with np.load(file) as stored:
+        maps = dict(zip(stored["clip_id"].tolist(), stored["heatmap"], strict=True))
+
+    def face(row: Prediction) -> np.ndarray:
+        return cv2.cvtColor(decode(checked[row["clip_id"]]["onset"]), cv2.COLOR_RGB2GRAY).astype(np.float32)
+
+    shown = {}
+    for label in classes:
+        if rows := [row for row in predictions if row["label"] == label]:
+            right, wrong = ([row for row in rows if (row["predicted"] == label) == hit] for hit in (True, False))
+            wrong = wrong[: EXAMPLES // 2]
+            examples = right[: EXAMPLES - len(wrong)] + wrong
+            summed = sum(maps[row["clip_id"]].astype(np.float32) for row in rows)
+            shown[label] = {
+                "clips": len(rows),
+                "mean": _overlay(np.asarray(sum(map(face, rows))) / len(rows), np.asarray(summed)),
+                "examples": [(row, _overlay(face(row), maps[row["clip_id"]])) for row in examples],
+            }
+    return shown
+
+
+def _overlay(face: np.ndarray, values: np.ndarray) -> Picture:
+    colours = heat(cv2.resize(values.astype(np.float32), face.shape[::-1]))
+    return picture(np.rint(HEAT_SHARE * colours + (1 - HEAT_SHARE) * face[..., None]).astype(np.uint8))

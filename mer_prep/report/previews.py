@@ -1,0 +1,78 @@
+"""A preview: what reports show of one feature of one subject, as a line of JSON for each clip.
+
+It knows nothing of labels, so it is made once and serves every report that has these clips.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mer_prep.affine import transform
+from mer_prep.crop import place_crop, resample
+from mer_prep.frames import Frames
+from mer_prep.report.checks import check_landmarks, check_pair
+from mer_prep.report.curve import rough_curve
+from mer_prep.report.pictures import picture
+from mer_prep.report.tiles import PAINTERS, onset_tile
+from mer_prep.stages.working import open_working, read_about, read_views, value
+
+
+def write_tiles(feature: str, stage: str, output: str) -> None:
+    paint = PAINTERS.get(stage, lambda record: None)
+    _write(output, ({"clip_id": clip_id, "tile": paint(record)} for clip_id, record in _records(feature)))
+
+
+def write_checks(crop: str, apex: str | None, output: str) -> None:
+    """The crop's onset and apex, its motion curve and its faults. With no `apex`, the curve's peak is taken."""
+    apexes: Iterable[Any] = (record for _, record in _records(apex)) if apex else repeat(None)
+    pairs = zip(_records(crop), apexes, strict=False)
+    _write(output, ({"clip_id": clip_id} | _checked(faces, chosen) for (clip_id, faces), chosen in pairs))
+
+
+def write_landmarks(feature: str, clips: dict[str, dict[str, Any]], output: str) -> None:
+    """For a bundle with no crop: the face in the raw onset frame."""
+    _write(output, ({"clip_id": key} | _located(record, clips[key]["frames"]) for key, record in _records(feature)))
+
+
+def _checked(faces: Mapping[str, Any], chosen: Mapping[str, Any] | None) -> dict[str, Any]:
+    frames, numbers, landmarks = faces["data"], faces["frame"][()].tolist(), faces["landmarks"][()].astype(float)
+    curve = rough_curve(frames, landmarks)
+    peak = 1 + int(curve[1:].argmax())
+    position = numbers.index(chosen["apex"][()]) if chosen else peak
+    onset, apex = frames[0], frames[position]
+    return {
+        "onset": onset_tile(onset, landmarks, numbers[0]),
+        "apex": picture(apex) | {"caption": f"frame {numbers[position]}"},
+        "numbers": numbers,
+        "curve": curve.astype(float).round(3).tolist(),
+        "estimate": numbers[position if chosen and value(chosen["source"]) != "annotated" else peak],
+        "findings": [*check_landmarks(onset, landmarks), *check_pair(onset, apex, landmarks, float(curve[position]))],
+    }
+
+
+def _located(record: Mapping[str, Any], frames: dict[str, Any]) -> dict[str, Any]:
+    [(number, frame)], landmarks, shape = Frames(**frames), record["data"][()].astype(float), (256, 256)
+    to_frame = place_crop(landmarks, shape, 1 / 3, 1 / 3)
+    image, points = resample(frame, to_frame, shape), transform(np.linalg.inv(to_frame), landmarks)
+    return {"onset": onset_tile(image, points, number), "findings": list(check_landmarks(image, points))}
+
+
+def _records(path: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each clip's main view."""
+    with open_working(path) as file:
+        about = read_about(file)
+        for position, clip_id in enumerate(about["clips"]):
+            yield clip_id, next(read_views(file, position, about))[1]
+
+
+def _write(output: str, entries: Iterable[dict[str, Any]]) -> None:
+    # Another report may be reading the old file.
+    partial = Path(output).with_suffix(".partial")
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    with partial.open("w") as file:
+        file.writelines(f"{json.dumps(entry)}\n" for entry in entries)
+    partial.replace(output)
