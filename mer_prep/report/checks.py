@@ -14,6 +14,7 @@ from mer_prep.report.pictures import strokes
 from mer_prep.spotters.motion import skin_region
 
 MIN_LANDMARK_FIT = 0.45
+MAX_FIT_GAIN = 0.1  # from moving the landmarks
 MIN_EYE_LIKENESS = 0.7
 MAX_HEAD_MOTION = 0.005
 MIN_MOTION = 0.0025
@@ -21,6 +22,7 @@ MIN_PEAK_SHARE = 0.4
 
 VIEW = (96, 96)
 VIEW_EYES = (0.45, 0.25)
+REACH = 6  # steps of 1/16 eye distance by which the landmarks are moved in search of a better fit
 
 
 class Finding(NamedTuple):
@@ -32,9 +34,10 @@ class Finding(NamedTuple):
 
 
 def check_landmarks(onset: np.ndarray, landmarks: np.ndarray) -> Iterator[Finding]:
-    if (fit := landmark_fit(onset, landmarks)) < MIN_LANDMARK_FIT:
-        reason = f"They do not lie on the face's edges, or the face is covered (fit {fit:.2f})."
-        yield Finding("Doubtful landmarks", reason, 1 + 10 * (MIN_LANDMARK_FIT - fit))
+    fit, best = landmark_fit(onset, landmarks)
+    if (shortfall := max(MIN_LANDMARK_FIT, best - MAX_FIT_GAIN) - fit) > 0:
+        reason = f"They miss the face's edges, or the face is covered (fit {fit:.2f}, best nearby {best:.2f})."
+        yield Finding("Doubtful landmarks", reason, 1 + 10 * shortfall)
 
 
 def check_pair(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray, peak_share: float) -> Iterator[Finding]:
@@ -55,8 +58,8 @@ def check_pair(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray, peak_
         yield Finding("Apex off the peak", reason, 1 + MIN_PEAK_SHARE - max(0, peak_share))
 
 
-def landmark_fit(image: np.ndarray, landmarks: np.ndarray) -> float:
-    """The correlation of the landmarks' lines with the image's level edges.
+def landmark_fit(image: np.ndarray, landmarks: np.ndarray) -> tuple[float, float]:
+    """The correlation of the landmarks' lines with the image's level edges: where they are, and at best nearby.
 
     Edges count whether dark or light: on dark skin, the eyes are the bright parts.
     """
@@ -66,9 +69,11 @@ def landmark_fit(image: np.ndarray, landmarks: np.ndarray) -> float:
     edges = np.sqrt(np.abs(cv2.Sobel(view, -1, 0, 2)))
     drawn = np.zeros(VIEW, np.uint8)
     cv2.polylines(drawn, [np.rint(16 * s).astype(np.int32) for s in strokes(points)[2:]], False, 255, 1, cv2.LINE_AA, 4)
-    inside = face.region(VIEW, points[face.INNER], 1)
-    a, b = (cv2.GaussianBlur(part.astype(np.float32), (0, 0), 2.2)[inside] for part in (drawn, edges))
-    return float(np.corrcoef(a, b)[0, 1]) if b.std() else 0
+    inside = face.region(VIEW, points[face.INNER], 1)[::2, ::2].astype(np.float32)
+    lines, edges = (cv2.GaussianBlur(part.astype(np.float32), (0, 0), 2.2)[::2, ::2] for part in (drawn, edges))
+    edges = cv2.copyMakeBorder(edges, *[REACH] * 4, cv2.BORDER_REPLICATE)
+    fits = np.nan_to_num(cv2.matchTemplate(edges, lines, cv2.TM_CCOEFF_NORMED, mask=inside), posinf=0, neginf=0)
+    return float(fits[REACH, REACH]), float(fits.max())
 
 
 def eye_likeness(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray) -> float:
