@@ -28,7 +28,7 @@ def write_bundle_report(
     """`checks` and each feature of `tiles` are orders of previews. The features in `flows` get means."""
     opened, checked = open_bundle(bundle), Shelf(checks)
     shelves = {name: Shelf(orders) for name, orders in tiles.items()}
-    clips = [clip | {"label": clip["label"] or NO_LABEL} for clip in opened.clips]
+    clips: list[Clip] = [clip | {"label": clip["label"] or NO_LABEL} for clip in opened.clips]
     for clip in clips:
         clip["findings"] = [Finding(*finding) for finding in checked[clip["clip_id"]]["findings"]]
     clips.sort(key=lambda clip: -sum(finding.severity for finding in clip["findings"]))
@@ -68,7 +68,7 @@ def _mean_flows(clips: list[Clip], shelf: Shelf, counts: dict[str, int]) -> dict
 def _cards(clips: list[Clip], checked: Shelf, shelves: dict[str, Shelf]) -> Iterator[dict[str, Any]]:
     for clip in clips:
         entry = checked[clip["clip_id"]]
-        tiles = [(name, entry[name]) for name in ("onset", "apex") if name in entry]
+        tiles: list[tuple[str, Picture]] = [(name, entry[name]) for name in ("onset", "apex") if name in entry]
         tiles += [(name, tile) for name, shelf in shelves.items() if (tile := shelf[clip["clip_id"]]["tile"])]
         yield clip | {"tiles": tiles, "plot": _plot(entry, clip["apex"]) if "curve" in entry else None}
 
