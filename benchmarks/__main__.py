@@ -9,10 +9,12 @@ from mer_prep.weights import DEFAULT_FOLDER
 
 # Each module has `run(material)`.
 USUAL = ["flow", "real_flow", "raw_to_flow", "spotters", "magnet", "workflow", "stages"]
-ON_REQUEST = ["scale", "gpu"]
+ON_REQUEST = ["scale", "papers", "gpu"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("names", nargs="*", help=f"any of {', '.join(USUAL + ON_REQUEST)}; by default all but the last two")
+parser.add_argument(
+    "names", nargs="*", help=f"any of {', '.join(USUAL + ON_REQUEST)}; by default all but the last three"
+)
 parser.add_argument("--videos", type=Path, help="a folder of videos of real faces, which join the synthetic ones")
 parser.add_argument("--weights", type=Path, default=DEFAULT_FOLDER, help="with raft_small and magnet as .safetensors")
 parser.add_argument("--seed", type=int, default=100)

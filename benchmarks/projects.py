@@ -40,8 +40,10 @@ def write_clips(folder: Path, films: Sequence[Film], subjects: int, landmarks: b
     (root / "clips.csv").write_text("\n".join(rows))
 
 
-def run_workflow(folder: Path, material: Material, features: dict[str, Any], *targets: str) -> dict[str, float]:
-    """Make the bundle `b` of `features` from the dataset in `folder`, with dlib's landmarks, or other `targets`."""
+def run_workflow(
+    folder: Path, material: Material, features: dict[str, Any], bundled: Sequence[str] = (), report: bool = False
+) -> dict[str, float]:
+    """Bundle `features`, or those of them that are `bundled`, for the dataset in `folder`. Landmarks are dlib's."""
     weights = folder / "weights"
     if not weights.exists():
         weights.mkdir()
@@ -49,12 +51,14 @@ def run_workflow(folder: Path, material: Material, features: dict[str, Any], *ta
     config = {
         "datasets": {"d": {"reader": "manifest", "root": "clips", "sheet": "clips/clips.csv"}},
         "features": {"landmarks": {"method": "dlib"}} | features,
-        "bundles": {"b": {"datasets": ["d"], "features": list(features)}},
+        "bundles": {"b": {"datasets": ["d"], "features": list(bundled or features)}},
         "weights": "weights",
     }
     (folder / "my.yaml").write_text(yaml.safe_dump(config))
     start = "from mer_prep.cli import main; main()"
-    return cost(folder, "-c", start, "run", *(targets or ["results/bundles/b"]), "--cores=1", "--configfile=my.yaml")
+    return cost(
+        folder, "-c", start, "run", "all" if report else "results/bundles/b", "--cores=1", "--configfile=my.yaml"
+    )
 
 
 def cost(folder: Path, *arguments: str) -> dict[str, float]:

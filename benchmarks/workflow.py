@@ -20,6 +20,6 @@ def run(material: Material) -> None:
             write_clips(folder := Path(name), films, subjects)
             table.add("recipe", cost(folder, recipe.__file__, "clips", "recipe", *options))
             table.add("ours", run_workflow(folder, material, {stage: {"stage": stage}}))
-            table.add("its report", run_workflow(folder, material, {stage: {"stage": stage}}, "all"))
+            table.add("its report", run_workflow(folder, material, {stage: {"stage": stage}}, report=True))
         table.show()
         table.ratio("ours", "recipe", "CPU s")

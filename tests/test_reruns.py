@@ -11,7 +11,8 @@ from helpers import DLIB_FILE, own_config, snakemake
 from reruns import Finished, install, jobs
 
 CONFIG = own_config(experiments={"base": {"bundle": "mine", "method": "svm", "feature": "flow"}})
-ENDS = {"bundles/mine", "experiments/base"}
+BASE = {"experiments/base", "reports/experiments/base"}
+ENDS = {"bundles/mine", "reports/bundles/mine"} | BASE
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +128,7 @@ def test_weights(done):
         ("mer_prep/stages/flow.py", "NETWORK_BATCH = ", "NETWORK_BATCH = 1 + ", jobs("flow") | ENDS),
         ("mer_prep/landmarks/search.py", "1.5 *", "1.6 *", jobs("landmarks faces apex flow", "s02") | ENDS),
         ("mer_prep/flow/opencv.py", "winsize=15", "winsize=17", set()),
-        ("mer_train/inputs.py", "1e-6", "1e-5", {"experiments/base"}),
+        ("mer_train/inputs.py", "1e-6", "1e-5", BASE),
     ],
 )
 def test_code(done, module, old, new, expected):
@@ -138,7 +139,7 @@ def test_code(done, module, old, new, expected):
 def test_a_new_feature(done):
     done.config["features"]["dis"] = {"stage": "flow", "from": "apex", "method": "dis"}
     done.config["bundles"]["other"] = {"datasets": ["mine"], "features": ["dis"]}
-    assert done.rerun() == jobs("dis") | {"bundles/other"}
+    assert done.rerun() == jobs("dis") | {"bundles/other", "reports/bundles/other"}
 
 
 def test_a_change_after_losing_snakemakes_records(done):

@@ -50,7 +50,7 @@ def test_every_job_has_a_log_and_a_benchmark(demo):
         for top in (demo[0] / "results/logs", demo[0] / "results/benchmarks")
     )
     assert logs == benchmarks
-    assert len(logs) == 4 * 5 + 3
+    assert len(logs) == 4 * 5 + 2 * 3
 
 
 def test_raw_to_flow_error_is_far_below_that_of_no_flow(demo):

@@ -49,4 +49,5 @@ class Magnifier:
         below, right = (-side % 4 for side in first.shape[:2])
         pair = np.pad([first, second], [(0, 0), (0, below), (0, right), (0, 0)], mode="reflect")
         textures, shapes = self.model.encoder(torch.from_numpy(pair).to(self.device).permute(0, 3, 1, 2) / 127.5 - 1)
-        return textures[1:], (self.model.manipulator(shapes[:1], shapes[1:], factor) for factor in factors)
+        step = self.model.manipulator(shapes[:1], shapes[1:])
+        return textures[1:], (shapes[1:] + factor * step for factor in factors)

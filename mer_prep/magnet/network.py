@@ -48,9 +48,12 @@ class Manipulator(nn.Module):
         super().__init__()
         self.g, self.h_conv, self.h_resblk = Conv(32, 32), Conv(32, 32, relu=False), Residual(32)
 
-    def forward(self, before: Tensor, after: Tensor, factor: Tensor | float) -> Tensor:
-        """The shape that has moved 1 + `factor` times as far from `before` as `after` has."""
-        return after + self.h_resblk(self.h_conv(factor * self.g(after - before)))
+    def forward(self, before: Tensor, after: Tensor) -> Tensor:
+        """The step that, added a times to `after`, gives a shape that has moved 1 + a times as far from `before`.
+
+        The paper multiplies between g and h. With no biases, h passes a positive factor through, so all share one step.
+        """
+        return self.h_resblk(self.h_conv(self.g(after - before)))
 
 
 class Decoder(nn.Module):

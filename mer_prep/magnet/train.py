@@ -46,7 +46,7 @@ def train(steps: int, batch: int, size: int, seed: int, device: str) -> MagNet:
 
 def scene_loss(model: MagNet, scenes: Scenes) -> Tensor:
     textures, shapes = (part.chunk(4) for part in model.encoder(torch.cat(scenes[:4])))
-    guess = model.decoder(textures[2], model.manipulator(shapes[0], shapes[2], scenes.factor))
+    guess = model.decoder(textures[2], shapes[2] + scenes.factor * model.manipulator(shapes[0], shapes[2]))
     # Otherwise strong edges would decide everything, and the faint motion of skin would be let fade.
     weight = ((scenes.magnified - scenes.relit).abs().mean((1, 2, 3), keepdim=True) + 0.005) ** -0.7
     error = (weight / weight.mean() * (guess - scenes.magnified).abs()).mean()
