@@ -13,7 +13,7 @@ def fetch_jobs(plan: Plan) -> list[Job]:
     downloads: dict[str, set[str]] = {job.environment: set() for job in plan.jobs()}
     for name, trainer in plan.trainers.items():
         if name in plan.config.targets:
-            downloads[trainer.environment].update(getattr(trainer, "downloads", ()))
+            downloads[trainer.environment].update(trainer.downloads)
     return [*jobs.values(), *(_visit(plan, name, tuple(sorted(found))) for name, found in downloads.items())]
 
 

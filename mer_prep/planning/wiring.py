@@ -47,7 +47,7 @@ class Wiring:
         methods = self._workflow.deployment_settings.deployment_method
         python = "python" if any(method.name == "CONDA" for method in methods) else sys.executable
         script = workflow_folder() / "workflow" / "scripts" / "run_job.py"
-        gpus = self._pipeline.gpus if self.gpus(wildcards) else []
+        gpus = self._own_gpus() if self.gpus(wildcards) else []
         # -I keeps the user's own site-packages out of a conda environment.
         return shlex.join([python, "-I", str(script), str(self._job(wildcards).order), *gpus])
 
@@ -62,7 +62,11 @@ class Wiring:
         if self._job(wildcards).environment != "torch":
             return 1
         cores = self._workflow.resource_settings.cores or 1
-        return max(1, min(NETWORK_THREADS, cores // max(1, len(self._pipeline.gpus))))
+        return max(1, min(NETWORK_THREADS, cores // max(1, len(self._own_gpus()))))
+
+    def _own_gpus(self) -> list[str]:
+        """A cluster's scheduler hands out its GPUs itself."""
+        return self._pipeline.gpus if self._workflow.local_exec else []
 
 
 class Pipeline:
