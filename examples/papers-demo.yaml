@@ -32,7 +32,7 @@ experiments:
     bundle: papers
     method: supcon
     feature: magnified-flow
-    set: {size: 32, init: random, epochs: 6, rate: 0.01, linear_rate: 0.1}
+    set: {size: 32, init: random, epochs: 6, rate: 0.01}
   papers-graph-tcn: {bundle: papers, method: graph-tcn, feature: graph, set: {width: 8, epochs: 15, rate: 0.001}}
   papers-stanet:
     {bundle: papers, method: stanet, feature: flows, set: {size: 32, init: random, epochs: 6, rate: 0.0003}}

@@ -43,6 +43,7 @@ _STRCN: Settings = {
 }
 
 METHODS = {
+    "default": _classical("default", falloff=3.0, ridge=0.3),
     "svm": _classical("svm", size=28, c=10.0),
     "bi-woof": _classical("bi_woof", blocks=5, bins=8, c=10.0),
     "lbp-top": _classical("lbp_top", blocks=5, radius=1, time_radius=4, neighbours=4, c=10.0),

@@ -13,6 +13,7 @@ CLIPS_A_SUBJECT = 6
 
 # By method: the kind of feature, and settings with which it learns in a second or two.
 QUICK = {
+    "default": ("flow", ""),
     "svm": ("flow", ""),
     "bi-woof": ("flow", ""),
     "lbp-top": ("frames", "blocks=2 time_radius=1"),

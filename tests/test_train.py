@@ -176,7 +176,7 @@ def test_scores_of_the_predictions_that_ststnets_authors_logged(shared):
     assert (round(scored["uf1"], 4), round(scored["uar"], 4)) == (0.7353, 0.7186)
 
 
-@pytest.mark.parametrize(("method", "least"), [("svm", 0.6)])
+@pytest.mark.parametrize(("method", "least"), [("svm", 0.6), ("default", 0.77)])
 def test_real_megc2019_inputs(tmp_path, shared, method, least):
     data = np.load(shared / "megc2019/flow28.npz")
     design = data["design"]

@@ -24,14 +24,12 @@ class Supcon(nn.Module):
         self.normalizes = run.settings["normalize"] and run.settings["contrastive"]
         self.trunk = Trunk(3, run if fresh else None)
         self.linear = nn.Linear(WIDTH, run.classes)
-        # Unit vectors give such small steps that a random start would outlast the training.
-        nn.init.zeros_(self.linear.weight)
-        nn.init.zeros_(self.linear.bias)
 
     def encode(self, images: Tensor) -> Tensor:
         """From N×3×H×W in 0..1 to N×512."""
         features = self.trunk.late(self.trunk.early(images)).mean(dim=(2, 3))
-        return nn.functional.normalize(features) if self.normalizes else features
+        # The paper's rates suit values of about 1. On unit vectors the linear stage would learn only the largest class.
+        return nn.functional.normalize(features) * WIDTH**0.5 if self.normalizes else features
 
     def forward(self, stored: Tensor) -> Tensor:
         return self.linear(self.encode(_images(stored)))
