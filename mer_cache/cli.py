@@ -1,6 +1,7 @@
 """The `mer-cache` command."""
 
 import argparse
+import io
 import sys
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from mer_cache.layout import feature_file
 
 
 def main(argv: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(prog="mer-cache", description="Inspect and hand over a bundle of features.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="describe its clips, features and recipes").add_argument("bundle")

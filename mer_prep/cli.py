@@ -1,6 +1,7 @@
 """The `mer-prep` command."""
 
 import argparse
+import io
 import os
 import shlex
 import sys
@@ -15,6 +16,8 @@ from mer_prep.remedies import import_remedy
 
 def main(argv: list[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(prog="mer-prep", description="From raw videos to cached features.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("run", help="run the workflow in this folder; all arguments go to Snakemake")

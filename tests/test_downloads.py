@@ -101,6 +101,20 @@ def test_smic(download, cropped):
         read("smic", download("smic") / "SMIC_all_cropped/VIS")
 
 
+@pytest.mark.parametrize("release", ["20140508", "20190701"])
+def test_megc2019_is_exactly_the_published_list(shared, download, release):
+    variants = {"casme2": [release], "samm": ["SAMM_Micro_FACS_Codes_v2.xlsx"], "smic": []}
+    rows = [clip.row() for reader, variant in variants.items() for clip in read(reader, download(reader, *variant))]
+    classes = assign_classes(rows, "megc2019")
+    listed = {}
+    with (shared / "megc2019/combined_3class_gt.csv").open(newline="") as file:
+        for dataset, subject, clip, label in csv.reader(file):
+            name = f"{subject:0>3}/{clip}" if dataset == "samm" else f"{subject}/{clip}".replace("s0", "s")
+            listed[f"{dataset}/{name}"] = ["negative", "positive", "surprise"][int(label)]
+    assert len(listed) == 442
+    assert classes == listed
+
+
 def test_smic_e(download):
     clips = read("smic_e", download("smic_e"))
     assert Counter(clip.label for clip in clips) == {"negative": 65, "positive": 51, "surprise": 41}

@@ -3,6 +3,7 @@ import zipfile
 
 from helpers import REPO, run
 
+from mer_prep.magnet import SHIPPED_WEIGHTS
 from mer_prep.remedies import import_remedy
 
 
@@ -10,6 +11,8 @@ def test_the_wheel_runs_the_workflow_outside_the_checkout(tmp_path):
     run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], REPO)
     [wheel] = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    assert [path.name for path in (tmp_path / "site/mer_prep/magnet").glob("*.safetensors")] == [SHIPPED_WEIGHTS.name]
+    assert (tmp_path / "site/mer_prep/_workflow/profiles/slurm/config.yaml").is_file()
     folder = tmp_path / "empty"
     folder.mkdir()
     (folder / "my.yaml").write_text("datasets: {demo: {subjects: 2, clips: 3, frames: 5}}\ntargets: [demo-svm]")

@@ -61,6 +61,7 @@ def test_landmark_files(tmp_path):
     np.savetxt(tmp_path / "a.txt", POINTS)
     np.savetxt(tmp_path / "a.csv", POINTS, delimiter=",", header="x,y", comments="")
     np.savetxt(tmp_path / "b.csv", np.c_[range(68), POINTS[:, ::-1]], delimiter=";", header=';"Y";"X"', comments="")
+    (tmp_path / "c.csv").write_text((tmp_path / "b.csv").read_text().replace(".", ","))
     (tmp_path / "a.json").write_text(json.dumps(POINTS.tolist()))
     np.save(tmp_path / "clip.npy", [POINTS + shift for shift in range(3)])
     np.save(tmp_path / "video.npy", [POINTS + shift for shift in range(-4, 5)])
@@ -68,6 +69,9 @@ def test_landmark_files(tmp_path):
         np.testing.assert_allclose(read_landmarks(path, position=4, length=3), POINTS)
     with pytest.raises(InputError, match="neither one, nor one for each frame"):
         read_landmarks(tmp_path / "clip.npy", position=0, length=5)
+    (tmp_path / "d.csv").write_text("x\ty\n" + "43,24\t140,77\n" * 68)
+    with pytest.raises(InputError, match="has 4 values"):
+        read_landmarks(tmp_path / "d.csv", position=0, length=5)
     np.save(tmp_path / "five.npy", POINTS[:5])
     with pytest.raises(InputError, match=r"\(5, 2\)"):
         read_landmarks(tmp_path / "five.npy", position=0, length=5)

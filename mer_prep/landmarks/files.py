@@ -27,12 +27,7 @@ def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
         elif path.suffix.lower() == ".json":
             points = np.array(json.loads(path.read_bytes()), float)
         else:
-            lines = path.read_text("utf-8-sig").lower().splitlines()
-            rows = [row for line in lines if (row := re.findall(r'[^,;"\s]+', line))]
-            if rows and {"x", "y"} <= set(header := rows[0]):
-                # Counted from the end, because a column of row numbers often has no heading.
-                rows = [[row[header.index(axis) - len(header)] for axis in "xy"] for row in rows[1:]]
-            points = np.array(rows, float)
+            points = _read_text(path.read_text("utf-8-sig").lower())
     except (OSError, ValueError, TypeError, IndexError, EOFError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as 68 rows of x and y ({error}).") from error
     if points.shape[-2:] != (68, 2) or points.ndim > 3:
@@ -43,3 +38,17 @@ def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
     if len(faces) < position + (length or 1):
         raise InputError(f"{path} holds {len(faces)} faces: neither one, nor one for each frame.")
     return faces[position].astype(float)
+
+
+def _read_text(text: str) -> np.ndarray:
+    """One point a line, with or without a header that has x and y."""
+    if ";" in text:  # as spreadsheets write where the comma is the decimal mark
+        text = text.replace(",", ".")
+    rows = [row for line in text.splitlines() if (row := re.findall(r'[^,;"\s]+', line))]
+    header = rows.pop(0) if rows and {"x", "y"} <= set(rows[0]) else None
+    for row in rows:
+        # A column of row numbers often has no heading, so the others are counted from the end.
+        if len(row) != len(rows[0]) or len(row) not in ((len(header), len(header) + 1) if header else (2,)):
+            raise ValueError(f"the line {' '.join(row)[:40]!r} has {len(row)} values")
+    columns = [header.index(axis) - len(header) for axis in "xy"] if header else [0, 1]
+    return np.array([[row[column] for column in columns] for row in rows], float)

@@ -7,6 +7,7 @@ process for each job too. Each due job has a ticket, which is taken once, under 
 import json
 import os
 import shutil
+import sys
 import time
 import traceback
 from collections.abc import Iterable
@@ -57,7 +58,7 @@ def _work(ticket: Path) -> None:
             return
         if all(needed.is_current() and not needed.problems() for needed in job.inputs):
             ticket.unlink()
-            print(f"Working ahead on {job.output}", flush=True)
+            print(f"Working ahead on {job.output}", file=sys.stderr)
             stamps = _stamps(job)
             if not job.call(output=str(_path(job, ".h5"))):
                 _path(job, ".done").write_text(stamps)

@@ -46,7 +46,7 @@ def run_stage(
         def items() -> Iterator[tuple[int, str, str, Item]]:
             for position, (clip_id, given) in enumerate(clips.items()):
                 if clip_id not in problems:
-                    print(f"{position + 1} of {len(clips)}: {clip_id}", flush=True)
+                    print(f"{position + 1} of {len(clips)}: {clip_id}", file=sys.stderr)
                     for view, record in read_views(source, position, before) if source else [(MAIN, {})]:
                         yield position, clip_id, view, Item(f"{clip_id}/{view}", given, record, facts[clip_id])
 

@@ -1,5 +1,6 @@
 """Run one job of the plan: `python -I run_job.py ORDER [GPU ...]`."""
 
+import errno
 import gc
 import os
 import sys
@@ -52,7 +53,10 @@ def main() -> None:
     except SystemExit as error:
         message = f"{job.output}: {str(error).removeprefix('error: ')}"
     except Exception as error:
-        job.failure.write_text(f"{job.output}: {error!r}. Its log under results/logs has more.", "utf-8")
+        # HDF5 wraps the system's error in a page of its own.
+        full = [cause for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT)) if cause in str(error)]
+        cause = f"{full[0]}. Make room and run again" if full else f"{error!r}. Its log under results/logs has more"
+        job.failure.write_text(f"{job.output}: {cause}.", "utf-8")
         raise
     job.failure.write_text(message, "utf-8")
     sys.exit(message)
