@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mer_prep import face
-from mer_prep.affine import transform
+from mer_prep.affine import pixel_grid, transform
 from mer_prep.crop import place_crop, resample
 from mer_prep.flow.subpixel import grey, subpixel_flow
 from mer_prep.report.pictures import strokes
@@ -69,7 +69,9 @@ def landmark_fit(image: np.ndarray, landmarks: np.ndarray) -> tuple[float, float
     edges = np.sqrt(np.abs(cv2.Sobel(view, -1, 0, 2)))
     drawn = np.zeros(VIEW, np.uint8)
     cv2.polylines(drawn, [np.rint(16 * s).astype(np.int32) for s in strokes(points)[2:]], False, 255, 1, cv2.LINE_AA, 4)
-    inside = face.region(VIEW, points[face.INNER], 1)[::2, ::2].astype(np.float32)
+    source = transform(to_image, pixel_grid(VIEW))
+    seen = cv2.inRange(source, (0, 0), image.shape[1::-1]) > 0  # a tight crop may leave the mouth out
+    inside = (face.region(VIEW, points[face.INNER], 1) & seen)[::2, ::2].astype(np.float32)
     lines, edges = (cv2.GaussianBlur(part.astype(np.float32), (0, 0), 2.2)[::2, ::2] for part in (drawn, edges))
     edges = cv2.copyMakeBorder(edges, *[REACH] * 4, cv2.BORDER_REPLICATE)
     fits = np.nan_to_num(cv2.matchTemplate(edges, lines, cv2.TM_CCOEFF_NORMED, mask=inside), posinf=0, neginf=0)

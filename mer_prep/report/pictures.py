@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mer_prep import face
 from mer_prep.affine import pixel_grid
+from mer_prep.spotters.motion import skin_region
 
 WIDTH = 176  # pixels of a JPEG
 QUALITY = 75
@@ -60,11 +60,14 @@ def heat(values: np.ndarray) -> np.ndarray:
     return cv2.applyColorMap(stretched(values), cv2.COLORMAP_INFERNO)[..., ::-1]
 
 
+def skin_top(values: np.ndarray, landmarks: np.ndarray) -> float:
+    """What nearly all of a map stays under, leaving out the background and a blink."""
+    skin = skin_region(values.shape, landmarks)
+    return float(np.quantile(values[skin] if skin.any() else values, 0.995))
+
+
 def flow_scale(flow: np.ndarray, landmarks: np.ndarray) -> float:
-    """A round length that holds nearly all of the face's flow. A blink does not count."""
-    shape = flow.shape[:2]
-    skin = face.region(shape, face.outline(landmarks, forehead=0.2)) & ~face.eyes_region(shape, landmarks, 0.1)
-    longest = np.quantile(np.linalg.norm(flow[skin], axis=1), 0.99)
+    longest = skin_top(cv2.magnitude(*cv2.split(flow)), landmarks)
     return next((scale for scale in SCALES if longest <= scale), SCALES[-1])
 
 

@@ -46,7 +46,7 @@ def _checked(faces: Mapping[str, Any], chosen: Mapping[str, Any] | None) -> dict
     onset, apex = frames[0], frames[position]
     return {
         "onset": onset_tile(onset, landmarks, numbers[0]),
-        "apex": picture(apex) | {"caption": f"frame {numbers[position]}"},
+        "apex": picture(apex) | {"before": "", "caption": f"frame {numbers[position]}"},
         "numbers": numbers,
         "curve": curve.astype(float).round(3).tolist(),
         "estimate": numbers[position if chosen and value(chosen["source"]) != "annotated" else peak],

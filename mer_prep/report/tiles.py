@@ -9,7 +9,7 @@ import numpy as np
 
 from mer_prep.affine import pixel_grid
 from mer_prep.graph import PATCH
-from mer_prep.report.pictures import Picture, flow_picture, flow_scale, heat, picture, stretched, strokes
+from mer_prep.report.pictures import Picture, flow_picture, flow_scale, heat, picture, skin_top, stretched, strokes
 
 SAMPLED_FRAMES = 10  # among which the one to show of a sequence is chosen
 SUMMARY_WIDTH = 48  # of the flow that is kept for its class's mean
@@ -22,19 +22,24 @@ def onset_tile(image: np.ndarray, landmarks: np.ndarray, number: int) -> Picture
     return picture(image, lines=strokes(landmarks), dots=landmarks[:, None]) | {"caption": f"frame {number}"}
 
 
+def _change(before: np.ndarray, after: np.ndarray, caption: str) -> Picture:
+    """Motion of a pixel shows only when two pictures take turns."""
+    return picture(after) | {"before": picture(before)["jpeg"], "caption": caption}
+
+
 def _apex(record: Stored) -> Picture:
-    return picture(record["apex_face"][()]) | {"caption": f"frame {record['apex'][()]}"}
+    return _change(record["onset_face"][()], record["apex_face"][()], f"frame {record['apex'][()]}")
 
 
 def _frames(record: Stored) -> Picture:
     frames = record["data"]
     first, sampled = frames[0], np.unique(np.linspace(0, len(frames) - 1, SAMPLED_FRAMES).astype(int))
     furthest = max(sampled, key=lambda position: cv2.norm(first, frames[position], cv2.NORM_L1))
-    return picture(frames[furthest]) | {"caption": f"frame {record['frame'][furthest]}"}
+    return _change(first, frames[furthest], f"frame {record['frame'][furthest]}")
 
 
 def _magnify(record: Stored) -> Picture:
-    return picture(record["data"][()]) | {"caption": "magnified"}
+    return _change(record["onset_face"][()], record["data"][()], "by MagNet")
 
 
 def _flow(record: Stored) -> Picture:
@@ -61,9 +66,10 @@ def _sequence(record: Stored) -> Picture:
 
 
 def _strain(record: Stored) -> Picture:
-    strain = record["data"][()]
-    strain = strain.reshape(-1, *strain.shape[-2:]).max(axis=0)
-    return picture(heat(strain), lines=strokes(record["landmarks"][()])) | {"caption": f"up to {strain.max():.2g}"}
+    strains, landmarks = record["data"][()], record["landmarks"][()]
+    strain = strains.reshape(-1, *strains.shape[-2:]).max(axis=0)
+    top = skin_top(strain, landmarks)
+    return picture(heat(np.minimum(strain, top)), lines=strokes(landmarks)) | {"caption": f"up to {top:.2g}"}
 
 
 def _volume(record: Stored) -> Picture:
@@ -71,7 +77,7 @@ def _volume(record: Stored) -> Picture:
 
 
 def _shape(record: Stored) -> Picture:
-    return picture(stretched(record["data"][()])) | {"caption": "magnified"}
+    return picture(stretched(record["data"][()])) | {"caption": "by MagNet"}
 
 
 def _graph(record: Stored) -> Picture:

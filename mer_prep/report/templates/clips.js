@@ -24,8 +24,11 @@ form.addEventListener("submit", (event) => event.preventDefault());
 // A browser fills the form in again when the page is returned to.
 addEventListener("pageshow", filter);
 
-// The onset goes behind the apex only when it is asked for, so that the page holds each picture once.
+// A picture with no onset of its own takes turns with its clip's first, which the page then holds only once.
 addEventListener("pointerover", (event) => {
-  const apex = event.target.closest?.(".paired > :nth-child(2) .picture");
-  if (apex) apex.style.backgroundImage = `url(${apex.closest(".paired").querySelector("img").src})`;
+  const picture = event.target.closest?.("[data-before]");
+  if (!picture) return;
+  const { before } = picture.dataset;
+  const source = before ? `data:image/jpeg;base64,${before}` : picture.closest("article").querySelector("img").src;
+  picture.style.backgroundImage = `url(${source})`;
 });
