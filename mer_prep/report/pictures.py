@@ -11,7 +11,7 @@ from mer_prep.affine import pixel_grid
 from mer_prep.spotters.motion import skin_region
 
 WIDTH = 176  # pixels of a JPEG
-QUALITY = 75
+JPEG = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
 CANVAS = 500  # units across a picture, in which its paths are given as whole numbers
 ARROWS = 12  # across a flow
 # The flow's full colour is the first of these lengths that holds it, so that noise stays pale.
@@ -25,7 +25,7 @@ def picture(image: np.ndarray, **paths: Iterable[np.ndarray]) -> Picture:
     height, width = image.shape[:2]
     size = (WIDTH, max(1, round(WIDTH * height / width)))
     small = cv2.resize(image, size, interpolation=cv2.INTER_AREA if width > WIDTH else cv2.INTER_LINEAR)
-    jpeg = cv2.imencode(".jpg", small[..., ::-1] if small.ndim == 3 else small, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1]
+    jpeg = cv2.imencode(".jpg", small[..., ::-1] if small.ndim == 3 else small, JPEG)[1]
     return {
         "jpeg": base64.b64encode(jpeg).decode(),
         "size": size,
