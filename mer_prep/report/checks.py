@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mer_prep import face
 from mer_prep.affine import pixel_grid, transform
@@ -71,11 +72,16 @@ def landmark_fit(image: np.ndarray, landmarks: np.ndarray) -> tuple[float, float
     cv2.polylines(drawn, [np.rint(16 * s).astype(np.int32) for s in strokes(points)[2:]], False, 255, 1, cv2.LINE_AA, 4)
     source = transform(to_image, pixel_grid(VIEW))
     seen = cv2.inRange(source, (0, 0), image.shape[1::-1]) > 0  # a tight crop may leave the mouth out
-    inside = (face.region(VIEW, points[face.INNER], 1) & seen)[::2, ::2].astype(np.float32)
+    inside = (face.region(VIEW, points[face.INNER], 1) & seen)[::2, ::2]
     lines, edges = (cv2.GaussianBlur(part.astype(np.float32), (0, 0), 2.2)[::2, ::2] for part in (drawn, edges))
-    edges = cv2.copyMakeBorder(edges, *[REACH] * 4, cv2.BORDER_REPLICATE)
-    fits = np.nan_to_num(cv2.matchTemplate(edges, lines, cv2.TM_CCOEFF_NORMED, mask=inside), posinf=0, neginf=0)
+    moved = sliding_window_view(np.pad(edges, REACH, "edge"), edges.shape)[..., inside]
+    fits = _standard(moved) @ _standard(lines[inside])
     return float(fits[REACH, REACH]), float(fits.max())
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-6)
 
 
 def eye_likeness(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray) -> float:

@@ -36,15 +36,17 @@ def rough_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndarr
     dx, dy = (detail(cv2.Sobel(first, -1, x, 1 - x, ksize=1, scale=0.5)) for x in (1, 0))
     xx, xy, yy = pool(dx * dx), pool(dx * dy), pool(dy * dy)
     damping = DAMPING * (xx + yy).mean() / 2 + 1e-9
-    inverse = np.linalg.inv(np.array([[xx + damping, xy], [xy, yy + damping]]).T)
-    pulls = [[pool(dx * change), pool(dy * change)] for change in (detail(first - view) for view in views)]
-    flows = np.einsum("nij,tjn->tni", inverse, np.array([np.zeros((2, len(cells))), *pulls], np.float32))
-    return expression_curve(flows, skin)
+    along_x, along_y = np.linalg.inv(np.array([[xx + damping, xy], [xy, yy + damping]]).T).T
+    flows = [np.zeros((len(cells), 2), np.float32)]
+    for view in views:
+        change = detail(first - view)
+        flows.append((along_x * pool(dx * change) + along_y * pool(dy * change)).T)
+    return expression_curve(np.array(flows), skin)
 
 
 def _view(frame: np.ndarray, halvings: int) -> np.ndarray:
     """Small, grey and logarithmic, which makes a lamp's flicker a part of the shading."""
-    view = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    view = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
     for _ in range(halvings):
         view = cv2.resize(view, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(cv2.log(view + 16), (3, 3), 0.7)
+    return cv2.GaussianBlur(cv2.log(view + np.float32(16)), (3, 3), 0.7)
