@@ -180,10 +180,10 @@ def test_training_curves_and_heat_maps(done, monkeypatch):
 def test_a_label_redoes_no_picture_even_without_the_faces(done):
     before = previews(done)
     shutil.rmtree(done.folder / "results/mine/faces")
-    done.edit_rows(lambda rows: rows[-1].update(label="contempt"))
+    done.edit_rows(lambda rows: (rows[-1].update(label="contempt"), rows[0].update(label="")))
     assert done.rerun() == RESULTS | REPORTS
     assert previews(done) == before
-    assert "contempt" in page(done, "bundles/mine").texts("th")
+    assert {"contempt", "no label"} < set(page(done, "bundles/mine").texts("th"))
 
 
 def test_only_the_pictures_of_what_was_recomputed_are_redone(done):

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mer_prep.config.load import lineage
+from mer_prep.errors import check_choice
 from mer_prep.paths import RESULTS
 from mer_prep.planning.job import Job
 from mer_prep.planning.plan import Plan, make_job, once
@@ -47,6 +48,7 @@ def bundle_report(plan: Plan, name: str) -> Job:
 @once
 def experiment_report(plan: Plan, name: str) -> Job:
     experiment = plan.config.experiments[name]
+    check_choice("feature", experiment.feature, plan.config.features, f"experiments.{name}.feature")
     checked = _checked(plan, _ancestry(plan, [experiment.feature]))
     checks = [_checks(plan, *subject, checked) for subject in _subjects(plan, experiment.bundle)]
     arguments = {

@@ -31,10 +31,8 @@ def write_bundle_report(
     clips: list[Clip] = [clip | {"label": clip["label"] or NO_LABEL} for clip in opened.clips]
     for clip in clips:
         clip["findings"] = [Finding(*finding) for finding in checked[clip["clip_id"]]["findings"]]
+    classes = Counter(clip["label"] for clip in clips)
     clips.sort(key=lambda clip: -sum(finding.severity for finding in clip["findings"]))
-    classes = Counter(clip["label"] for clip in opened.clips if clip["label"])
-    if unlabelled := len(clips) - classes.total():
-        classes[NO_LABEL] += unlabelled
     largest = dict(classes.most_common(MOST_CLASSES))
     write_page(
         "bundle.html",
