@@ -14,7 +14,7 @@ from mer_prep.report.shelf import Shelf
 
 PLOT = (1000, 400)  # units across and down a training curve's plot
 MOST_EPOCHS = 200  # that are drawn
-EXAMPLES = 6  # of each class, of which up to half are mistakes
+EXAMPLES = 5  # of each class, of which up to half are mistakes
 HEAT_SHARE = 0.55  # of a picture; the rest is the face
 
 Prediction = dict[str, Any]
