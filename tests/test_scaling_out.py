@@ -30,7 +30,7 @@ def test_networks_run_side_by_side_on_different_gpus(project):
     printed = snakemake(project, config, "--cores", "2", env={VISIBLE: "4,7"})
     logs = [(project / f"results/logs/mine/shape/{subject}.log").read_text() for subject in ("s01", "s02")]
     assert {log.splitlines()[0] for log in logs} == {f"Using {VISIBLE}=4", f"Using {VISIBLE}=7"}
-    assert "shape of 6 clips" in printed.splitlines()[-1]
+    assert "shape of 6 clips" in printed.split("Elapsed time")[-1]
 
 
 def test_the_slurm_profile_groups_subjects_and_asks_for_gpus_only_for_networks(project):

@@ -94,3 +94,9 @@ set-resources:
   experiment:
     mem_mb: 8000 * attempt
     runtime: 240 * attempt
+  bundle_report:
+    mem_mb: 1000 * attempt
+    runtime: 30 * attempt
+  experiment_report:
+    mem_mb: 1000 * attempt
+    runtime: 30 * attempt
