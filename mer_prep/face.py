@@ -40,6 +40,11 @@ def eyes_region(shape: tuple[int, ...], landmarks: np.ndarray, margin: float) ->
     return region(shape, landmarks[LEFT_EYE], pixels) | region(shape, landmarks[RIGHT_EYE], pixels)
 
 
+def skin_region(shape: tuple[int, ...], landmarks: np.ndarray) -> np.ndarray:
+    """The face without its eyes, and without the skin around them that a blink moves: bool H×W."""
+    return region(shape, outline(landmarks, forehead=0.2)) & ~eyes_region(shape, landmarks, 0.16)
+
+
 def landmark_name(index: int) -> str:
     """Such as `left brow 17`."""
     ends = {17: "jaw", 22: "left brow", 27: "right brow", 36: "nose", 42: "left eye", 48: "right eye", 60: "outer lip"}

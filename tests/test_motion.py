@@ -64,7 +64,12 @@ def test_the_apex_is_found_despite_blinks_drift_and_flicker():
         true = film.take.apex - film.take.onset
         errors.append(abs(spot_apex("motion", crops, transform(np.linalg.inv(to_source), film.landmarks)) - true))
         middle.append(abs(len(frames) // 2 - true))
-    assert np.mean(errors) <= min(1, np.mean(middle) / 2)
+    assert np.mean(errors) <= min(1, np.mean(middle) / 3)
+
+
+def test_the_apex_of_a_large_motion_is_found_too():
+    film, frames = filmed(2, frames=40, drift=0, peak=14, blinks=False)
+    assert abs(spot_apex("motion", frames, film.landmarks) - (film.take.apex - film.take.onset)) <= 1
 
 
 @pytest.mark.parametrize("scale", [0.7, 1, 3])

@@ -13,9 +13,9 @@ from mer_prep.frames import Frames
 from mer_prep.graph import EDGES, NODES
 from mer_prep.landmarks.dlib68 import load
 from mer_prep.report.checks import check_landmarks, check_pair
-from mer_prep.report.curve import rough_curve
 from mer_prep.report.pictures import decode
 from mer_prep.report.tiles import PAINTERS, read_summary
+from mer_prep.spotters.motion import motion_curve
 from mer_prep.stabilize import HeadTracker
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.portraits import subject_face
@@ -83,7 +83,7 @@ def test_the_curve_follows_a_faint_expression_and_not_a_blink(subject):
     film = film_of(subject)
     film.blink[13:16] = 0.5, 1, 0.5
     frames, landmarks = cropped(film, TAKE.numbers)
-    curve = rough_curve(frames, landmarks)
+    curve = motion_curve(frames, landmarks)
     assert abs(curve.argmax() - TAKE.apex) <= 1
     assert np.corrcoef(curve, film.strength)[0, 1] > 0.95
     assert "Apex off the peak" in found(frames[0], frames[1], landmarks, curve[1])
@@ -93,7 +93,7 @@ def test_the_curve_follows_a_faint_expression_and_not_a_blink(subject):
 @pytest.mark.parametrize("side", [32, 256])
 def test_blank_frames_are_faults_and_no_error(side):
     frames, landmarks = np.zeros((2, side, side, 3), np.uint8), LANDMARKS * side / 256
-    assert not rough_curve(frames, landmarks).any()
+    assert not motion_curve(frames, landmarks).any()
     assert {"Doubtful landmarks", "No motion"} <= set(found(*frames, landmarks))
 
 

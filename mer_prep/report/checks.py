@@ -12,7 +12,6 @@ from mer_prep.affine import pixel_grid, transform
 from mer_prep.crop import place_crop, resample
 from mer_prep.flow.subpixel import grey, subpixel_flow
 from mer_prep.report.pictures import strokes
-from mer_prep.spotters.motion import skin_region
 
 MIN_LANDMARK_FIT = 0.45
 MAX_FIT_GAIN = 0.1  # from moving the landmarks
@@ -109,7 +108,7 @@ def motion_sizes(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray) -> 
     unit = face.eye_distance(points)
     views = (resample(grey(image), to_image, VIEW, rough=True) for image in (onset, apex))
     lengths = np.linalg.norm(subpixel_flow(*views), axis=2) / unit
-    skin = skin_region(VIEW, points)
+    skin = face.skin_region(VIEW, points)
     upper = lengths[skin & (np.arange(VIEW[0]) < points[33, 1])[:, None]]
     quarter, half = np.quantile(upper, [0.25, 0.5])
     return float(quarter), float(np.quantile(lengths[skin], 0.98) - half)

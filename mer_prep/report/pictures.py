@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mer_prep.affine import pixel_grid
-from mer_prep.spotters.motion import skin_region
+from mer_prep.face import skin_region
 
 WIDTH = 176  # pixels of a JPEG
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]

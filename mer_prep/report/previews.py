@@ -15,9 +15,9 @@ from mer_prep.affine import transform
 from mer_prep.crop import place_crop, resample
 from mer_prep.frames import Frames
 from mer_prep.report.checks import check_landmarks, check_pair
-from mer_prep.report.curve import rough_curve
 from mer_prep.report.pictures import picture
 from mer_prep.report.tiles import PAINTERS, onset_tile
+from mer_prep.spotters.motion import motion_curve
 from mer_prep.stages.working import open_working, read_about, read_views, value
 
 
@@ -40,7 +40,7 @@ def write_landmarks(feature: str, clips: dict[str, dict[str, Any]], output: str)
 
 def _checked(faces: Mapping[str, Any], chosen: Mapping[str, Any] | None) -> dict[str, Any]:
     frames, numbers, landmarks = faces["data"], faces["frame"][()].tolist(), faces["landmarks"][()].astype(float)
-    curve = rough_curve(frames, landmarks)
+    curve = motion_curve(frames, landmarks)
     peak = 1 + int(curve[1:].argmax())
     position = numbers.index(chosen["apex"][()]) if chosen else peak
     onset, apex = frames[0], frames[position]

@@ -7,47 +7,27 @@ import numpy as np
 
 from mer_prep import face
 from mer_prep.flow.subpixel import grey, subpixel_flow
+from mer_prep.spotters.linear import linear_flows
 from mer_prep.timeline import blends
 
-EYE_DISTANCE = 40  # pixels, at which the motion is measured
-EYE_MARGIN = 0.16  # eye distances around the lids, left out so that a blink is no apex
+LINEAR_REACH = 0.7  # pixels of their own grid, up to which the linear flows are believed
+EYE_DISTANCE = 40  # pixels, at which a larger motion is measured
 MOVING_SHARE = 0.05  # of the face
 POOLED = 3  # frames at most
 
 
 def motion_curve(frames: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """For each aligned RGB frame, how far the expression has gone since the first, as a share of its peak."""
-    scale = min(1.0, EYE_DISTANCE / face.eye_distance(landmarks))
-    views = (cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames)
-    first = next(views)
-    points = (landmarks + 0.5) * scale - 0.5
-    skin = skin_region(first.shape, points)[::2, ::2]
-    # In a long clip, neighbours differ by little but their noise, so a few at a time share one flow.
-    later = np.arange(1, len(frames))
-    groups = np.array_split(later, -(-len(later) // np.clip(len(frames) // 16, 1, POOLED)))
-    means = (np.mean(list(islice(views, len(group))), axis=0) for group in groups)
-    flows = np.array([np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, m)[::2, ::2][skin] for m in means)])
-    places = np.interp(range(len(frames)), [0, *(group.mean() for group in groups)], range(len(flows)))
-    return expression_curve(np.array(list(blends(flows, places))), skin)
-
-
-def skin_region(shape: tuple[int, ...], landmarks: np.ndarray) -> np.ndarray:
-    """The face without its eyes: bool H×W."""
-    outline = face.outline(landmarks, forehead=0.2)
-    return face.region(shape, outline) & ~face.eyes_region(shape, landmarks, EYE_MARGIN)
-
-
-def expression_curve(flows: np.ndarray, skin: np.ndarray) -> np.ndarray:
-    """The motion curve of T×N×2 flows from the first frame, which lie at the N true cells of `skin`."""
+    flows, skin = linear_flows(frames, landmarks)
+    if _largest(flows).max() > LINEAR_REACH:
+        flows, skin = _full_flows(frames, landmarks)
     # What a nod or a drift leaves in the crop is close to an affine flow, which no expression is.
     rigid = np.linalg.qr(np.column_stack([*np.nonzero(skin), np.ones(skin.sum())]))[0].astype(np.float32)
-    flows = flows - rigid @ (rigid.T @ flows)
+    flows -= rigid @ (rigid.T @ flows)
 
     # Noise only ever lengthens a vector. So lengths choose the pattern of motion, and the curve is each
     # frame's projection on that pattern, in which noise cancels.
-    lengths = np.linalg.norm(flows, axis=2)
-    moving = max(1, round(MOVING_SHARE * skin.sum()))
-    rough = _smooth(np.sort(lengths, axis=1)[:, -moving:].mean(axis=1))
+    rough = _smooth(_largest(flows))
     pattern = flows[rough >= 0.8 * rough.max()].mean(axis=0)
     pattern *= np.linalg.norm(pattern, axis=1, keepdims=True)
     curve = _smooth(flows.reshape(len(flows), -1) @ pattern.ravel())
@@ -56,6 +36,27 @@ def expression_curve(flows: np.ndarray, skin: np.ndarray) -> np.ndarray:
 
 def spot(frames: np.ndarray, landmarks: np.ndarray, fps: float | None) -> int:
     return 1 + int(motion_curve(frames, landmarks)[1:].argmax())
+
+
+def _full_flows(frames: np.ndarray, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scale = min(1.0, EYE_DISTANCE / face.eye_distance(landmarks))
+    views = (cv2.resize(grey(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for frame in frames)
+    first = next(views)
+    points = (landmarks + 0.5) * scale - 0.5
+    skin = face.skin_region(first.shape, points)[::2, ::2]
+    # In a long clip, neighbours differ by little but their noise, so a few at a time share one flow.
+    later = np.arange(1, len(frames))
+    groups = np.array_split(later, -(-len(later) // np.clip(len(frames) // 16, 1, POOLED)))
+    means = (np.mean(list(islice(views, len(group))), axis=0) for group in groups)
+    flows = np.array([np.zeros((skin.sum(), 2), np.float32), *(subpixel_flow(first, m)[::2, ::2][skin] for m in means)])
+    places = np.interp(range(len(frames)), [0, *(group.mean() for group in groups)], range(len(flows)))
+    return np.array(list(blends(flows, places))), skin
+
+
+def _largest(flows: np.ndarray) -> np.ndarray:
+    """For each frame, the mean length of the flow where it is longest."""
+    moving = max(1, round(MOVING_SHARE * flows.shape[1]))
+    return np.sort(np.hypot(flows[..., 0], flows[..., 1]), axis=1)[:, -moving:].mean(axis=1)
 
 
 def _smooth(curve: np.ndarray) -> np.ndarray:

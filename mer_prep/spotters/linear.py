@@ -1,4 +1,4 @@
-"""A clip's motion curve, from flows that are rough but cheap enough to take of every frame."""
+"""Rough flows through a clip, by one step of Lucas and Kanade's method: cheap, but only for small motion."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from mer_prep import face
-from mer_prep.spotters.motion import expression_curve, skin_region
 
 EYE_DISTANCE = 26  # pixels: few enough that a micro-expression stays under one, which a linear step can measure
 CELL = 2
@@ -14,13 +13,13 @@ SHADING = (9, 9)  # pixels over which brightness may change freely
 DAMPING = 0.1  # of the mean texture, so that blank skin stays put
 
 
-def rough_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndarray:
-    """As the `motion` spotter's curve, with one step of Lucas and Kanade's method for each flow."""
+def linear_flows(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The T×N×2 flows from the first RGB frame, and the mask at whose N true cells they lie."""
     halvings = max(0, round(np.log2(face.eye_distance(landmarks) / EYE_DISTANCE)))
     points = (landmarks + 0.5) / 2**halvings - 0.5
     views = (_view(frame, halvings) for frame in frames)
     first = next(views)
-    evidence = skin_region(first.shape, points)
+    evidence = face.skin_region(first.shape, points)
     skin = evidence[::CELL, ::CELL]
     cells = np.flatnonzero(skin)
     weights = evidence / (cv2.blur(evidence.astype(np.float32), SHADING) + 1e-6)
@@ -41,7 +40,7 @@ def rough_curve(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> np.ndarr
     for view in views:
         change = detail(first - view)
         flows.append((along_x * pool(dx * change) + along_y * pool(dy * change)).T)
-    return expression_curve(np.array(flows), skin)
+    return np.array(flows), skin
 
 
 def _view(frame: np.ndarray, halvings: int) -> np.ndarray:
