@@ -62,6 +62,8 @@ def shape_text(feature: Mapping[str, Any]) -> str:
 
 
 def step_text(step: Mapping[str, Any]) -> str:
+    if step.get("stage") == "landmarks" and step.get("weights") == {}:  # so its method was never loaded
+        return "landmarks: those that came with the dataset"
     settings = step.get("settings")
     if isinstance(settings, Mapping):
         settings = ", ".join(f"{key}={value}" for key, value in settings.items())

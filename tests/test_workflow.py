@@ -169,6 +169,7 @@ def test_a_bundles_own_config_rebuilds_it_elsewhere(project, tmp_path):
     snakemake(project, config)
     bundle = open_bundle(project / "results/bundles/mine")
     text = bundle.file("config.yaml").read_text()
+    assert "1. landmarks: those that came with the dataset" in bundle.file("README.md").read_text()
     assert tmp_path.name not in text + bundle.file("README.md").read_text()
     shutil.copytree(project / "videos", tmp_path / "other/data/mine")
     snakemake(tmp_path / "other", yaml.safe_load(text))
