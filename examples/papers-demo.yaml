@@ -24,8 +24,7 @@ bundles:
   papers: {datasets: [demo], features: [strcn-volume, strcn-flow, magnified-flow, graph, flows]}
 
 experiments:
-  papers-strcn-a:
-    {bundle: papers, method: strcn-a, feature: strcn-volume, set: {width: 16, epochs: 10, rate: 0.01, relative: true}}
+  papers-strcn-a: {bundle: papers, method: strcn-a, feature: strcn-volume, set: {width: 16, epochs: 10, rate: 0.01}}
   papers-strcn-g:
     {bundle: papers, method: strcn-g, feature: strcn-flow, set: {width: 16, epochs: 10, rate: 0.01, shrink: 2}}
   papers-supcon:
@@ -33,6 +32,7 @@ experiments:
     method: supcon
     feature: magnified-flow
     set: {size: 32, init: random, epochs: 6, rate: 0.01}
-  papers-graph-tcn: {bundle: papers, method: graph-tcn, feature: graph, set: {width: 8, epochs: 15, rate: 0.001}}
+  papers-graph-tcn:
+    {bundle: papers, method: graph-tcn, feature: graph, set: {width: 8, epochs: 20, rate: 0.001, batch: 16}}
   papers-stanet:
     {bundle: papers, method: stanet, feature: flows, set: {size: 32, init: random, epochs: 6, rate: 0.0003}}

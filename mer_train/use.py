@@ -53,7 +53,7 @@ def fit_model(bundle: Path, request: Request, seed: int, out: Path, means: Means
         libraries=library_versions(),
     )
     save_model(out, about, model)
-    line = f"{out}: {request.method} on {request.feature}, from {len(chosen.clips)} clips of {len(about.people)} people"
+    line = f"{out}: {request.method} on {request.feature}, from {len(chosen.clips)} clips"
     return text_table([[line], [f"classes: {', '.join(about.classes)}"]], [SYNTHETIC_MODEL] * about.synthetic)
 
 

@@ -1,0 +1,222 @@
+"""The methods' parts against known answers, and the configs that use them."""
+
+import re
+
+import numpy as np
+import pytest
+import torch
+import yaml
+from experiments import LABELS, QUICK, bundle, feature, flows, loso
+from helpers import REPO
+from scipy.ndimage import gaussian_filter
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+from torch import nn
+
+from mer_cache.strain import strain
+from mer_prep.config import load_config
+from mer_train import learning, training
+from mer_train.catalog import METHODS, resolve_settings
+from mer_train.inputs import flow_image
+from mer_train.layers import Dropout, RecurrentConvolution
+from mer_train.methods import Run, bi_woof, default, graph_tcn, lbp_top, stanet, strcn, strcn_a, ststnet, supcon
+from mer_train.request import check_request
+from mer_train.samples import Inputs, Samples
+from mer_train.svms import fit_svm, predict_svm
+
+
+def settings(method, **given):
+    return resolve_settings(method, given)
+
+
+def samples(path, values, labels, views=None):
+    return Samples(
+        Inputs.write(path / "inputs", (("", v) for v in values)), np.array(labels), views or [{}] * len(labels)
+    )
+
+
+def test_flow_images():
+    y, x = np.mgrid[:56, :84]
+    flow = np.dstack([0.03 * x + 0.02 * y, 0.04 * y])
+    np.testing.assert_allclose(strain(flow), np.sqrt(0.03**2 + 0.04**2 + 0.5 * 0.02**2))
+    means = flow.reshape(28, 2, 28, 3, 2).mean(axis=(1, 3))
+    np.testing.assert_allclose(flow_image(flow, 28)[..., :2], means / np.sqrt((means**2).mean()), atol=1e-4)
+    ready = np.random.default_rng(0).integers(0, 256, (30, 30, 3), np.uint8)
+    np.testing.assert_array_equal(flow_image(ready, 28), ready)
+
+
+def test_the_default_ignores_mirroring_strength_and_drift():
+    flow, other = flows([1, 2])
+    variants = [flow, flow[:, ::-1] * [-1, 1], 7 * flow + [3, -2], other, 0 * flow]
+    halves = np.stack([default.prepare(variant, {}) for variant in variants])
+    alike = default.kernel(halves[:1], halves, 3)[0]
+    np.testing.assert_allclose(alike[:3], 1, atol=1e-3)
+    assert alike[3:].max() < 0.6
+
+
+def test_the_default_undoes_the_stretching_of_channels():
+    flow = gaussian_filter(np.random.default_rng(0).normal(size=(28, 28, 2)), 2, axes=(0, 1)) * [0.4, 1]
+    u, v = (default.common_scale(np.dstack([flow, strain(flow)]) * [900, 300, 50]) / flow)[0, 0]
+    assert u / v == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_an_svms_arrays_predict_as_scikit_learn_does(classes):
+    random = np.random.default_rng(0)
+    (known, new), labels = random.normal(size=(2, 80, 5)), random.integers(0, classes, 80)
+    run = Run("svm", settings("svm"), classes, 0)
+    ours = predict_svm(fit_svm(known, labels, rbf_kernel, run), new, rbf_kernel, run).argmax(axis=1)
+    theirs = SVC(C=10, gamma="auto", class_weight="balanced", break_ties=True).fit(known, labels)
+    np.testing.assert_array_equal(ours, theirs.predict(new))
+
+
+def test_bi_woof_counts_a_blocks_direction():
+    flow = np.zeros((20, 20, 2))
+    flow[2:8, 12:18] = [1, 2]
+    assert np.flatnonzero(bi_woof.prepare(flow, settings("bi-woof", blocks=2))).tolist() == [1 * 8 + 5]
+
+
+def test_lbp_top_sees_time_only_on_its_planes():
+    brightening = np.broadcast_to(np.arange(9.0)[:, None, None], (9, 8, 8))
+    codes = lbp_top.prepare(brightening, settings("lbp-top", blocks=1)).reshape(3, 16).argmax(axis=1)
+    assert codes.tolist() == [0b1111, 0b0111, 0b0111]
+    assert lbp_top.pattern_bins(8).max() + 1 == 59
+
+
+def test_ststnets_fast_path_has_the_values_and_slopes_of_the_plain_layers():
+    torch.manual_seed(0)
+    network, plain = ststnet.STSTNet((28, 28, 3), 3).double(), nn.BatchNorm2d(16).double()
+    images, weights = torch.randn(5, 28, 28, 3).double(), torch.randn(5, 16, 10, 10)
+    ours = network.pooled(network.streams(images))
+    theirs = nn.functional.max_pool2d(plain(network.streams(images).relu()), 3, padding=1)
+    slopes = [
+        torch.autograd.grad((maps * weights).sum(), [*network.convolution.parameters(), *norm.parameters()])
+        for maps, norm in ((ours, network.norm), (theirs, plain))
+    ]
+    torch.testing.assert_close(
+        [ours, slopes[0], network.norm.running_mean, network.norm.running_var],
+        [theirs, slopes[1], plain.running_mean, plain.running_var],
+    )
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.3)(torch.ones(101, 33, 31).transpose(1, 2))
+    assert [(dropped == 0).float().mean(), dropped.mean()] == pytest.approx([0.3, 1], abs=0.01)
+
+
+def test_recurrent_steps_share_one_convolution():
+    kernels = [tuple(p.shape[2:]) for p in RecurrentConvolution(4, steps=3).parameters() if p.ndim == 4]
+    assert kernels == [(1, 1), (3, 3)]
+
+
+def test_the_balanced_loss_weighs_classes_alike():
+    logits, labels = torch.tensor([[0.0, 1], [2, 0], [1, 1], [0, 3]]), torch.tensor([0, 0, 0, 1])
+    p = logits.softmax(dim=1)[range(4), labels]
+    each = -((1 - p) ** 2) * p.log()
+    assert strcn.balanced_loss(logits, labels, 2, True) == pytest.approx((each[:3].mean() + each[3]) / 2)
+    assert strcn.balanced_loss(logits, labels, 0, False) == pytest.approx(-p.log().mean())
+
+
+def test_the_mask_keeps_the_active_region_and_drops_specks():
+    differences = np.random.default_rng(0).uniform(0, 0.1, (4, 16, 12))
+    differences[:, 2:8, 2:10] = differences[:, 13, 5] = 1
+    mask = strcn_a.activity_mask(differences, 0.25)
+    assert mask[3:7, 2:10].all()
+    assert mask.sum() == 48 - 4
+
+
+def test_the_contrastive_loss_is_the_papers_sum():
+    torch.manual_seed(0)
+    z, labels = nn.functional.normalize(torch.randn(6, 4)), [0, 1, 0, 0, 1, 0]
+    shares = (z @ z.T / 0.07).double().exp().fill_diagonal_(0)
+    terms = [
+        np.mean([-(shares[i, p] / shares[i].sum()).log() for p in range(6) if p != i and labels[p] == labels[i]])
+        for i in range(6)
+    ]
+    assert supcon.contrastive_loss(3 * z, torch.tensor(labels), 0.07) == pytest.approx(np.mean(terms), rel=1e-4)
+
+
+def test_views_that_even_out_the_classes(tmp_path):
+    views = [{}] * 4 + [{"factor": "4"}] * 4 + [{"crop": "top-left"}] * 4
+    given = samples(tmp_path, np.zeros((12, 1)), [0, 0, 0, 1] * 3, views)
+    assert supcon.balanced(given).inputs.rows.tolist() == [0, 1, 2, 3, 7, 8, 9, 10, 11]
+    assert graph_tcn.balanced(given, 0).inputs.rows.tolist() == [*range(8), 11, 11, 11, 11]
+
+
+@pytest.mark.parametrize(("off", "reached"), [("edge_layers", {3}), ("node_layers", set(range(3, 10)))])
+def test_the_node_channel_stays_in_its_node_and_the_edge_channel_at_its_value(off, reached):
+    torch.manual_seed(0)
+    branch, nodes = graph_tcn.Branch(settings("graph-tcn", **{off: 0})).eval(), torch.randn(1, 1, 10, 49)
+    before = branch(nodes)
+    nodes[..., 3, 20] += 5
+    changed = (branch(nodes) != before).view(25, 10, 49).any(dim=0).nonzero()
+    assert set(changed[:, 0].tolist()) == reached
+    assert (set(changed[:, 1].tolist()) == {20}) == (off == "node_layers")
+
+
+def test_stanets_flips_negate_u_and_testing_takes_the_centre():
+    torch.manual_seed(0)
+    sequence, flipping = torch.randn(2, 18, 18, 2), settings("stanet", size=16, crops=False, scales=False, flips=True)
+    centre = sequence[:, 1:17, 1:17]
+    torch.testing.assert_close(stanet.cut(sequence, flipping, augment=False), centre)
+    cuts = [stanet.cut(sequence, flipping, augment=True) for _ in range(10)]
+    torch.testing.assert_close(next(c for c in cuts if not c.equal(centre)), centre.flip(2) * torch.tensor([-1, 1]))
+
+
+@pytest.mark.parametrize(
+    ("method", "given"),
+    [
+        ("supcon", {"size": 32, "epochs": 10, "rate": 0.003}),
+        ("stanet", {"size": 16, "epochs": 10, "rate": 0.001, "batch": 12}),
+    ],
+)
+def test_the_resnets_learn_their_labels_and_not_shuffled_ones(tmp_path, method, given):
+    labels = np.array([0, 1, 2] * 24)
+    run, module = Run(method, settings(method, init="random", **given), 3, 0), globals()[method]
+    prepared = [module.prepare(value, run.settings) for value in feature(QUICK[method][0], labels)]
+    for used, expected in ((labels, 1), (np.random.default_rng(0).permutation(labels), 1 / 3)):
+        both = samples(tmp_path, prepared, used)
+        model = learning.fit(both.subset(np.arange(24)), run)
+        predicted = learning.predict(model, both.inputs.subset(np.arange(24, 72)), run).probabilities.argmax(axis=1)
+        assert (predicted == used[24:]).mean() == pytest.approx(expected, abs=0.17)
+
+
+@pytest.mark.parametrize(
+    ("method", "ablation"),
+    [
+        ("stanet", "spatial=false"),
+        ("stanet", "temporal=false"),
+        ("supcon", "contrastive=false"),
+        ("rcn-a", "attention=false"),
+        ("graph-tcn", "regions=mouth"),
+        ("strcn-a", "relative=true"),
+        ("strcn-g", "rate_factor=0.5"),
+    ],
+)
+def test_an_ablation_changes_the_predictions(tmp_path, method, ablation):
+    path = bundle(tmp_path / "b", LABELS[:12], feature(QUICK[method][0], LABELS[:12]))
+    assert loso(path, method)[1]["p_0"] != loso(path, method, settings=ablation)[1]["p_0"]
+
+
+def test_streamed_inputs_give_the_same_predictions(tmp_path, monkeypatch):
+    path = bundle(tmp_path / "b", LABELS, flows(LABELS))
+    resident = loso(path, "strcn-g")[1]
+    monkeypatch.setattr(training, "RESIDENT_BYTES", 0)
+    assert loso(path, "strcn-g")[1] == resident
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+def test_inputs_can_be_read_by_dataloader_workers(tmp_path):
+    values = flows(LABELS)
+    loader = torch.utils.data.DataLoader(samples(tmp_path, values, LABELS).inputs, batch_size=2, num_workers=2)
+    np.testing.assert_array_equal(torch.cat(list(loader)), values)
+
+
+@pytest.mark.parametrize("path", sorted((REPO / "examples").glob("*.yaml")), ids=lambda path: path.stem)
+def test_an_example_asks_only_for_what_there_is(tmp_path, path):
+    config = load_config(yaml.safe_load(re.sub(r"/data/\w+", str(tmp_path), path.read_text())))
+    asked = [config.experiments[name] for name in config.targets if name in config.experiments]
+    requests = [check_request(e.method, e.feature, e.task, e.protocol, e.seeds, e.set) for e in asked]
+    assert {request.method for request in requests} <= set(METHODS)
+    assert len({repr((e.bundle, request)) for e, request in zip(asked, requests, strict=True)}) == len(asked) >= 5

@@ -1,0 +1,88 @@
+"""Models that plug in by import path."""
+
+import re
+import sys
+
+import pytest
+from experiments import LABELS, bundle, flows, loso, options, train
+from helpers import REPO, snakemake
+
+from mer_train.catalog import method_sources
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    """A bundle, in a working folder that has the docs' `mine.py`."""
+    [code] = re.findall(r"```python\n(.*?)```", (REPO / "docs/own-model.md").read_text(), re.DOTALL)
+    (tmp_path / "mine.py").write_text(code)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield bundle(tmp_path / "b", LABELS, flows(LABELS))
+    sys.modules.pop("mine", None)
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        ("mine:Net", "filters=4 epochs=20 rate=0.01"),
+        ("sklearn.ensemble:RandomForestClassifier", "n_estimators=15"),
+        ("sklearn.svm:SVC", "kernel=linear"),
+    ],
+)
+def test_it_learns_repeats_and_sees_no_held_out_label(path, method, settings):
+    metrics, before = loso(path, method, settings=settings)
+    assert metrics["uf1"] > 0.9
+    after = loso(bundle(path, [2] * 6 + LABELS[6:], flows(LABELS)), method, settings=settings)[1]
+    assert before.drop_columns("label").slice(0, 6) == after.drop_columns("label").slice(0, 6)
+
+
+def test_a_file_cannot_choose_the_code_that_runs(path, capsys):
+    train("fit", path, *options("mine:Net", "epochs=20 rate=0.01"), "--out", "model.npz")
+    loso(path, "mine:Net", settings="epochs=1")
+    for words in (["predict", "model.npz"], ["repeat", "out"]):
+        with pytest.raises(SystemExit, match="--trust"):
+            train(*words, path, "--out", "new")
+    train("predict", "model.npz", path, "--out", "new", "--trust", "mine:Net")
+    assert "0 6, 1 6, 2 6" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "message"),
+    [
+        ("mine.py:Net", "", "not an import path"),
+        ("yours:Net", "", "cannot be imported"),
+        ("mine:Nett", "", "no class or function 'Nett'"),
+        ("mine:Net", "filtres=3", "cannot be built"),
+        ("torch.nn:Flatten", "", "not logits for 3 classes"),
+        ("sklearn.linear_model:Ridge", "", "Use a classifier"),
+    ],
+)
+def test_faults(path, method, settings, message):
+    with pytest.raises(SystemExit, match=message):
+        loso(path, method, settings=settings)
+
+
+def test_its_sources_follow_imports_and_ignore_comments(path):
+    (path.parent / "parts").mkdir()
+    (path.parent / "mine.py").write_text("import numpy\nfrom parts.head import Net  # mine\n")
+    (path.parent / "parts/head.py").write_text("from . import sizes\n")
+    (path.parent / "parts/sizes.py").write_text("WIDTH = 3\n")
+    sources = method_sources("mine:Net")
+    assert set(sources) == {"mine", "parts.head", "parts.sizes"}
+    assert "#" not in sources["mine"]
+
+
+def test_the_workflow_reruns_it_when_its_source_changes(path):
+    source = path.parent / "nearest.py"
+    source.write_text("from sklearn.neighbors import KNeighborsClassifier as K\ndef build(): return K(1)\n")
+    config = {
+        "datasets": {"demo": {"subjects": 2, "clips": 3, "frames": 5}},
+        "features": {"faces": {"size": 64}},
+        "experiments": {"mine": {"bundle": "demo", "method": "nearest:build", "feature": "flow"}},
+    }
+    target = ["results/experiments/mine", "--cores", "1"]
+    assert "nearest:build on flow" in snakemake(path.parent, config, *target)
+    source.write_text(source.read_text() + "# no change\n")
+    assert "Nothing to be done" in snakemake(path.parent, config, *target, "-n")
+    source.write_text(source.read_text().replace("K(1)", "K(2)"))
+    assert re.findall(r"^(?:local)?rule (\w+):", snakemake(path.parent, config, *target, "-n"), re.M) == ["experiment"]
