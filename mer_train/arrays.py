@@ -21,9 +21,11 @@ def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray] | None:
-    """None if the file is missing, damaged, or holds anything but plain arrays."""
+    """None if the file is missing, damaged, holds anything but plain arrays, or would unpack to more than its size."""
     try:
         with path.open("rb") as file:
-            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            unpacked = sum(member.file_size for member in archive.zip.infolist())
+            return dict(archive) if unpacked <= path.stat().st_size else None
     except (OSError, ValueError, EOFError, BadZipFile, NotImplementedError, RuntimeError, MemoryError, zlib.error):
         return None

@@ -96,6 +96,9 @@ def test_damaged_newer_and_pickled_files_are_refused(tmp_path):
         np.savez(model, **arrays | change)
         with pytest.raises(SystemExit, match=message):
             predict(model, path)
+    np.savez_compressed(model, **arrays, more=np.zeros(10**7, np.uint8))
+    with pytest.raises(SystemExit, match="is not a model from mer-train fit"):
+        predict(model, path)
     model.write_bytes(whole[: len(whole) // 2])
     with pytest.raises(SystemExit, match="is damaged"):
         predict(model, path)
