@@ -1,13 +1,14 @@
 import json
 import re
 import shutil
+import sys
 
 import cv2
 import h5py
 import numpy as np
 import pytest
 import yaml
-from helpers import REPO, decode, edit_sheet, length, own_config, snakemake, write_video
+from helpers import REPO, decode, edit_sheet, length, own_config, run, snakemake, write_video
 
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
@@ -103,6 +104,14 @@ def test_a_config_fault_is_one_line_before_any_work(tmp_path):
     assert printed.splitlines()[-1] == "error: experiments.mine: there is no method 'ststnett'. Did you mean 'ststnet'?"
     assert "Traceback" not in printed
     assert not (tmp_path / "results").exists()
+
+
+def test_a_section_that_is_given_twice_is_refused(tmp_path):
+    (tmp_path / "my.yaml").write_text("features: {faces: {size: 64}}\ntargets: [demo]\nfeatures: {flow: {method: dis}}")
+    printed = run(
+        [sys.executable, "-m", "snakemake", "-s", REPO / "Snakefile", "--configfile=my.yaml"], tmp_path, False
+    )
+    assert printed.endswith("'features' is given on line 1 and again on line 3. Join the two.\n")
 
 
 def frames_of(project, clip):

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import STAGES
+from mer_prep.config.files import read_yaml
 from mer_prep.config.models import DATASETS, Bundle, Config, OnDisk
 from mer_prep.config.section import Section
 from mer_prep.errors import InputError, check_choice, suggest
@@ -21,16 +20,6 @@ SECTIONS: dict[str, type[Section] | tuple[str, Mapping[str, type[Section]]]] = {
     "bundles": Bundle,
     "experiments": Experiment,
 }
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        values = yaml.safe_load(path.read_bytes()) or {}
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}") from error
-    if not isinstance(values, dict):
-        raise InputError(f"{path} must hold keys such as `datasets:`.")
-    return values
 
 
 def load_config(user: Mapping[str, Any]) -> Config:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from mer_prep.config import load_config
+from mer_prep.config import load_config, read_yaml
 from mer_prep.config.experiments import Experiment
 from mer_prep.errors import InputError
 from mer_prep.paths import workflow_folder
@@ -74,6 +74,8 @@ class Pipeline:
 
     def __init__(self, workflow: Any, config: Mapping[str, Any], trainer: Callable[[Experiment], Trainer]) -> None:
         try:
+            for file in workflow.overwrite_configfiles:
+                read_yaml(file)  # Snakemake has read it, but takes a key that is given twice
             self.plan = plan = Plan(load_config(config), trainer)
             # On a cluster each job's process comes here too, and plans no more than its own subjects.
             self._targets = plan.targets() + target_reports(plan) if workflow.is_main_process else []
