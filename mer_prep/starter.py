@@ -39,10 +39,11 @@ def write_config(root: Path, out: Path, sheet: Path | None = None) -> list[str]:
         lines += [f"    landmarks: {_quoted(root / 'landmarks')}  # used in place of the detector"]
     lines += ["    exclude: []  # clips as subject/clip, or whole subjects"]
     lines += [f"  # {other}: {{reader: {other}, root: {_quoted(root)}}}  # is there too" for other in list(found)[1:]]
+    lines += ["", "features:", "  landmarks: {method: fan}  # or dlib, which is faster with no GPU"]
     lines += ["", "# Each bundle is written to results/bundles.", "bundles:"]
     lines += [f"  {name}: {{datasets: [{name}], features: [flow]}}", ""]
     task = f", task: {TASKS[reader]}" if reader in TASKS else ""
-    experiment = ["experiments:", f"  baseline: {{bundle: {name}, method: ststnet, feature: flow{task}}}"]
+    experiment = ["experiments:", f"  baseline: {{bundle: {name}, method: default, feature: flow{task}}}"]
     if all(len(set(values) - {None}) > 1 for values in ([c.label for c in clips], [c.subject for c in clips])):
         lines += ["# Leave-one-subject-out scores are written to results/experiments.", *experiment]
     else:

@@ -2,4 +2,3 @@
 
 # A file of this name in a dataset's root marks its clips, so that their scores carry that caveat.
 MARKER = "SYNTHETIC.txt"
-LAYOUT_NAMES = ("manifest", "casme", "casme2", "samm", "smic")
