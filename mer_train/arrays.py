@@ -4,7 +4,7 @@ import os
 import zlib
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -24,8 +24,8 @@ def load_arrays(path: Path) -> dict[str, np.ndarray] | None:
     """None if the file is missing, damaged, holds anything but plain arrays, or would unpack to more than its size."""
     try:
         with path.open("rb") as file:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            unpacked = sum(member.file_size for member in archive.zip.infolist())
-            return dict(archive) if unpacked <= path.stat().st_size else None
+            if sum(member.file_size for member in ZipFile(file).infolist()) > path.stat().st_size:
+                return None
+            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
     except (OSError, ValueError, EOFError, BadZipFile, NotImplementedError, RuntimeError, MemoryError, zlib.error):
         return None

@@ -69,4 +69,5 @@ def test_the_workflow_refuses_an_untrained_fans_landmarks(project, fan_weights):
     edit_sheet(project / "videos/clips.csv", lambda rows: rows[0].update(landmarks=""))
     config = own_config(features={}, weights=str(fan_weights[0].parent))
     last = snakemake(project, config, succeeds=False).splitlines()[-1]
-    assert last.startswith("error: mine/s01/clip01: the landmarks")
+    assert last.startswith("error: mine/s01/clip01: in videos/s01/clip01/")
+    assert ".jpg, the landmarks " in last

@@ -45,7 +45,7 @@ def test_the_papers_stages(project):
     done.config["features"] = FEATURES | {"evm": {"factor": 6}}
     done.edit_code("mer_prep/graph.py", "BORDER_REFLECT_101", "BORDER_REPLICATE")
     assert reran() == jobs("evm volume graph", "s01")
-    done.edit_code("mer_prep/template.py", "8 0 186", "8 0 187")
+    done.edit_code("mer_prep/lwm.py", "RIDGE = ", "RIDGE = 2 * ")
     done.edit_rows(lambda rows: rows[0].update(apex=rows[0]["offset"]))
     assert reran() == jobs("lwm evm volume apex shape graph", "s01")
     weights = done.code / "mer_prep/magnet/magnet-procedural.safetensors"
