@@ -1,7 +1,6 @@
 """What a colleague gets: the README, an export, and a comparison."""
 
 import re
-import shlex
 import shutil
 import sys
 import zipfile
@@ -81,15 +80,6 @@ def test_the_bare_install_runs_the_readmes_example(path):
     code += f"class Bare:\n def find_spec(name, *_):\n  if name in {absent}: raise ModuleNotFoundError(name)\n"
     code += f"sys.meta_path.insert(0, Bare)\n{example}print(arrays[1].tolist())"
     assert run([sys.executable, "-c", code], folder).strip() == "[1.0, 1.0]"
-
-
-def test_the_commands_in_the_docs_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_bundle("results/bundles/demo", CLIPS, {"flow": feature("crop", "flow")})
-    blocks = re.findall(r"```sh\n(.*?)```", (REPO / "docs/bundles.md").read_text(), re.DOTALL)
-    for program, *arguments in (shlex.split(line, comments=True) for line in "".join(blocks).splitlines()):
-        main(arguments) if program == "mer-cache" else run([sys.executable, *arguments], tmp_path)
-    assert open_bundle("received/shared").features == ["flow"]
 
 
 def test_a_face_is_exported_when_it_is_named(path, capsys):

@@ -1,0 +1,103 @@
+"""The manual's commands, run as a reader would run them, and its links."""
+
+import csv
+import fnmatch
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import DLIB_FILE, REPO, decode, run, snakemake, write_video
+
+from mer_prep.synthetic.layouts import write_dataset
+
+PAGES = [REPO / "README.md", *(REPO / "docs").glob("*.md")]
+DOWNLOADS = {"CASME": "casme", "CASME2": "casme2", "SAMM": "samm", "SMIC": "smic"}
+ENV = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A working folder, with synthetic downloads in `data`."""
+    folder = tmp_path_factory.mktemp("manual")
+    for name, layout in DOWNLOADS.items():
+        write_dataset(folder / "data" / name, layout, subjects=2, clips=3, frames=5, seed=0)
+        shutil.rmtree(folder / "data" / name / "landmarks")
+    (folder / "resources/weights").mkdir(parents=True)
+    (folder / "resources/weights" / DLIB_FILE.name).symlink_to(DLIB_FILE)
+    return folder
+
+
+def blocks(page, language):
+    """Each block of a page with its language, out of any list's indent, and with the downloads in `data`."""
+    text = re.sub(r"^   ", "", (REPO / page).read_text().replace("/data/", "data/"), flags=re.MULTILINE)
+    return re.findall(rf"```({language})\n(.*?)```", text, re.DOTALL)
+
+
+def follow(page, folder, config=None):
+    """Run a page's commands, and save its YAML as `config`. Returns what each command printed."""
+    printed = []
+    for language, block in blocks(page, "sh|yaml" if config else "sh"):
+        if language == "yaml":
+            (folder / config).write_text(block)
+            continue
+        for line in (line for line in block.splitlines() if not line.startswith("make ")):
+            if config and (folder / config).exists():  # FAN's weights would need a network
+                settings = yaml.safe_load((folder / config).read_text())
+                settings.setdefault("features", {})["landmarks"] = {"method": "dlib"}
+                (folder / config).write_text(yaml.safe_dump(settings))
+            printed.append(run(["bash", "-c", line], folder, env=ENV))
+    return printed
+
+
+def test_the_readme_goes_from_a_download_to_a_colleagues_scores(folder):
+    _, _, first, second, table, *_, scores = follow("README.md", folder, "my.yaml")
+    assert (folder / re.search(r"results/reports/bundles/\S+html", first)[0]).is_file()
+    assert set(re.findall(r"results/casme2/(\w+)/\w+\.h5", first)) == {"landmarks", "faces", "apex", "flow"}
+    assert set(re.findall(r"output: results/casme2/(\w+)/", second)) == {"tvl1"}
+    assert "baseline" in table
+    assert "with-tvl1" in table
+    assert "UF1" in scores
+
+
+def test_a_folder_of_videos_gets_predictions(folder):
+    (folder / "videos/ann").mkdir(parents=True)
+    frames = sorted(min(folder.glob("data/CASME2/*selected/sub01/*")).iterdir())
+    write_video(folder / "videos/ann/first.avi", [decode(file.read_bytes()) for file in frames])
+    follow("docs/predictions.md", folder, "clips.yaml")
+    [row] = csv.DictReader((folder / "predicted/predictions.csv").read_text("utf-8-sig").splitlines())
+    assert row["clip_id"] == "mine/ann/first"
+    assert row["predicted"] in {"negative", "positive", "surprise"}
+
+
+def test_the_pages_that_use_the_demo(tmp_path):
+    small = {"datasets": {"demo": {"subjects": 2, "clips": 3, "frames": 5}}}
+    snakemake(tmp_path, small | {"targets": ["demo-svm", "demo-ststnet"]})
+    (tmp_path / "mine.py").write_text(blocks("docs/own-model.md", "python")[0][1])
+    assert "same" in follow("docs/training.md", tmp_path)[-1]
+    assert "UF1" in follow("docs/own-model.md", tmp_path)[0]
+    assert len(follow("docs/bundles.md", tmp_path)) == 6
+
+
+@pytest.mark.parametrize("paper", ["stanet", "strcn", "supcon", "graph-tcn"])
+def test_a_papers_command_plans_the_experiments_that_its_table_compares(folder, paper):
+    command, compare = blocks(f"docs/{paper}.md", "sh")[0][1].splitlines()
+    (folder / "examples").mkdir(exist_ok=True)
+    example = (REPO / f"examples/{paper}.yaml").read_text()
+    (folder / f"examples/{paper}.yaml").write_text(example.replace("/data/", "data/"))
+    planned = run(["bash", "-c", command.replace("snakemake", "mer-prep run -n")], folder, env=ENV)
+    compared = fnmatch.filter(re.findall(r"output: (\S+)", planned), compare.split()[-1])
+    assert len(compared) == len(yaml.safe_load(example)["experiments"])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.is_file()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
