@@ -1,7 +1,18 @@
 """What to do about a library that cannot be imported."""
 
 EXTRAS = {
-    "prep": ("snakemake", "pydantic", "yaml", "python_calamine", "cv2", "skimage", "matplotlib"),
+    "prep": (
+        "snakemake",
+        "pydantic",
+        "yaml",
+        "python_calamine",
+        "cv2",
+        "numba",
+        "jinja2",
+        "PIL",
+        "skimage",
+        "matplotlib",
+    ),
     "deep": ("ptlflow", "face_alignment", "safetensors"),
     "train": ("torch", "sklearn"),
     "dlib": ("dlib",),
