@@ -33,7 +33,7 @@ def run_experiment(bundle: Path, request: Request, out: Path, means: Means) -> s
     run = Run(request.method, request.settings, len(classes), seed=0, device=device, weights=means.weights)
 
     out.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(means.scratch or out, out, request, chosen.hashes) as folder:
+    with scratch_folder(means.scratch, out, request, chosen.hashes) as folder:
         samples, owners = prepare_samples(chosen, request, folder / "inputs")
         problem = Problem(run, samples, folds[owners], folder)
         outcome = cross_predict(problem, request.seeds, means.workers or default_workers(device))

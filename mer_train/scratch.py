@@ -13,6 +13,7 @@ from typing import Any
 
 import mer_cache
 from mer_train.catalog import method_sources
+from mer_train.plugins import is_plugin
 from mer_train.request import Request
 
 LIBRARIES = ("mer-pipeline", "numpy", "scipy", "scikit-learn", "torch", "torchvision")
@@ -27,9 +28,12 @@ def library_versions() -> dict[str, str]:
 
 
 @contextmanager
-def scratch_folder(parent: Path, out: Path, request: Request, hashes: dict[str, str]) -> Iterator[Path]:
-    """A folder under `parent` that only the same data, settings and code find again. Success removes it."""
-    home = parent / f".unfinished-{_digest(os.fsdecode(out.resolve()))[:12]}"
+def scratch_folder(scratch: Path | None, out: Path, request: Request, hashes: dict[str, str]) -> Iterator[Path]:
+    """A folder that only the same data, settings and code find again. Success removes it from `out`.
+
+    In `scratch` its folds stay, so that a bundle that gains another feature costs its experiments no training.
+    """
+    home = (scratch or out) / f".folds-{_digest(os.fsdecode(out.resolve()))[:12]}"
     packages = (Path(__file__).parent, Path(mer_cache.__file__).parent)
     code = [path.read_text("utf-8") for package in packages for path in sorted(package.rglob("*.py"))]
     # A seed's folds are the same however many seeds follow it.
@@ -40,13 +44,14 @@ def scratch_folder(parent: Path, out: Path, request: Request, hashes: dict[str, 
     folder.mkdir(parents=True, exist_ok=True)
     try:
         yield folder
-    except BaseException:
+    finally:
         (folder / "inputs").unlink(missing_ok=True)
         with suppress(OSError):  # both stay if a fold has finished
             folder.rmdir()
             home.rmdir()
-        raise
-    shutil.rmtree(home, ignore_errors=True)
+    # A plug-in may depend on files and libraries that the digest does not see, so asking again must train it again.
+    if not scratch or is_plugin(request.method):
+        shutil.rmtree(home, ignore_errors=True)
 
 
 def _digest(value: Any) -> str:

@@ -58,6 +58,7 @@ def test_the_readme_goes_from_a_download_to_a_colleagues_scores(folder):
     assert (folder / re.search(r"results/reports/bundles/\S+html", first)[0]).is_file()
     assert set(re.findall(r"results/casme2/(\w+)/\w+\.h5", first)) == {"landmarks", "faces", "apex", "flow"}
     assert set(re.findall(r"output: results/casme2/(\w+)/", second)) == {"tvl1"}
+    assert "resuming: 2 of 2 folds" in (folder / "results/logs/experiments/baseline.log").read_text()
     assert "baseline" in table
     assert "with-tvl1" in table
     assert "UF1" in scores

@@ -102,8 +102,12 @@ def test_an_interrupted_run_goes_on_from_its_finished_folds(tmp_path, monkeypatc
     assert loso(path, "ststnet", *scratch)[1] == whole
     assert len(fitted) == 4
     assert "2 of 3 folds were finished" in capsys.readouterr().err
-    assert not any((tmp_path / "scratch").iterdir())
+    assert loso(path, "ststnet", *scratch)[1] == whole
+    assert len(fitted) == 4
+    assert {file.suffix for file in (tmp_path / "scratch").glob("*/*/*")} == {".npz"}
+    assert not list((tmp_path / "whole").glob(".*"))
 
+    bundle(path, LABELS, 2 * flows(LABELS))
     with pytest.raises(SystemExit, match="interrupted"):
         loso(path, "ststnet", *scratch)
     loso(path, "ststnet", *scratch, settings="epochs=2")
