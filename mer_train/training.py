@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from mer_train.errors import ExperimentError
 from mer_train.methods import Model, Prediction, Run
-from mer_train.replay import replayed
 from mer_train.samples import Inputs, Samples
 
 RESIDENT_BYTES = 1 << 28  # larger inputs are read a batch at a time
@@ -44,21 +43,8 @@ def train(
     epochs: int | None = None,
     stage: str = "training",
     schedule: Callable[[int], float] = lambda epoch: 1.0,
-    steady: bool = False,
 ) -> None:
-    """Lower `loss` of a batch's inputs and labels. `schedule` gives the factor of the rate, from epoch 0.
-
-    `steady` says that the step is one that `replayed` can take.
-    """
-
-    def step(inputs: Tensor, labels: Tensor) -> Tensor:
-        optimizer.zero_grad()
-        value = loss(inputs, labels)
-        value.backward()
-        optimizer.step()
-        return value.detach()
-
-    take = replayed(step, optimizer) if steady and run.device != "cpu" else step
+    """Lower `loss` of a batch's inputs and labels. `schedule` gives the factor of the rate, from epoch 0."""
     targets, losses = torch.from_numpy(labels).to(run.device), run.losses.setdefault(stage, [])
     epochs = epochs or run.settings["epochs"]
     for epoch in range(epochs):
@@ -66,7 +52,11 @@ def train(
             group["lr"] = optimizer.defaults["lr"] * schedule(epoch)
         total = torch.zeros((), device=run.device)
         for batch in _batches(len(labels), run.settings["batch"]):
-            total.add_(take(read(batch), targets[batch.to(run.device, non_blocking=True)]), alpha=len(batch))
+            optimizer.zero_grad()
+            value = loss(read(batch), targets[batch.to(run.device, non_blocking=True)])
+            value.backward()
+            optimizer.step()
+            total.add_(value.detach(), alpha=len(batch))
         losses.append(total.item() / len(labels))
         if not math.isfinite(losses[-1]):
             raise ExperimentError(f"{run.method} diverged. Lower its rate.")
@@ -74,15 +64,13 @@ def train(
             print(f"{stage}: epoch {epoch + 1} of {epochs}, loss {losses[-1]:.4f}", file=sys.stderr, flush=True)
 
 
-def fit_classifier(
-    network: nn.Module, samples: Samples, optimizer: torch.optim.Optimizer, run: Run, steady: bool = True
-) -> Model:
+def fit_classifier(network: nn.Module, samples: Samples, optimizer: torch.optim.Optimizer, run: Run) -> Model:
     """Plain cross-entropy, with the settings `epochs` and `batch`."""
 
     def loss(inputs: Tensor, labels: Tensor) -> Tensor:
         return nn.functional.cross_entropy(network(inputs), labels)
 
-    train(reader(samples.inputs, run.device), samples.labels, loss, optimizer, run, steady=steady)
+    train(reader(samples.inputs, run.device), samples.labels, loss, optimizer, run)
     return state(network)
 
 

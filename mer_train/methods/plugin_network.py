@@ -40,7 +40,7 @@ def fit_network(network: nn.Module, samples: Samples, run: Run) -> Model:
     wrapped.standardize.fit(samples.inputs)
     _materialize(wrapped, samples.inputs, run)
     optimizer = torch.optim.Adam(wrapped.parameters(), run.settings["rate"])
-    return training.fit_classifier(wrapped.train(), samples, optimizer, run, steady=False)
+    return training.fit_classifier(wrapped.train(), samples, optimizer, run)
 
 
 def predict_network(network: nn.Module, model: Model, inputs: Inputs, run: Run) -> Prediction:
