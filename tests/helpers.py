@@ -1,5 +1,6 @@
 import csv
 import os
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -14,6 +15,7 @@ from mer_prep.stages.base import Context, Item
 
 REPO = Path(__file__).resolve().parents[1]
 SHARED = REPO.parent / "shared" / "data"
+PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 DLIB_FILE = Path(find_spec("face_recognition_models").origin).parent / "models/shape_predictor_68_face_landmarks.dat"
 
 
@@ -28,8 +30,8 @@ def own_config(**changes):
 
 
 def snakemake(folder, config, *arguments, code=REPO, succeeds=True, env=None):
-    """Run the workflow in `folder`, and return what it printed."""
-    (folder / "my.yaml").write_text(yaml.safe_dump(config))
+    """Run the workflow in `folder`, and return what it printed. `config` is a dict, or the file's text."""
+    (folder / "my.yaml").write_text(config if isinstance(config, str) else yaml.safe_dump(config))
     command = [sys.executable, "-m", "snakemake", "-s", code / "Snakefile", *arguments, "--configfile", "my.yaml"]
     return run(command, folder, succeeds, env)
 
@@ -40,6 +42,13 @@ def run(command, folder, succeeds=True, env=None):
     )
     assert (result.returncode == 0) == succeeds, result.stdout
     return result.stdout
+
+
+def code_blocks(languages, *pages):
+    """The language and the code of each block of Markdown files, out of any list's indent."""
+    text = "".join(page.read_text("utf-8") for page in pages)
+    found = re.findall(rf"^( *)```({languages})\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE)
+    return [(language, re.sub(f"^{indent}", "", code, flags=re.MULTILINE)) for indent, language, code in found]
 
 
 def edit_sheet(path, change):

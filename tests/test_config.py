@@ -2,7 +2,7 @@ import re
 
 import pytest
 import yaml
-from helpers import REPO
+from helpers import PAGES, REPO, code_blocks
 
 from mer_prep.config import Config, load_config
 from mer_prep.config.experiments import Experiment
@@ -70,10 +70,9 @@ def test_a_users_file_is_merged_over_the_shipped_one():
 
 
 def test_every_config_in_the_docs_loads():
-    pages = "".join(page.read_text() for page in [REPO / "README.md", *(REPO / "docs").rglob("*.md")])
-    examples = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
+    examples = code_blocks("yaml", *PAGES)
     assert len(examples) >= 3
-    for example in examples:
+    for _, example in examples:
         assert load_config(yaml.safe_load(re.sub(r"/data/\w+", "videos", example))).targets
 
 

@@ -7,7 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from helpers import REPO, run
+from helpers import REPO, code_blocks, run
 
 from mer_cache import FeatureRows, Row, open_bundle, verify_bundle, write_bundle
 from mer_cache.citations import CITATIONS
@@ -74,7 +74,7 @@ def test_an_export_leaves_out_whatever_may_show_a_face_and_says_so(path, capsys)
 def test_the_bare_install_runs_the_readmes_example(path):
     main(["export", str(path)])
     folder = unpacked("set.zip").path
-    [example] = re.findall(r"```python\n(.*?)```", (folder / "README.md").read_text("utf-8"), re.DOTALL)
+    [(_, example)] = code_blocks("python", folder / "README.md")
     absent = ["torch", "cv2", "snakemake", "yaml", "pandas", "mer_prep", "mer_train"]
     code = f"import sys; sys.path.insert(0, {str(REPO)!r})\n"
     code += f"class Bare:\n def find_spec(name, *_):\n  if name in {absent}: raise ModuleNotFoundError(name)\n"

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import DLIB_FILE, REPO, decode, run, snakemake, write_video
+from helpers import DLIB_FILE, PAGES, REPO, code_blocks, decode, run, snakemake, write_video
 
+from mer_cache import open_bundle
 from mer_prep.synthetic.layouts import write_dataset
 
-PAGES = [REPO / "README.md", *(REPO / "docs").glob("*.md")]
 DOWNLOADS = {"CASME": "casme", "CASME2": "casme2", "SAMM": "samm", "SMIC": "smic"}
 ENV = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
@@ -31,16 +31,11 @@ def folder(tmp_path_factory):
     return folder
 
 
-def blocks(page, language):
-    """Each block of a page with its language, out of any list's indent, and with the downloads in `data`."""
-    text = re.sub(r"^   ", "", (REPO / page).read_text().replace("/data/", "data/"), flags=re.MULTILINE)
-    return re.findall(rf"```({language})\n(.*?)```", text, re.DOTALL)
-
-
 def follow(page, folder, config=None):
     """Run a page's commands, and save its YAML as `config`. Returns what each command printed."""
     printed = []
-    for language, block in blocks(page, "sh|yaml" if config else "sh"):
+    for language, code in code_blocks("sh|yaml" if config else "sh", REPO / page):
+        block = code.replace("/data/", "data/")
         if language == "yaml":
             (folder / config).write_text(block)
             continue
@@ -77,15 +72,16 @@ def test_a_folder_of_videos_gets_predictions(folder):
 def test_the_pages_that_use_the_demo(tmp_path):
     small = {"datasets": {"demo": {"subjects": 2, "clips": 3, "frames": 5}}}
     snakemake(tmp_path, small | {"targets": ["demo-svm", "demo-ststnet"]})
-    (tmp_path / "mine.py").write_text(blocks("docs/own-model.md", "python")[0][1])
+    (tmp_path / "mine.py").write_text(code_blocks("python", REPO / "docs/own-model.md")[0][1])
     assert "same" in follow("docs/training.md", tmp_path)[-1]
     assert "UF1" in follow("docs/own-model.md", tmp_path)[0]
     assert len(follow("docs/bundles.md", tmp_path)) == 6
+    assert open_bundle(tmp_path / "received/shared").features == ["apex", "flow"]
 
 
 @pytest.mark.parametrize("paper", ["stanet", "strcn", "supcon", "graph-tcn"])
 def test_a_papers_command_plans_the_experiments_that_its_table_compares(folder, paper):
-    command, compare = blocks(f"docs/{paper}.md", "sh")[0][1].splitlines()
+    command, compare = code_blocks("sh", REPO / f"docs/{paper}.md")[0][1].splitlines()
     (folder / "examples").mkdir(exist_ok=True)
     example = (REPO / f"examples/{paper}.yaml").read_text()
     (folder / f"examples/{paper}.yaml").write_text(example.replace("/data/", "data/"))

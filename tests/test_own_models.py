@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from experiments import LABELS, bundle, flows, loso, options, train
-from helpers import REPO, snakemake
+from helpers import REPO, code_blocks, snakemake
 
 from mer_train.catalog import method_sources
 
@@ -13,7 +13,7 @@ from mer_train.catalog import method_sources
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     """A bundle, in a working folder that has the docs' `mine.py`."""
-    [code] = re.findall(r"```python\n(.*?)```", (REPO / "docs/own-model.md").read_text(), re.DOTALL)
+    [(_, code)] = code_blocks("python", REPO / "docs/own-model.md")
     (tmp_path / "mine.py").write_text(code)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))

@@ -1,14 +1,12 @@
 import json
-import re
 import shutil
-import sys
 
 import cv2
 import h5py
 import numpy as np
 import pytest
 import yaml
-from helpers import REPO, decode, edit_sheet, length, own_config, run, snakemake, write_video
+from helpers import PAGES, REPO, code_blocks, decode, edit_sheet, length, own_config, snakemake, write_video
 
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
@@ -107,10 +105,8 @@ def test_a_config_fault_is_one_line_before_any_work(tmp_path):
 
 
 def test_a_section_that_is_given_twice_is_refused(tmp_path):
-    (tmp_path / "my.yaml").write_text("features: {faces: {size: 64}}\ntargets: [demo]\nfeatures: {flow: {method: dis}}")
-    printed = run(
-        [sys.executable, "-m", "snakemake", "-s", REPO / "Snakefile", "--configfile=my.yaml"], tmp_path, False
-    )
+    config = "features: {faces: {size: 64}}\ntargets: [demo]\nfeatures: {flow: {method: dis}}"
+    printed = snakemake(tmp_path, config, succeeds=False)
     assert printed.endswith("'features' is given on line 1 and again on line 3. Join the two.\n")
 
 
@@ -224,9 +220,8 @@ def test_light_environments_have_no_torch():
 
 def test_the_python_in_the_docs_runs(demo, monkeypatch):
     monkeypatch.chdir(demo[0])
-    pages = "".join(page.read_text() for page in sorted((REPO / "docs").glob("*.md")))
     names = dict.fromkeys(("first", "second"), np.zeros((40, 50, 3), np.uint8))
-    for example in re.findall(r"```python\n(.*?)```", pages, re.DOTALL):
+    for _, example in code_blocks("python", *PAGES):
         exec(example, names)
     assert len(names["flows"]) == len(names["labels"]) == 24
     assert names["flow"].shape == (40, 50, 2)
