@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.material import Material, placed, recorded
 from mer_prep.affine import pixel_grid
 from mer_prep.crop import sample
-from mer_prep.face import eye_distance
+from mer_prep.face import LOWER_LIP, MOUTH_CORNERS, UPPER_LIP, eye_distance
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.script import script
 
@@ -48,7 +48,8 @@ def _parted(image: np.ndarray, landmarks: np.ndarray, gap: float) -> tuple[np.nd
     """The face with its lower lip and chin dropped by up to `gap` pixels, and that flow. The mouth's inside is dark."""
     grid, unit = pixel_grid(image.shape), eye_distance(landmarks)
     x, y = grid[..., 0], grid[..., 1]
-    line = (landmarks[[48, 61, 62, 63, 54]] + landmarks[[48, 67, 66, 65, 54]]) / 2
+    left, right = MOUTH_CORNERS
+    line = (landmarks[[left, *UPPER_LIP, right]] + landmarks[[left, *LOWER_LIP, right]]) / 2
     below = y - np.interp(x, *line.T)
     across = np.cos(np.pi * np.clip((x - line[[0, -1], 0].mean()) / np.ptp(line[:, 0]), -0.5, 0.5)) ** 2
 

@@ -24,7 +24,7 @@ def run(material: Material) -> None:
         faces, to_source, motions = aligned(frames, points[0])
         for kind, start in _starts(points).items():
             landmarks = transform(np.linalg.inv(motions[start] @ to_source), points[start])
-            inside, bridge = face.region(CROP.size, landmarks), face.region(CROP.size, landmarks[27:30], 8)
+            inside, bridge = face.region(CROP.size, landmarks), face.region(CROP.size, landmarks[face.NOSE_BRIDGE], 8)
             first, second = faces[start], faces[start + GAP]
             for name, method in methods.items():
                 forward, backward = method(first, second), method(second, first)
@@ -44,8 +44,8 @@ def run(material: Material) -> None:
 
 def _starts(points: np.ndarray) -> dict[str, int]:
     """The first frames of a video's pairs, chosen by its landmarks."""
-    eyes = length(points[:, [37, 38, 43, 44]] - points[:, [41, 40, 47, 46]]).mean(axis=1)
-    mouth = length(points[:, 61:64] - points[:, 67:64:-1]).mean(axis=1)
+    eyes = length(points[:, face.UPPER_LIDS] - points[:, face.LOWER_LIDS]).mean(axis=1)
+    mouth = length(points[:, face.UPPER_LIP] - points[:, face.LOWER_LIP]).mean(axis=1)
     return {
         "any moment": FRAMES // 2,
         "the eyes closing fastest": int((eyes[GAP:] - eyes[:-GAP]).argmin()),

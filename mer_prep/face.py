@@ -3,11 +3,43 @@
 import cv2
 import numpy as np
 
-BROWS = slice(17, 27)
-LEFT_EYE = slice(36, 42)
-RIGHT_EYE = slice(42, 48)
-MOUTH = slice(48, 68)
-INNER = slice(17, 68)
+# Lines run from left to right, or downward. Rings start at their left corner and run clockwise.
+JAW = [*range(17)]
+LEFT_BROW, RIGHT_BROW = [*range(17, 22)], [*range(22, 27)]
+NOSE_RIDGE, NOSE_BASE = [*range(27, 31)], [*range(31, 36)]
+LEFT_EYE, RIGHT_EYE = [*range(36, 42)], [*range(42, 48)]
+OUTER_LIPS, INNER_LIPS = [*range(48, 60)], [*range(60, 68)]
+
+BROWS = LEFT_BROW + RIGHT_BROW
+NOSE = NOSE_RIDGE + NOSE_BASE
+MOUTH = OUTER_LIPS + INNER_LIPS
+INNER = BROWS + NOSE + LEFT_EYE + RIGHT_EYE + MOUTH
+CHIN, CHIN_TIP = JAW[6:11], JAW[8]
+NOSE_BRIDGE, NOSE_TIP, UNDER_NOSE = NOSE_RIDGE[:3], NOSE_RIDGE[3], NOSE_BASE[2]
+MOUTH_CORNERS, INNER_CORNERS = OUTER_LIPS[::6], INNER_LIPS[::4]
+# Each point of an upper edge faces the one at the same position of the lower edge.
+UPPER_LIDS, LOWER_LIDS = LEFT_EYE[1:3] + RIGHT_EYE[1:3], LEFT_EYE[:3:-1] + RIGHT_EYE[:3:-1]
+UPPER_LIP, LOWER_LIP = INNER_LIPS[1:4], INNER_LIPS[:4:-1]
+
+PARTS = {
+    "jaw": JAW,
+    "left brow": LEFT_BROW,
+    "right brow": RIGHT_BROW,
+    "nose": NOSE,
+    "left eye": LEFT_EYE,
+    "right eye": RIGHT_EYE,
+    "outer lip": OUTER_LIPS,
+    "inner lip": INNER_LIPS,
+}
+
+# Runs of landmarks that a mirror reverses, and for each landmark its twin on the other side.
+_RUNS = [JAW, BROWS, NOSE_BASE, LEFT_EYE[:4] + RIGHT_EYE[:4], LEFT_EYE[4:] + RIGHT_EYE[4:]]
+_RUNS += [OUTER_LIPS[:7], OUTER_LIPS[7:], INNER_LIPS[:5], INNER_LIPS[5:], *([point] for point in NOSE_RIDGE)]
+MIRROR = {point: twin for run in _RUNS for point, twin in zip(run, reversed(run), strict=True)}
+
+
+def closed(ring: list[int]) -> list[int]:
+    return [*ring, ring[0]]
 
 
 def eye_centres(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -47,5 +79,4 @@ def skin_region(shape: tuple[int, ...], landmarks: np.ndarray) -> np.ndarray:
 
 def landmark_name(index: int) -> str:
     """Such as `left brow 17`."""
-    ends = {17: "jaw", 22: "left brow", 27: "right brow", 36: "nose", 42: "left eye", 48: "right eye", 60: "outer lip"}
-    return f"{next((part for end, part in ends.items() if index < end), 'inner lip')} {index}"
+    return f"{next(name for name, part in PARTS.items() if index in part)} {index}"

@@ -5,11 +5,14 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from mer_prep import face
 from mer_prep.affine import pixel_grid
 
 PATCH = 7
-NODES = [*range(17, 27), *(point for point in range(48, 68) if point not in (60, 64))]
-_CHAINS = [range(17, 22), range(22, 27), [*range(48, 60), 48], [48, 61, 62, 63, 54, 65, 66, 67, 48]]
+NODES = [point for point in face.BROWS + face.MOUTH if point not in face.INNER_CORNERS]
+_LEFT, _RIGHT = face.MOUTH_CORNERS
+_OPENING = [_LEFT, *face.UPPER_LIP, _RIGHT, *reversed(face.LOWER_LIP)]
+_CHAINS = [face.LEFT_BROW, face.RIGHT_BROW, face.closed(face.OUTER_LIPS), face.closed(_OPENING)]
 # Neighbours along a brow or a lip, as positions in NODES.
 EDGES = np.array([[NODES.index(a), NODES.index(b)] for chain in _CHAINS for a, b in pairwise(chain)], np.uint8)
 

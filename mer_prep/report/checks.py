@@ -109,6 +109,6 @@ def motion_sizes(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray) -> 
     views = (resample(grey(image), to_image, VIEW, rough=True) for image in (onset, apex))
     lengths = np.linalg.norm(subpixel_flow(*views), axis=2) / unit
     skin = face.skin_region(VIEW, points)
-    upper = lengths[skin & (np.arange(VIEW[0]) < points[33, 1])[:, None]]
+    upper = lengths[skin & (np.arange(VIEW[0]) < points[face.UNDER_NOSE, 1])[:, None]]
     quarter, half = np.quantile(upper, [0.25, 0.5])
     return float(quarter), float(np.quantile(lengths[skin], 0.98) - half)

@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from mer_prep import face
 from mer_prep.affine import pixel_grid
-from mer_prep.face import skin_region
 
 WIDTH = 176  # pixels of a JPEG
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
@@ -46,9 +46,9 @@ def path(lines: Iterable[np.ndarray]) -> str:
 
 def strokes(landmarks: np.ndarray) -> list[np.ndarray]:
     """The 68 points as the lines of a drawn face: the jaw, the ridge of the nose, then the rest."""
-    opened = [range(17), range(27, 31), range(17, 22), range(22, 27), range(31, 36)]
-    closed = [range(36, 42), range(42, 48), range(48, 60), range(60, 68)]
-    return [landmarks[run] for run in (*map(list, opened), *([*ring, ring[0]] for ring in closed))]
+    lines = [face.JAW, face.NOSE_RIDGE, face.LEFT_BROW, face.RIGHT_BROW, face.NOSE_BASE]
+    rings = [face.LEFT_EYE, face.RIGHT_EYE, face.OUTER_LIPS, face.INNER_LIPS]
+    return [landmarks[run] for run in (*lines, *map(face.closed, rings))]
 
 
 def stretched(values: np.ndarray) -> np.ndarray:
@@ -62,7 +62,7 @@ def heat(values: np.ndarray) -> np.ndarray:
 
 def skin_top(values: np.ndarray, landmarks: np.ndarray) -> float:
     """What nearly all of a map stays under, leaving out the background and a blink."""
-    skin = skin_region(values.shape, landmarks)
+    skin = face.skin_region(values.shape, landmarks)
     return float(np.quantile(values[skin] if skin.any() else values, 0.995))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from mer_prep import face
 from mer_prep.spotters.lbp import lbp_codes
 
-REGIONS = [[*range(17, 22), *range(36, 42)], [*range(22, 27), *range(42, 48)], list(range(48, 68))]
+REGIONS = [face.LEFT_BROW + face.LEFT_EYE, face.RIGHT_BROW + face.RIGHT_EYE, face.MOUTH]
 MARGIN = 0.1  # eye distances around each region's landmarks
 
 
