@@ -4,7 +4,7 @@ datasets:
   demo: {reader: synthetic}
 
 features:
-  landmarks: {stage: landmarks, method: fan}
+  landmarks: {stage: landmarks, method: mesh}
   faces: {stage: crop, from: landmarks}
   lwm: {stage: lwm, from: faces}
   evm: {stage: evm, from: lwm}

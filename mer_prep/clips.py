@@ -1,8 +1,12 @@
 """A clip, as a reader describes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+# One of several faces: by its side of the image, or by a point (x, y) on it, in the onset frame's pixels.
+FaceChoice = Literal["left", "right"] | Sequence[float]
 
 
 @dataclass
@@ -19,6 +23,7 @@ class Clip:
     apex: int | None = None
     offset: int | None = None
     landmarks: Path | None = None
+    face: FaceChoice | None = None  # with none, the clearly largest
     objective: int | None = None  # its class by action units, 1 to 7
     sheet: Path | None = None  # that lists it
     problem: str | None = None  # why it cannot be processed

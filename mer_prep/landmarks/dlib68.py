@@ -5,8 +5,8 @@ from pathlib import Path
 import dlib
 import numpy as np
 
-from mer_prep.landmarks import Detector
-from mer_prep.landmarks.search import find_face
+from mer_prep.landmarks import Detector, Found
+from mer_prep.landmarks.search import Search
 from mer_prep.weights import loading
 
 
@@ -16,10 +16,11 @@ def load(weights: list[Path], device: str) -> Detector:
         predictor = dlib.shape_predictor(str(weights[0]))
 
     def boxes(image: np.ndarray) -> np.ndarray:
-        return np.array([(box.left(), box.top(), box.right(), box.bottom()) for box in detector(image)])
+        found, scores, _ = detector.run(image)
+        return np.array([(b.left(), b.top(), b.right(), b.bottom(), s) for b, s in zip(found, scores, strict=True)])
 
-    def detect(image: np.ndarray) -> np.ndarray:
-        box = dlib.rectangle(*(round(edge) for edge in find_face(image, boxes)))
-        return np.array([(point.x, point.y) for point in predictor(image, box).parts()], float)
+    def fit(image: np.ndarray, box: np.ndarray) -> Found:
+        shape = predictor(image, dlib.rectangle(*(round(edge) for edge in box)))
+        return Found(np.array([(point.x, point.y) for point in shape.parts()], float))
 
-    return detect
+    return Search(boxes, fit, smallest=76, close_up=200)

@@ -8,8 +8,8 @@ import torch
 from face_alignment.models import FAN
 
 from mer_prep.devices import torch_device
-from mer_prep.landmarks import Detector
-from mer_prep.landmarks.search import find_face
+from mer_prep.landmarks import Detector, Found
+from mer_prep.landmarks.search import Search
 from mer_prep.weights import loading
 
 
@@ -34,9 +34,9 @@ def load(weights: list[Path], device: str) -> Detector:
         )
 
     def boxes(image: np.ndarray) -> np.ndarray:
-        return np.array([box[:4] for box in aligner.face_detector.detect_from_image(image)])
+        return np.array(aligner.face_detector.detect_from_image(image))
 
-    def detect(image: np.ndarray) -> np.ndarray:
-        return aligner.get_landmarks_from_image(image, [find_face(image, boxes)])[0].astype(float)
+    def fit(image: np.ndarray, box: np.ndarray) -> Found:
+        return Found(aligner.get_landmarks_from_image(image, [box])[0].astype(float))
 
-    return detect
+    return Search(boxes, fit, smallest=40, close_up=128)

@@ -1,37 +1,99 @@
-"""Find the subject's face with any detector, in a full frame or in one that is already cropped."""
+"""Find the faces in a frame with any detector: of any size, any way up, in any light, and cut by the frame's edge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from mer_prep.errors import InputError
+from mer_prep.affine import similarity, transform, window
+from mer_prep.clips import FaceChoice
+from mer_prep.landmarks import Found
+from mer_prep.landmarks.choice import CLEARLY_LARGER, centre_of, choose, is_on, width_of
+from mer_prep.landmarks.views import brightened, cut_out, turned
 
-# (longer side in pixels, border as a share of it). Detectors miss a face that fills the image, and a small one.
-ATTEMPTS = ((400, 0.2), (1280, 0.0))
+EVERY_WAY, UPRIGHT = (0, 1, 2, 3), (0,)  # quarter turns
+SMALLEST_FACE = 44  # pixels across, which puts the eyes about 20 apart
 
 
-def find_face(image: np.ndarray, detect: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """The face's box (left, top, right, bottom) in the image, given a function from an image to N×4 boxes."""
-    for side, border in ATTEMPTS:
-        scale, margin = side / max(image.shape[:2]), round(side * border)
+class Sighting(NamedTuple):
+    """A detector's box, in the frame's pixels."""
+
+    score: float
+    turn: int  # that made the face upright
+    centre: np.ndarray
+    size: np.ndarray
+
+
+@dataclass(frozen=True)
+class Search:
+    """A `Detector`, made of the two halves of a method. Each needs to know upright faces only."""
+
+    # From an image to a row for each face: left, top, right, bottom, and a score that grows with certainty.
+    boxes: Callable[[np.ndarray], np.ndarray]
+    # From an image and a box's four edges to the landmarks, or to None if it holds no face after all.
+    fit: Callable[[np.ndarray, np.ndarray], Found | None]
+    # `boxes` is relied on for faces from this width in pixels to twice as much.
+    smallest: int
+    # The side of a square in which `boxes` best sees a face that is half as wide.
+    close_up: int
+
+    def __call__(self, image: np.ndarray, choice: FaceChoice | None = None) -> Found:
+        faces: list[Found] = []
+        # From the largest faces down, an octave at a time, until no smaller one could change the answer.
+        searched, width, widest = np.inf, 0.45 * min(image.shape[:2]), 0.0
+        while searched > (least := max(widest / CLEARLY_LARGER, SMALLEST_FACE)):
+            width = max(width, least)
+            for sighting in self._scan(image, width, EVERY_WAY if widest < searched else UPRIGHT):
+                if any(is_on(face, sighting.centre) for face in faces):
+                    continue
+                found = self._examine(image, sighting)
+                if found and not any(is_on(face, centre_of(found)) for face in faces):
+                    faces.append(found)
+            searched, width = width, width / 2
+            if choice is None:
+                widest = max(map(width_of, faces), default=0)
+        return choose(faces, choice)
+
+    def _scan(self, image: np.ndarray, width: float, turns: Sequence[int]) -> list[Sighting]:
+        """Look over the whole image for faces that are `width` to twice `width` pixels wide."""
+        size, scale = np.array(image.shape[1::-1]), self.smallest / width
         smooth = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-        view = cv2.resize(image, None, fx=scale, fy=scale, interpolation=smooth)
-        view = cv2.copyMakeBorder(view, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-        boxes = (np.reshape(detect(view), (-1, 4)) - margin + 0.5) / scale - 0.5
-        if len(boxes):
-            break
-    return boxes[_main_face((boxes[:, 2] - boxes[:, 0]).tolist())]
+        view = cv2.resize(image, np.ceil(scale * size).astype(int), interpolation=smooth)
+        # Detectors miss a face that fills the image or runs over its edge.
+        margin = round(0.6 * self.smallest)
+        to_image = window(np.zeros(2), size, view.shape) @ similarity(1, 0, np.full(2, margin), np.zeros(2))
+        view = cv2.copyMakeBorder(brightened(view), margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+        return self._sightings(view, to_image, turns)
 
+    def _examine(self, image: np.ndarray, sighting: Sighting) -> Found | None:
+        """Look again from close up, every way: detectors also fire on a face that is upside down, but less."""
+        side, width = self.close_up, sighting.size.mean()
+        to_image = similarity(2 * width / side, 0, np.full(2, (side - 1) / 2), sighting.centre)
+        view = cut_out(image, to_image, side)
+        skin = view[side // 4 : -side // 4, side // 4 : -side // 4]
+        for closer in self._sightings(brightened(view, skin), to_image, EVERY_WAY):
+            if np.linalg.norm(closer.centre - sighting.centre) < width / 2:
+                return self._landmarks(brightened(image, skin), closer)
+        return None
 
-def _main_face(widths: list[float]) -> int:
-    """Which of the detected faces is the subject's: the only one, or one that is clearly the largest."""
-    if not widths:
-        raise InputError("no face was found.")
-    order = np.argsort(widths)[::-1]
-    if len(order) > 1 and widths[order[0]] < 1.5 * widths[order[1]]:
-        raise InputError(
-            f"there are {len(order)} faces and none is clearly the largest. "
-            "Crop the video to one, or give its landmarks."
-        )
-    return int(order[0])
+    def _sightings(self, view: np.ndarray, to_image: np.ndarray, turns: Sequence[int]) -> list[Sighting]:
+        """The surest first, and the upright first among equals."""
+        sightings = []
+        for turn in turns:
+            upright, to_view = turned(view, turn)
+            for *box, score in self.boxes(upright):
+                first, last = transform(to_image @ to_view, np.reshape(box, (2, 2)))
+                sightings.append(Sighting(score, turn, (first + last) / 2, np.abs(last - first)))
+        return sorted(sightings, key=lambda sighting: -sighting.score)
+
+    def _landmarks(self, image: np.ndarray, sighting: Sighting) -> Found | None:
+        upright, to_image = turned(image, sighting.turn)
+        corners = transform(np.linalg.inv(to_image), sighting.centre + np.outer([-0.5, 0.5], sighting.size))
+        if not (found := self.fit(upright, np.sort(corners, axis=0).ravel())):
+            return None
+        points, surface = found
+        if surface is not None:
+            surface = np.column_stack([transform(to_image, surface[:, :2]), surface[:, 2]])
+        return Found(transform(to_image, points), surface)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -88,7 +89,7 @@ class Plan:
         found = self.contents.sha256(weights.path) if weights.path.is_file() else weights.pin
         identity = weights.pin if weights.pin and found.startswith(weights.pin) else found
         output = weights_note(f"{file_name(weights.path.name)}-{identity[:12]}")
-        arguments = {"path": weights.path, "url": weights.url, "pin": weights.pin, "output": output}
+        arguments = asdict(weights) | {"output": output}
         return Job(output, identity, "mer_prep.weights:provide", arguments, needs_file=weights.path)
 
     @once
