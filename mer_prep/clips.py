@@ -1,5 +1,6 @@
 """A clip, as a reader describes it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,16 @@ from typing import Any, Literal
 
 # One of several faces: by its side of the image, or by a point (x, y) on it, in the onset frame's pixels.
 FaceChoice = Literal["left", "right"] | Sequence[float]
+FACE_CHOICES = "left, right or a point's x and y in pixels"
+
+
+def parse_face(text: str) -> FaceChoice | None:
+    """`left`, `right`, or a point such as `320 240`, `320,240` or `[320, 240]`. None if it is none of them."""
+    if (side := text.strip().lower()) in ("left", "right"):
+        return "left" if side == "left" else "right"
+    number = r"([0-9]{1,6}(?:\.[0-9]+)?)"
+    point = re.fullmatch(rf"{number}(?: *[,;] *| +){number}", text.strip("[]() "))
+    return (float(point[1]), float(point[2])) if point else None
 
 
 @dataclass

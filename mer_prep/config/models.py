@@ -1,11 +1,11 @@
 """Every key of the configuration, with its type and default. Features and experiments have their own files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
-from mer_prep.clips import Clip
+from mer_prep.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
 from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import Feature
 from mer_prep.config.section import Section
@@ -27,16 +27,28 @@ class OnDisk(Dataset):
     root: UserPath
     sheet: UserPath | None = None
     landmarks: UserPath | None = None
+    face: Literal["left", "right"] | tuple[float, float] | None = None
+
+    @field_validator("face", mode="before")
+    @classmethod
+    def _as_in_a_sheet(cls, face: object) -> FaceChoice | None:
+        if face is None:
+            return None
+        if not (choice := parse_face(str(face))):
+            raise ValueError(f"{face!r} will not do. Give {FACE_CHOICES}, such as [320, 240].")
+        return choice
 
     def read(self, name: str) -> list[Clip]:
-        return read_dataset(name, self.reader, self.root, self.sheet, self.landmarks, self.exclude)
+        return read_dataset(name, self.reader, self.root, self.sheet, self.landmarks, self.exclude, face=self.face)
 
 
 class Published(OnDisk):
     cropped: bool = False
 
     def read(self, name: str) -> list[Clip]:
-        return read_dataset(name, self.reader, self.root, self.sheet, self.landmarks, self.exclude, self.cropped)
+        return read_dataset(
+            name, self.reader, self.root, self.sheet, self.landmarks, self.exclude, self.cropped, self.face
+        )
 
 
 class Synthetic(Dataset):

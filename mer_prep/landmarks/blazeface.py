@@ -9,6 +9,7 @@ from mer_prep.affine import pixel_grid, similarity
 from mer_prep.landmarks.views import cut_out
 
 SIDE = 128
+OUTPUTS = ["classificators", "regressors"]
 OVERLAP = 40  # of neighbouring tiles, so that most of any face that the search relies on is in one
 THRESHOLD = 0.0  # a logit
 
@@ -47,7 +48,7 @@ def find_roll(network: cv2.dnn.Net, image: np.ndarray, centre: np.ndarray, width
 def _predict(network: cv2.dnn.Net, tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each anchor a logit, and in pixels from it: the box's centre, its size, and six points, eyes first."""
     network.setInput(cv2.dnn.blobFromImage(tile, 1 / 127.5, mean=(127.5,) * 3))
-    scores, offsets = network.forward(["classificators", "regressors"])
+    scores, offsets = network.forward(OUTPUTS)
     return scores[0, :, 0], offsets[0]
 
 

@@ -1,14 +1,15 @@
 """Which of the faces in a frame is the subject's."""
 
+import cv2
 import numpy as np
 
 from mer_prep.clips import FaceChoice
 from mer_prep.errors import InputError
-from mer_prep.face import JAW
+from mer_prep.face import BROWS, CHIN_TIP, JAW
 from mer_prep.landmarks import Found
 
 CLEARLY_LARGER = 1.5  # times as wide
-HOW_TO_CHOOSE = "Set the dataset's `face`, or a manifest's face column, to left, right or a point on the face."
+HOW_TO_CHOOSE = "set the dataset's `face`, or a manifest's face column, to left, right or a point on the face."
 
 
 def choose(faces: list[Found], choice: FaceChoice | None) -> Found:
@@ -25,9 +26,23 @@ def choose(faces: list[Found], choice: FaceChoice | None) -> Found:
     widest = max(map(width_of, faces))
     if len(alike := [face for face in faces if widest < CLEARLY_LARGER * width_of(face)]) > 1:
         raise InputError(
-            f"there are {len(alike)} faces, at {_places(alike)}, and none is clearly the largest. {HOW_TO_CHOOSE}"
+            f"there are {len(alike)} faces, at {_places(alike)}, and none is clearly the largest. "
+            f"To choose one, {HOW_TO_CHOOSE}"
         )
     return max(faces, key=width_of)
+
+
+def cut_off(centre: np.ndarray) -> InputError:
+    return InputError(
+        f"the largest face, at {_listed([centre])}, is cut off by the frame's edge. To take another, {HOW_TO_CHOOSE}"
+    )
+
+
+def narrowest_rival(faces: list[Found], choice: FaceChoice | None) -> float:
+    """The width that a face must have to change what `choose` makes of those found so far."""
+    if choice is None:
+        return max(map(width_of, faces), default=0) / CLEARLY_LARGER
+    return np.inf if not isinstance(choice, str) and any(is_on(face, np.array(choice)) for face in faces) else 0
 
 
 def centre_of(face: Found) -> np.ndarray:
@@ -39,8 +54,11 @@ def width_of(face: Found) -> float:
 
 
 def is_on(face: Found, point: np.ndarray) -> bool:
-    """Whether the point is within a circle that holds the face, with its forehead and chin."""
-    return bool(np.linalg.norm(point - centre_of(face)) <= 0.75 * width_of(face))
+    """Whether the point is on the face or its forehead, whichever way up it is."""
+    brows = face.points[BROWS]
+    forehead = brows + 0.4 * (brows.mean(axis=0) - face.points[CHIN_TIP])
+    hull = cv2.convexHull(np.vstack([face.points, forehead]).astype(np.float32))
+    return cv2.pointPolygonTest(hull, point.astype(float).tolist(), True) >= -0.05 * width_of(face)
 
 
 def _places(faces: list[Found]) -> str:

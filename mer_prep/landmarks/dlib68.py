@@ -5,12 +5,12 @@ from pathlib import Path
 import dlib
 import numpy as np
 
-from mer_prep.landmarks import Detector, Found
+from mer_prep.landmarks import Found
 from mer_prep.landmarks.search import Search
 from mer_prep.weights import loading
 
 
-def load(weights: list[Path], device: str) -> Detector:
+def load(weights: list[Path], device: str) -> Search:
     detector = dlib.get_frontal_face_detector()
     with loading(weights[0], "dlib"):
         predictor = dlib.shape_predictor(str(weights[0]))
@@ -23,4 +23,5 @@ def load(weights: list[Path], device: str) -> Detector:
         shape = predictor(image, dlib.rectangle(*(round(edge) for edge in box)))
         return Found(np.array([(point.x, point.y) for point in shape.parts()], float))
 
-    return Search(boxes, fit, smallest=76, close_up=200)
+    # The detector's window is 80 px wide, and it sees a little less.
+    return Search(boxes, fit, smallest=76, close_up=200, sure=0.6)

@@ -8,12 +8,12 @@ import torch
 from face_alignment.models import FAN
 
 from mer_prep.devices import torch_device
-from mer_prep.landmarks import Detector, Found
+from mer_prep.landmarks import Found
 from mer_prep.landmarks.search import Search
 from mer_prep.weights import loading
 
 
-def load(weights: list[Path], device: str) -> Detector:
+def load(weights: list[Path], device: str) -> Search:
     detector_file, network_file = weights
     device = torch_device(device)
     network = FAN(int(face_alignment.NetworkSize.LARGE))
@@ -39,4 +39,4 @@ def load(weights: list[Path], device: str) -> Detector:
     def fit(image: np.ndarray, box: np.ndarray) -> Found:
         return Found(aligner.get_landmarks_from_image(image, [box])[0].astype(float))
 
-    return Search(boxes, fit, smallest=40, close_up=128)
+    return Search(boxes, fit, smallest=32, close_up=128, sure=0.9)

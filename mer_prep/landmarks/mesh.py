@@ -7,40 +7,45 @@ import cv2
 import numpy as np
 
 from mer_prep.affine import scale_of, similarity, transform
-from mer_prep.landmarks import Detector, Found, blazeface
+from mer_prep.landmarks import Found, blazeface
 from mer_prep.landmarks.search import Search
 from mer_prep.landmarks.vertices import EYE_CORNERS, landmarks_of
 from mer_prep.landmarks.views import cut_out
 from mer_prep.weights import loading
 
 SIDE = 192
+OUTPUTS = ["conv2d_21", "conv2d_31"]
 MARGIN = 1.5  # the network was trained on squares this many times as large as the face
 MIDDLE = np.full(2, (SIDE - 1) / 2)
 MOST_PASSES = 6
 SETTLED = 1.0  # pixels of the square, by which the mesh still moves
-PRESENT = 6.0  # a logit: a face gets 14 or more, and the likenesses in a cluttered room up to 4
+# Logits. Faces get 13 or more, and what is like one in a cluttered room gets up to 4.
+ABSENT, PRESENT = 0.0, 6.0
 
 
-def load(weights: list[Path], device: str) -> Detector:
-    detector, network = (_read(path) for path in weights)
+def load(weights: list[Path], device: str) -> Search:
+    detector, network = _read(weights[0], blazeface.OUTPUTS), _read(weights[1], OUTPUTS)
     boxes, fit = partial(blazeface.find_boxes, detector), partial(_fit, detector, network)
-    return Search(boxes, fit, smallest=24, close_up=blazeface.SIDE)
+    return Search(boxes, fit, smallest=24, close_up=blazeface.SIDE, sure=0.0)
 
 
-def _read(path: Path) -> cv2.dnn.Net:
+def _read(path: Path, outputs: list[str]) -> cv2.dnn.Net:
     with loading(path, "mesh"):
-        return cv2.dnn.readNetFromTFLite(np.fromfile(path, np.uint8))
+        network = cv2.dnn.readNetFromTFLite(np.fromfile(path, np.uint8))
+        if set(outputs) != set(network.getUnconnectedOutLayersNames()):
+            raise ValueError("it is another model")
+        return network
 
 
 def _fit(detector: cv2.dnn.Net, network: cv2.dnn.Net, image: np.ndarray, box: np.ndarray) -> Found | None:
     """The box only starts it: each mesh places the square for the next, until they agree."""
     centre, width = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]).max()
     to_image = similarity(MARGIN * width / SIDE, blazeface.find_roll(detector, image, centre, width), MIDDLE, centre)
-    surface, presence = _predict(network, image, to_image)
+    surface, _ = _predict(network, image, to_image)
     for _ in range(MOST_PASSES):
         earlier, to_image = surface, _square_around(surface[:, :2])
         surface, presence = _predict(network, image, to_image)
-        if np.linalg.norm(surface - earlier, axis=1).mean() < SETTLED * scale_of(to_image):
+        if presence < ABSENT or np.linalg.norm(surface - earlier, axis=1).mean() < SETTLED * scale_of(to_image):
             break
     return Found(landmarks_of(surface), surface) if presence > PRESENT else None
 
@@ -48,7 +53,7 @@ def _fit(detector: cv2.dnn.Net, network: cv2.dnn.Net, image: np.ndarray, box: np
 def _predict(network: cv2.dnn.Net, image: np.ndarray, to_image: np.ndarray) -> tuple[np.ndarray, float]:
     """The 468×3 mesh in the image's pixels, and the logit that the square holds a face."""
     network.setInput(cv2.dnn.blobFromImage(cut_out(image, to_image, SIDE), 1 / 255))
-    vertices, presence = network.forward(["conv2d_21", "conv2d_31"])
+    vertices, presence = network.forward(OUTPUTS)
     vertices = vertices.reshape(-1, 3).astype(float)
     # The network counts from the square's outer edge.
     flat = transform(to_image, vertices[:, :2] - 0.5)

@@ -9,6 +9,12 @@ from mer_prep.template import TEMPLATE
 MIN_EYE_DISTANCE = 16
 
 
+def in_frame(landmarks: np.ndarray, frame_shape: tuple[int, ...]) -> bool:
+    """Whether most of the brows, eyes, nose and mouth are. A tight crop may lack the jaw."""
+    inner = landmarks[INNER]
+    return bool(((inner >= 0) & (inner < frame_shape[1::-1])).all(axis=1).mean() >= 0.8)
+
+
 def check_landmarks(landmarks: np.ndarray, frame_shape: tuple[int, ...]) -> None:
     """Raise `InputError` unless the 68×2 points have the shape of a face and lie in the frame."""
     if not np.isfinite(landmarks).all():
@@ -18,7 +24,7 @@ def check_landmarks(landmarks: np.ndarray, frame_shape: tuple[int, ...]) -> None
             f"the landmarks put the eyes {distance:.1f} px apart, and at least {MIN_EYE_DISTANCE} are needed."
         )
     inner, (height, width) = landmarks[INNER], frame_shape[:2]
-    if ((inner >= 0) & (inner < [width, height])).all(axis=1).mean() < 0.8:
+    if not in_frame(landmarks, frame_shape):
         raise InputError(f"the landmarks lie outside the {width}x{height} frame.")
 
     # An affine fit absorbs position, size and a moderate turn of the head.

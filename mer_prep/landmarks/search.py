@@ -7,23 +7,32 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mer_prep.affine import similarity, transform, window
+from mer_prep.affine import scale_of, similarity, transform, window
 from mer_prep.clips import FaceChoice
+from mer_prep.face import eye_centres
 from mer_prep.landmarks import Found
-from mer_prep.landmarks.choice import CLEARLY_LARGER, centre_of, choose, is_on, width_of
+from mer_prep.landmarks.choice import CLEARLY_LARGER, centre_of, choose, cut_off, is_on, narrowest_rival, width_of
+from mer_prep.landmarks.plausible import in_frame
 from mer_prep.landmarks.views import brightened, cut_out, turned
 
 EVERY_WAY, UPRIGHT = (0, 1, 2, 3), (0,)  # quarter turns
 SMALLEST_FACE = 44  # pixels across, which puts the eyes about 20 apart
+FITTED_WIDTH, FITTED_SIDE = 160, 384  # of a face whose landmarks are sought, and of the square around it
+LEVEL = np.radians(12)  # the roll up to which landmarks are trusted
+MOST_LOOKS = 3
 
 
 class Sighting(NamedTuple):
     """A detector's box, in the frame's pixels."""
 
     score: float
-    turn: int  # that made the face upright
     centre: np.ndarray
-    size: np.ndarray
+    width: float
+    roll: float  # in radians clockwise, of the view in which the face seemed upright
+
+    def square(self, side: int, width: float) -> np.ndarray:
+        """The map to the frame from a square that has the face upright in its middle, `width` pixels wide."""
+        return similarity(self.width / width, self.roll, np.full(2, (side - 1) / 2), self.centre)
 
 
 @dataclass(frozen=True)
@@ -36,25 +45,51 @@ class Search:
     fit: Callable[[np.ndarray, np.ndarray], Found | None]
     # `boxes` is relied on for faces from this width in pixels to twice as much.
     smallest: int
-    # The side of a square in which `boxes` best sees a face that is half as wide.
+    # The side of a square in which `boxes` sees well a face that is half as wide.
     close_up: int
+    # The score of a face that is plain to see and about level.
+    sure: float
 
     def __call__(self, image: np.ndarray, choice: FaceChoice | None = None) -> Found:
+        face = choose(self._faces(image, choice), choice)
+        if choice is None:
+            if not in_frame(face.points, image.shape):
+                raise cut_off(centre_of(face))
+            self._check_edges(image, face)
+        return face
+
+    def _faces(self, image: np.ndarray, choice: FaceChoice | None) -> list[Found]:
+        """From the largest down, an octave at a time, until no smaller one could change the choice."""
         faces: list[Found] = []
-        # From the largest faces down, an octave at a time, until no smaller one could change the answer.
-        searched, width, widest = np.inf, 0.45 * min(image.shape[:2]), 0.0
-        while searched > (least := max(widest / CLEARLY_LARGER, SMALLEST_FACE)):
+        searched, width = np.inf, 0.45 * min(image.shape[:2])
+        while searched > (least := max(narrowest_rival(faces, choice), SMALLEST_FACE)):
             width = max(width, least)
-            for sighting in self._scan(image, width, EVERY_WAY if widest < searched else UPRIGHT):
+            # A turned face that is smaller than one in hand cannot be the largest, so three turns are saved.
+            outdone = choice is None and any(width_of(face) >= searched for face in faces)
+            for sighting in self._scan(image, width, UPRIGHT if outdone else EVERY_WAY):
                 if any(is_on(face, sighting.centre) for face in faces):
                     continue
                 found = self._examine(image, sighting)
                 if found and not any(is_on(face, centre_of(found)) for face in faces):
                     faces.append(found)
             searched, width = width, width / 2
-            if choice is None:
-                widest = max(map(width_of, faces), default=0)
-        return choose(faces, choice)
+        return faces
+
+    def _check_edges(self, image: np.ndarray, face: Found) -> None:
+        """Refuse `face` if a clearly larger one is half out of the frame. Only a mirror makes that one a face."""
+        width = least = CLEARLY_LARGER * width_of(face)
+        if least >= min(image.shape[:2]):
+            return
+        margin = min(image.shape[:2]) // 3
+        mirrored = cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REFLECT)
+        while width < min(image.shape[:2]):
+            for sighting in self._scan(mirrored, width, UPRIGHT):
+                # Near the edge, `face` and its own mirror image can pass for one large face.
+                apart = np.linalg.norm(sighting.centre - margin - centre_of(face)) > sighting.width
+                found = self._examine(mirrored, sighting) if apart and sighting.width > width_of(face) else None
+                if found and width_of(found) >= least:
+                    raise cut_off(np.clip(centre_of(found) - margin, 0, image.shape[1::-1]))
+            width *= 2
 
     def _scan(self, image: np.ndarray, width: float, turns: Sequence[int]) -> list[Sighting]:
         """Look over the whole image for faces that are `width` to twice `width` pixels wide."""
@@ -68,32 +103,55 @@ class Search:
         return self._sightings(view, to_image, turns)
 
     def _examine(self, image: np.ndarray, sighting: Sighting) -> Found | None:
-        """Look again from close up, every way: detectors also fire on a face that is upside down, but less."""
-        side, width = self.close_up, sighting.size.mean()
-        to_image = similarity(2 * width / side, 0, np.full(2, (side - 1) / 2), sighting.centre)
-        view = cut_out(image, to_image, side)
-        skin = view[side // 4 : -side // 4, side // 4 : -side // 4]
-        for closer in self._sightings(brightened(view, skin), to_image, EVERY_WAY):
-            if np.linalg.norm(closer.centre - sighting.centre) < width / 2:
-                return self._landmarks(brightened(image, skin), closer)
-        return None
+        """The landmarks, from a view in which the eyes are level. None if a closer look shows no face."""
+        for _ in range(MOST_LOOKS):
+            if not (closer := self._closer(image, sighting)) or not (found := self._landmarks(image, closer)):
+                return None
+            left, right = eye_centres(found.points)
+            roll = float(np.arctan2(*(right - left)[::-1]))
+            if np.cos(roll - closer.roll) > np.cos(LEVEL):
+                break
+            sighting = closer._replace(roll=roll)
+        return found
+
+    def _closer(self, image: np.ndarray, sighting: Sighting) -> Sighting | None:
+        """Look from close up, every way. Detectors also fire on a face that is upside down, but less surely.
+
+        A doubtful face may lie halfway between two quarter turns, so those ways are tried too.
+        """
+        seen: list[Sighting] = []
+        for slant in (0, np.pi / 4):
+            to_image = sighting._replace(roll=sighting.roll + slant).square(self.close_up, self.close_up / 2)
+            in_view = self._sightings(_lit_square(image, to_image, self.close_up), to_image, EVERY_WAY)
+            seen += [s for s in in_view if np.linalg.norm(s.centre - sighting.centre) < sighting.width / 2]
+            if not seen or seen[0].score >= self.sure:
+                break
+        return max(seen, key=lambda s: s.score, default=None)
 
     def _sightings(self, view: np.ndarray, to_image: np.ndarray, turns: Sequence[int]) -> list[Sighting]:
-        """The surest first, and the upright first among equals."""
+        """The surest first, and the unturned first among equals."""
         sightings = []
         for turn in turns:
             upright, to_view = turned(view, turn)
+            back = to_image @ to_view
             for *box, score in self.boxes(upright):
-                first, last = transform(to_image @ to_view, np.reshape(box, (2, 2)))
-                sightings.append(Sighting(score, turn, (first + last) / 2, np.abs(last - first)))
+                first, last = np.reshape(box, (2, 2))
+                centre, width = transform(back, (first + last) / 2), scale_of(back) * (last - first).mean()
+                sightings.append(Sighting(score, centre, width, np.arctan2(back[1, 0], back[0, 0])))
         return sorted(sightings, key=lambda sighting: -sighting.score)
 
     def _landmarks(self, image: np.ndarray, sighting: Sighting) -> Found | None:
-        upright, to_image = turned(image, sighting.turn)
-        corners = transform(np.linalg.inv(to_image), sighting.centre + np.outer([-0.5, 0.5], sighting.size))
-        if not (found := self.fit(upright, np.sort(corners, axis=0).ravel())):
+        to_image = sighting.square(FITTED_SIDE, FITTED_WIDTH)
+        box = (FITTED_SIDE - 1 + FITTED_WIDTH * np.array([-1, -1, 1, 1])) / 2
+        if not (found := self.fit(_lit_square(image, to_image, FITTED_SIDE), box)):
             return None
         points, surface = found
         if surface is not None:
-            surface = np.column_stack([transform(to_image, surface[:, :2]), surface[:, 2]])
+            surface = np.column_stack([transform(to_image, surface[:, :2]), scale_of(to_image) * surface[:, 2]])
         return Found(transform(to_image, points), surface)
+
+
+def _lit_square(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
+    """Brightened for the face in its middle, which may be dim before a bright wall."""
+    view, edge = cut_out(image, to_image, side), side // 3
+    return brightened(view, view[edge:-edge, edge:-edge])

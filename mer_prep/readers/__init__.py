@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
-from mer_prep.clips import Clip
+from mer_prep.clips import Clip, FaceChoice
 from mer_prep.errors import InputError, suggest
 from mer_prep.readers import casme, casme2, casme3, casme_sq, manifest, mmew, samm, smic, smic_e
 from mer_prep.readers.numbering import list_frames, settle_frames
@@ -51,6 +51,7 @@ def read_dataset(
     landmarks: Path | None = None,
     exclude: Sequence[str] = (),
     cropped: bool = False,
+    face: FaceChoice | None = None,
 ) -> list[Clip]:
     """Every clip of a dataset. One that cannot be processed has a `problem`; a wrong sheet raises."""
     clips = READERS[reader](root, sheet, cropped=True) if cropped else READERS[reader](root, sheet)
@@ -64,6 +65,7 @@ def read_dataset(
     for clip in clips:
         clip.dataset, clip.synthetic = name, synthetic
         clip.corpus = None if reader == "manifest" else reader
+        clip.face = clip.face or face
         if landmarks and not clip.landmarks:
             clip.landmarks = landmarks / clip.subject / f"{clip.clip}.npy"
         if clip.usable:

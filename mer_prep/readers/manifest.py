@@ -4,14 +4,14 @@ import re
 import unicodedata
 from pathlib import Path
 
-from mer_prep.clips import Clip
+from mer_prep.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
 from mer_prep.errors import InputError
 from mer_prep.readers.sheets import Columns, SheetRow, read_sheet
 
 COLUMNS = Columns(
     required={name: [name] for name in ("subject", "clip", "path")},
     optional={name: [name, f"{name} frame"] for name in ("onset", "apex", "offset")}
-    | {name: [name] for name in ("label", "aus", "fps", "landmarks")},
+    | {name: [name] for name in ("label", "aus", "fps", "landmarks", "face")},
 )
 
 
@@ -38,10 +38,19 @@ def read(root: Path, sheet: Path | None) -> list[Clip]:
             apex=row.frame("apex"),
             offset=row.frame("offset"),
             landmarks=under_root(row, "landmarks") if row.text("landmarks") else None,
+            face=_face(row),
             sheet=sheet,
         )
         for row in rows
     ]
+
+
+def _face(row: SheetRow) -> FaceChoice | None:
+    if not (text := row.text("face")):
+        return None
+    if not (choice := parse_face(text)):
+        raise row.refuse("face", f"{FACE_CHOICES}, such as '320 240'")
+    return choice
 
 
 def _check_spelling(rows: list[SheetRow], column: str) -> None:
