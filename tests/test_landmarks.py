@@ -2,37 +2,16 @@ import json
 
 import numpy as np
 import pytest
-from helpers import DLIB_FILE, length
 
 from mer_prep.affine import similarity, transform
+from mer_prep.config.load import load_config
 from mer_prep.errors import InputError
-from mer_prep.face import INNER
-from mer_prep.landmarks import dlib68
 from mer_prep.landmarks.files import read_landmarks
 from mer_prep.landmarks.plausible import check_landmarks
+from mer_prep.synthetic.layouts import write_dataset
 from mer_prep.synthetic.portraits import subject_face
 
 FACE, POINTS = subject_face(2, seed=0)
-
-
-@pytest.fixture(scope="module")
-def detect():
-    return dlib68.load([DLIB_FILE], "cpu")
-
-
-def test_dlib_on_a_full_frame_and_on_a_tight_crop(detect):
-    frame = np.pad(FACE, [(200, 160), (700, 260), (0, 0)])
-    assert length(detect(frame) - [700, 200] - POINTS)[INNER].mean() < 4
-    (left, top), (right, bottom) = POINTS.min(axis=0).astype(int) + np.array([12, -8]), POINTS.max(axis=0).astype(int)
-    crop = FACE[top : bottom - 15, left : right - 12].copy()
-    assert length(detect(crop) + np.array([left, top]) - POINTS)[INNER].mean() < 4
-
-
-def test_no_face_and_two_faces_are_errors(detect):
-    with pytest.raises(InputError, match="no face"):
-        detect(np.full_like(FACE, 90))
-    with pytest.raises(InputError, match="2 faces"):
-        detect(np.hstack([FACE, FACE]))
 
 
 def test_a_tilted_face_is_plausible():
@@ -84,3 +63,33 @@ def test_a_landmark_file_runs_no_pickle_and_claims_no_memory(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match="cannot be read"):
             read_landmarks(path, position=0, length=3)
+
+
+def faces_of(folder, cells, **keys):
+    """The choices of a manifest whose face column has these cells."""
+    (folder / "a.avi").touch()
+    rows = [f'ann,{number},a.avi,"{cell}"' for number, cell in enumerate(cells)]
+    (folder / "clips.csv").write_text("\n".join(["subject,clip,path,face", *rows]))
+    dataset = {"reader": "manifest", "root": folder, "sheet": folder / "clips.csv"} | keys
+    return [clip.face for clip in load_config({"datasets": {"mine": dataset}}).datasets["mine"].read("mine")]
+
+
+def test_a_manifests_face_comes_before_the_datasets(tmp_path):
+    cells = ["", "Left", "320 240", "320,240", "[0, 12.5]"]
+    assert faces_of(tmp_path, cells, face="right") == ["right", "left", (320, 240), (320, 240), (0, 12.5)]
+    assert faces_of(tmp_path, [""], face=[10, 20.5]) == [(10, 20.5)]
+    assert faces_of(tmp_path, [""]) == [None]
+
+
+def test_a_published_dataset_takes_a_face(tmp_path):
+    write_dataset(tmp_path / "samm", "samm", subjects=1, clips=1, frames=5, seed=0)
+    config = load_config({"datasets": {"samm": {"reader": "samm", "root": tmp_path / "samm", "face": "left"}}})
+    assert [clip.face for clip in config.datasets["samm"].read("samm")] == ["left"]
+
+
+@pytest.mark.parametrize("face", ["middle", 320, [1, 2, 3], [-5, 20], [float("nan"), 1], [True, False], {"x": 1}])
+def test_a_face_that_is_no_choice(tmp_path, face):
+    with pytest.raises(InputError, match=r"datasets.mine.face: .* Give left, right or a point"):
+        faces_of(tmp_path, [""], face=face)
+    with pytest.raises(InputError, match=r"row 2: the face is .*, not left, right or a point"):
+        faces_of(tmp_path, [face])

@@ -1,18 +1,22 @@
 """FAN, RAFT and FlowNet2 through their real libraries. Only RAFT-small has trained weights here."""
 
+import cv2
 import numpy as np
 import ptlflow
 import pytest
-from helpers import edit_sheet, length, own_config, snakemake
+import torch
+from face_alignment import FaceAlignment
+from face_alignment.detection.sfd.sfd_detector import SFDDetector
+from helpers import DLIB_FILE, edit_sheet, length, own_config, snakemake
 
 from benchmarks.untrained import untrained, untrained_fan
 from mer_cache import open_bundle
 from mer_prep.errors import InputError
 from mer_prep.flow import PTLFLOW_RELEASE, estimate_flow, load_estimator, ptlflow_checkpoints
-from mer_prep.landmarks import fan
+from mer_prep.landmarks import dlib68, fan
 from mer_prep.synthetic.portraits import subject_face
 
-FACE = subject_face(2, seed=0)[0]
+FACE, POINTS = subject_face(2, seed=0)
 
 
 def test_the_table_of_checkpoints_is_ptlflows():
@@ -60,14 +64,35 @@ def fan_weights(tmp_path):
 
 
 def test_fan_runs_from_the_weights_folder(fan_weights):
-    points = fan.load(fan_weights, "cpu")(FACE)
+    search = fan.load(fan_weights, "cpu")
+    assert search.boxes(FACE[:128, :128]).shape == (1, 5)
+    points = search.fit(FACE, np.array([40.0, 70, 280, 310])).points
     assert points.shape == (68, 2)
     assert np.isfinite(points).all()
 
 
-def test_the_workflow_refuses_an_untrained_fans_landmarks(project, fan_weights):
+def test_fan_finds_an_upside_down_face_if_its_networks_know_upright_ones(fan_weights, monkeypatch):
+    """dlib stands in for the trained networks."""
+    trained = dlib68.load([DLIB_FILE], "cpu")
+    monkeypatch.setattr(SFDDetector, "detect_from_image", lambda _, image: list(trained.boxes(doubled(image)) / 2))
+    monkeypatch.setattr(
+        FaceAlignment, "get_landmarks_from_image", lambda _, image, boxes: [trained.fit(image, boxes[0]).points]
+    )
+    found = fan.load(fan_weights, "cpu")(FACE[::-1, ::-1].copy())
+    assert length(np.array(FACE.shape[1::-1]) - 1 - found.points - POINTS).mean() < 5
+
+
+def doubled(image):
+    """S3FD sees faces half as wide as dlib does."""
+    return cv2.resize(image, None, fx=2, fy=2)
+
+
+def test_the_workflow_names_the_frame_in_which_fan_sees_no_face(project, fan_weights):
+    detector = torch.load(fan_weights[0])
+    detector["conv7_2_mbox_conf.bias"][-1] = -20
+    torch.save(detector, fan_weights[0])
     edit_sheet(project / "videos/clips.csv", lambda rows: rows[0].update(landmarks=""))
-    config = own_config(features={}, weights=str(fan_weights[0].parent))
+    config = own_config(features={"landmarks": {"method": "fan"}}, weights=str(fan_weights[0].parent))
     last = snakemake(project, config, succeeds=False).splitlines()[-1]
     assert last.startswith("error: mine/s01/clip01: in videos/s01/clip01/")
-    assert ".jpg, the landmarks " in last
+    assert ".jpg, no face was found." in last

@@ -61,6 +61,7 @@ class Search:
     def _faces(self, image: np.ndarray, choice: FaceChoice | None) -> list[Found]:
         """From the largest down, an octave at a time, until no smaller one could change the choice."""
         faces: list[Found] = []
+        unlikely: list[Found] = []
         searched, width = np.inf, 0.45 * min(image.shape[:2])
         while searched > (least := max(narrowest_rival(faces, choice), SMALLEST_FACE)):
             width = max(width, least)
@@ -69,11 +70,15 @@ class Search:
             for sighting in self._scan(image, width, UPRIGHT if outdone else EVERY_WAY):
                 if any(is_on(face, sighting.centre) for face in faces):
                     continue
-                found = self._examine(image, sighting)
-                if found and not any(is_on(face, centre_of(found)) for face in faces):
-                    faces.append(found)
+                if not (examined := self._examine(image, sighting)):
+                    continue
+                found, seen = examined
+                # Each further turn is a further chance of a false alarm, which must not outdo a real face.
+                group = unlikely if seen.score < self.sure and np.cos(seen.roll) < np.cos(np.pi / 4) else faces
+                if not any(is_on(face, centre_of(found)) for face in group):
+                    group.append(found)
             searched, width = width, width / 2
-        return faces
+        return faces or unlikely
 
     def _check_edges(self, image: np.ndarray, face: Found) -> None:
         """Refuse `face` if a clearly larger one is half out of the frame. Only a mirror makes that one a face."""
@@ -86,9 +91,9 @@ class Search:
             for sighting in self._scan(mirrored, width, UPRIGHT):
                 # Near the edge, `face` and its own mirror image can pass for one large face.
                 apart = np.linalg.norm(sighting.centre - margin - centre_of(face)) > sighting.width
-                found = self._examine(mirrored, sighting) if apart and sighting.width > width_of(face) else None
-                if found and width_of(found) >= least:
-                    raise cut_off(np.clip(centre_of(found) - margin, 0, image.shape[1::-1]))
+                examined = apart and sighting.width > width_of(face) and self._examine(mirrored, sighting)
+                if examined and width_of(examined[0]) >= least:
+                    raise cut_off(np.clip(sighting.centre - margin, 0, image.shape[1::-1]))
             width *= 2
 
     def _scan(self, image: np.ndarray, width: float, turns: Sequence[int]) -> list[Sighting]:
@@ -102,17 +107,19 @@ class Search:
         view = cv2.copyMakeBorder(brightened(view), margin, margin, margin, margin, cv2.BORDER_REPLICATE)
         return self._sightings(view, to_image, turns)
 
-    def _examine(self, image: np.ndarray, sighting: Sighting) -> Found | None:
-        """The landmarks, from a view in which the eyes are level. None if a closer look shows no face."""
+    def _examine(self, image: np.ndarray, sighting: Sighting) -> tuple[Found, Sighting] | None:
+        """The landmarks and the last look, in which the eyes are level. None if a closer look shows no face."""
+        examined = None
         for _ in range(MOST_LOOKS):
             if not (closer := self._closer(image, sighting)) or not (found := self._landmarks(image, closer)):
                 return None
+            examined = found, closer
             left, right = eye_centres(found.points)
             roll = float(np.arctan2(*(right - left)[::-1]))
             if np.cos(roll - closer.roll) > np.cos(LEVEL):
                 break
             sighting = closer._replace(roll=roll)
-        return found
+        return examined
 
     def _closer(self, image: np.ndarray, sighting: Sighting) -> Sighting | None:
         """Look from close up, every way. Detectors also fire on a face that is upside down, but less surely.
