@@ -8,7 +8,7 @@ from benchmarks.material import Material
 from mer_prep.weights import DEFAULT_FOLDER
 
 # Each module has `run(material)`.
-USUAL = ["flow", "real_flow", "raw_to_flow", "spotters", "magnet", "workflow", "stages"]
+USUAL = ["flow", "real_flow", "heads", "real_turns", "raw_to_flow", "spotters", "magnet", "workflow", "stages"]
 ON_REQUEST = ["scale", "papers", "report", "gpu"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -17,10 +17,11 @@ parser.add_argument(
 )
 parser.add_argument("--videos", type=Path, help="a folder of videos of real faces, which join the synthetic ones")
 parser.add_argument("--weights", type=Path, default=DEFAULT_FOLDER, help="with raft_small and magnet as .safetensors")
+parser.add_argument("--head", type=Path, help="ICT-FaceKit's head as an .npz file, as benchmarks/scanned.py describes")
 parser.add_argument("--seed", type=int, default=100)
 args = parser.parse_args()
 if unknown := set(args.names) - {*USUAL, *ON_REQUEST}:
     parser.error(f"there is no benchmark {', '.join(unknown)}")
-material = Material(args.videos, args.weights.absolute(), args.seed)
+material = Material(args.videos, args.weights.absolute(), args.seed, args.head)
 for name in args.names or USUAL:
     import_module(f"benchmarks.{name}").run(material)

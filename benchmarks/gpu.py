@@ -13,7 +13,7 @@ import torch
 from benchmarks.material import Material, placed
 from benchmarks.measuring import Table
 from benchmarks.untrained import untrained, untrained_fan
-from mer_prep.flow import load_estimator
+from mer_prep.flow import Pair, load_estimator
 from mer_prep.landmarks import fan
 from mer_prep.magnet.magnifier import Magnifier
 from mer_prep.synthetic.portraits import subject_face
@@ -25,7 +25,7 @@ def run(material: Material) -> None:
     table = Table(f"Milliseconds for a 256×256 pair, or for FAN a frame, on an {torch.cuda.get_device_name()}")
     face = subject_face(1, material.seed)
     first = placed(face, (256, 256), 0.4, 0.28)[0]
-    pair = (first, np.roll(first, 1, axis=1))
+    pair = Pair(first, np.roll(first, 1, axis=1))
 
     def compare(name: str, load: Callable[[str], Callable[..., Any]], *arguments: Any) -> Callable[..., Any]:
         results = []
@@ -46,10 +46,22 @@ def run(material: Material) -> None:
                 estimate([pair] * size)
                 table.add(method, {f"in batches of {size}": _milliseconds(estimate, [pair] * size) / size})
             table.add(method, {f"MB for {size}": torch.cuda.max_memory_allocated() / 1e6})
-        compare("fan", partial(fan.load, untrained_fan(Path(folder))), face[0])
-    compare("magnify", lambda device: Magnifier(device=device).frames, *pair, [3])
-    compare("shape", lambda device: Magnifier(device=device).shape_maps, *pair, [3])
+        compare("fan", partial(_fan, untrained_fan(Path(folder))), face[0])
+    compare("magnify", lambda device: Magnifier(device=device).frames, *pair.images(), [3])
+    compare("shape", lambda device: Magnifier(device=device).shape_maps, *pair.images(), [3])
     table.show()
+
+
+def _fan(weights: list[Path], device: str) -> Callable[[np.ndarray], np.ndarray]:
+    """One pass of each network. The whole search would find no face with untrained weights."""
+    search = fan.load(weights, device)
+
+    def points(image: np.ndarray) -> np.ndarray:
+        found = search.fit(image, search.boxes(image)[0, :4])
+        assert found
+        return found.points
+
+    return points
 
 
 def _milliseconds(function: Callable[..., Any], *arguments: Any, repeats: int = 3) -> float:

@@ -25,7 +25,7 @@ def run(material: Material) -> None:
         image, landmarks = placed(person, CROP.size, CROP.eye_distance, CROP.eye_height)
         inside = face.region(CROP.size, landmarks)
         for take, peak in zip(script(subject, 2, 10, material.seed), (0.8, 2), strict=True):
-            film = Film(image, landmarks, replace(take, peak=peak, blinks=False), drift=0, flicker=0)
+            film = Film(image, landmarks, replace(take, peak=peak, blinks=False), drift=0, flicker=0, degrees=0)
             first, second = recorded(film, take.onset), recorded(film, take.apex)
             film.field, true = 0 * film.field, film.field * (length(film.field) > 0.3 * peak)[..., None]
             still = recorded(film, take.apex)

@@ -13,11 +13,11 @@ from mer_prep.affine import transform
 from mer_prep.config.features import Crop
 from mer_prep.crop import place_crop, resample
 from mer_prep.frames import Frames
-from mer_prep.landmarks import Detector
-from mer_prep.stabilize import HeadTracker
+from mer_prep.landmarks import METHODS, Detector, mesh
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.portraits import subject_face
 from mer_prep.synthetic.script import script
+from mer_prep.weights import fetch
 
 CROP = Crop.parse({"stage": "crop"}, "")
 Face = tuple[np.ndarray, np.ndarray]  # an RGB image and its landmarks
@@ -28,6 +28,7 @@ class Material:
     folder: Path | None
     weights: Path
     seed: int
+    head: Path | None = None
 
     @cached_property
     def dlib_file(self) -> Path:
@@ -36,26 +37,38 @@ class Material:
         return Path(spec.origin).parent / "models/shape_predictor_68_face_landmarks.dat"
 
     @cached_property
-    def detect(self) -> Detector:
+    def mesh_files(self) -> list[Path]:
+        return [fetch(weights) for weights in METHODS["mesh"].weights(self.weights)]
+
+    @cached_property
+    def mesh(self) -> Detector:
+        return mesh.load(self.mesh_files, "cpu")
+
+    @cached_property
+    def dlib(self) -> Detector:
         from mer_prep.landmarks import dlib68
 
         return dlib68.load([self.dlib_file], "cpu")
 
-    def videos(self, frames: int) -> Iterator[list[np.ndarray]]:
-        """The first frames of each video."""
+    def videos(self, frames: int | None) -> Iterator[list[np.ndarray]]:
+        """The first frames of each video, or all of them."""
         for path in sorted(self.folder.iterdir()) if self.folder else ():
-            yield [frame for _, frame in Frames(str(path), 0, frames - 1)]
+            yield [frame for _, frame in Frames(str(path), 0, frames and frames - 1)]
+
+    @cached_property
+    def real_faces(self) -> list[Face]:
+        return [(frames[4], self.dlib(frames[4]).points) for frames in self.videos(5)]
 
     @cached_property
     def faces(self) -> list[Face]:
-        real = [(frames[4], self.detect(frames[4])) for frames in self.videos(5)]
+        real = self.real_faces
         return [subject_face(subject, self.seed) for subject in range(1, 3 if real else 9)] + real
 
-    def films(self, clips: int, frames: int) -> Iterator[Film]:
+    def films(self, clips: int, frames: int, **options: float) -> Iterator[Film]:
         """Clips of each face at 640×480, with head drift, flicker, noise, and a blink in about a third."""
         for subject, face in enumerate(self.faces, 1):
             for take in script(subject, clips, frames, self.seed):
-                yield Film(*placed(face, (480, 640), 110 / 640, 0.4), take)
+                yield Film(*placed(face, (480, 640), 110 / 640, 0.4), take, **options)
 
 
 def placed(face: Face, shape: tuple[int, int], eye_distance: float, eye_height: float) -> Face:
@@ -67,11 +80,3 @@ def placed(face: Face, shape: tuple[int, int], eye_distance: float, eye_height: 
 def recorded(film: Film, number: int) -> np.ndarray:
     """A frame as it comes back from its JPEG file."""
     return cv2.imdecode(np.frombuffer(film.encode(number), np.uint8), cv2.IMREAD_COLOR_RGB)
-
-
-def aligned(frames: list[np.ndarray], landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """What the crop stage makes of a clip: the faces, their map to the first frame, and the head's motions."""
-    to_source = place_crop(landmarks, CROP.size, CROP.eye_distance, CROP.eye_height)
-    motions = [np.eye(3), *map(HeadTracker(frames[0], landmarks).track, frames[1:])]
-    faces = [resample(frame, motion @ to_source, CROP.size) for frame, motion in zip(frames, motions, strict=True)]
-    return np.array(faces), to_source, motions

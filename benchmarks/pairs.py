@@ -37,7 +37,7 @@ def known_pairs(material: Material) -> Iterator[Pair]:
             lips_part, noise = (subject + take.clip) % 3 == 0, rng.choice(NOISES)
             opened, drop = _parted(image, landmarks, peak if lips_part else 0)
             take = replace(take, peak=peak / 2 if lips_part else peak, blinks=False)
-            before, after = (Film(still, landmarks, take, 0, 0, noise) for still in (image, opened))
+            before, after = (Film(still, landmarks, take, 0, 0, noise, 0) for still in (image, opened))
             second = recorded(after, take.apex)
             after.gain *= 1.03
             flow = drop + cv2.remap(after.field, pixel_grid(image.shape) + drop, None, cv2.INTER_LINEAR)

@@ -26,6 +26,7 @@ def run(material: Material) -> None:
             for feature in example["features"].values():
                 if feature.get("method") == "flownet2":
                     feature["weights"] = str(untrained("flownet2", folder))
+            example["features"]["landmarks"] = {"method": "mesh"}  # FAN would need its trained weights
             seconds = run_workflow(folder, material, example["features"], bundled=bundled)["CPU s"]
             working, bundle = (sum(f.stat().st_size for f in folder.glob(f"results/{p}/*/*")) for p in ("d", "bundles"))
         figures = {"CPU minutes": seconds / 60, "working files, GB": working / 1e9, "bundle, GB": bundle / 1e9}

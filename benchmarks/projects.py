@@ -43,14 +43,15 @@ def write_clips(folder: Path, films: Sequence[Film], subjects: int, landmarks: b
 def run_workflow(
     folder: Path, material: Material, features: dict[str, Any], bundled: Sequence[str] = (), report: bool = False
 ) -> dict[str, float]:
-    """Bundle `features`, or those of them that are `bundled`, for the dataset in `folder`. Landmarks are dlib's."""
+    """Bundle `features`, or those of them that are `bundled`, for the dataset in `folder`. Landmarks are mesh's."""
     weights = folder / "weights"
     if not weights.exists():
         weights.mkdir()
-        (weights / material.dlib_file.name).symlink_to(material.dlib_file)
+        for file in (*material.mesh_files, material.dlib_file):
+            (weights / file.name).symlink_to(file)
     config = {
         "datasets": {"d": {"reader": "manifest", "root": "clips", "sheet": "clips/clips.csv"}},
-        "features": {"landmarks": {"method": "dlib"}} | features,
+        "features": features,
         "bundles": {"b": {"datasets": ["d"], "features": list(bundled or features)}},
         "weights": "weights",
     }

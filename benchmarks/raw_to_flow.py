@@ -1,30 +1,29 @@
-"""From raw frames with head drift and flicker to the flow at the apex, beside the conventional recipe."""
+"""From raw frames of flat pictures with head drift and flicker to the flow at the apex, beside the conventional recipe."""
 
 import cv2
 import numpy as np
 
-from benchmarks import recipe
-from benchmarks.material import CROP, Material, aligned, recorded
+from benchmarks import chain, recipe
+from benchmarks.material import CROP, Material, recorded
 from benchmarks.measuring import Table, length
 from mer_prep import face
 from mer_prep.affine import scale_of, transform
-from mer_prep.flow import estimate_flow
 from mer_prep.synthetic.film import Film, field_on_crop
 
 FACE, MOVING = "in the face, px", "where it moves, px"
 
 
 def run(material: Material) -> None:
-    table = Table("From raw frames to flow, in pixels of the raw frame")
-    for film in material.films(clips=3, frames=40):
-        frames = [recorded(film, number) for number in range(film.take.onset, film.take.apex + 1)]
-        faces, to_source, motions = aligned(frames, material.detect(frames[0]))
-        flow = estimate_flow(faces[0], faces[-1])
+    table = Table("Flat pictures: from raw frames to flow, in pixels of the raw frame")
+    for film in material.films(clips=3, frames=40, degrees=0):
+        frames, apex = [recorded(film, number) for number in film.take.numbers], film.take.apex - film.take.onset
+        faces = chain.crop(frames, material.mesh(frames[0]))
+        flow, to_source = chain.flow(faces, apex)["data"], np.vstack([faces["to_source"], [0, 0, 1]])
         table.add("all zeros", errors(film, 0 * flow, to_source))
-        left = length(transform(motions[-1] - film.head[len(frames) - 1], film.landmarks)).mean()
+        left = length(transform(faces["head_motion"][apex] - film.head[apex, :2], film.landmarks)).mean()
         table.add("ours", errors(film, flow, to_source) | {"head motion left, px": left})
 
-        crops, to_source = recipe.crop([cv2.cvtColor(frames[end], cv2.COLOR_RGB2BGR) for end in (0, -1)])
+        crops, to_source = recipe.crop([cv2.cvtColor(frames[end], cv2.COLOR_RGB2BGR) for end in (0, apex)])
         table.add("recipe", errors(film, recipe.flow(*crops), to_source))
     table.show()
     table.ratio("ours", "recipe", FACE)

@@ -3,13 +3,15 @@
 import cv2
 import numpy as np
 
-from benchmarks.material import CROP, Material, aligned
+from benchmarks import chain
+from benchmarks.material import CROP, Material
 from benchmarks.measuring import Table, length
 from benchmarks.peers import flow_methods
 from mer_prep import face
 from mer_prep.affine import pixel_grid, transform
 from mer_prep.crop import sample
 from mer_prep.flow.subpixel import grey
+from mer_prep.landmarks import Found
 
 FRAMES, GAP = 70, 2
 
@@ -20,10 +22,11 @@ def run(material: Material) -> None:
         return
     methods, tables = flow_methods(material.weights, ["subpixel"]), dict[str, Table]()
     for frames in material.videos(FRAMES):
-        points = np.array([material.detect(frame) for frame in frames])
-        faces, to_source, motions = aligned(frames, points[0])
+        points = np.array([material.dlib(frame).points for frame in frames])
+        crop = chain.crop(frames, Found(points[0]))
+        faces, to_source = crop["data"], np.vstack([crop["to_source"], [0, 0, 1]])
         for kind, start in _starts(points).items():
-            landmarks = transform(np.linalg.inv(motions[start] @ to_source), points[start])
+            landmarks = transform(cv2.invertAffineTransform(crop["head_motion"][start] @ to_source), points[start])
             inside, bridge = face.region(CROP.size, landmarks), face.region(CROP.size, landmarks[face.NOSE_BRIDGE], 8)
             first, second = faces[start], faces[start + GAP]
             for name, method in methods.items():

@@ -1,12 +1,11 @@
-"""Every apex spotter on clips with head drift and flicker, with a blink and without."""
+"""Every apex spotter on clips with head drift, a nod and flicker, with a blink and without."""
 
 from dataclasses import replace
 
-import numpy as np
-
-from benchmarks.material import Material, aligned, placed, recorded
+from benchmarks import chain
+from benchmarks.material import Material, placed, recorded
 from benchmarks.measuring import Table, timed
-from mer_prep.affine import transform
+from mer_prep.landmarks import Found
 from mer_prep.spotters import METHODS, spot_apex
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.script import script
@@ -19,9 +18,9 @@ def run(material: Material) -> None:
     for subject, face in enumerate(material.faces):
         for take in script(subject, 3, 70, material.seed):
             film = Film(*placed(face, (360, 320), 0.33, 0.36), replace(take, blinks=take.clip > 1))
-            faces, to_source, _ = aligned([recorded(film, number) for number in take.numbers], film.landmarks)
+            faces = chain.crop([recorded(film, number) for number in take.numbers], Found(film.landmarks))
             for name in METHODS:
-                found, ms = timed(spot_apex, name, faces, transform(np.linalg.inv(to_source), film.landmarks), 200)
+                found, ms = timed(spot_apex, name, faces["data"], faces["landmarks"], 200)
                 error = abs(take.onset + found - take.apex)
                 table.add(name, {BLINK if film.take.blinks else "no blink, frames": error, "ms": ms})
     table.show()

@@ -12,7 +12,8 @@ from mer_cache import open_bundle, verify_bundle
 from mer_prep import flow, spotters
 
 FEATURES: dict[str, dict[str, Any]] = {
-    "landmarks": {"method": "dlib"},
+    "landmarks": {},
+    "dlib": {"stage": "landmarks", "method": "dlib"},
     "faces": {},
     "lwm": {},
     "evm": {},

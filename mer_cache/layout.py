@@ -24,10 +24,10 @@ CLIP_COLUMNS = pa.schema(
     [(name, pa.string()) for name in ("clip_id", "dataset", "subject", "clip", "label", "aus")]
     + [("fps", pa.float64())]
     + [(name, pa.int64()) for name in ("onset", "apex", "offset", "objective")]
-    + [(name, pa.string()) for name in ("corpus", "repaired", "excluded")]
+    + [(name, pa.string()) for name in ("corpus", "repaired", "findings", "excluded")]
     + [("synthetic", pa.bool_())]
 )
-OPTIONAL_COLUMNS = ("objective",)
+OPTIONAL_COLUMNS = ("objective", "findings")
 
 
 class BundleError(ValueError):

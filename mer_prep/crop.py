@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mer_prep.affine import scale_of, similarity, transform
+from mer_prep.affine import pixel_grid, scale_of, similarity
 from mer_prep.face import eye_centres
 from mer_prep.spline import SHARPEN, doubled, like
 
@@ -21,31 +21,34 @@ def place_crop(landmarks: np.ndarray, shape: tuple[int, int], eye_distance: floa
 
 
 def resample(frame: np.ndarray, to_source: np.ndarray, shape: tuple[int, int], rough: bool = False) -> np.ndarray:
-    """The crop of `shape` (H, W) whose pixel p is the frame at `to_source` p. The frame's edge is repeated.
+    """The crop of `shape` (H, W) whose pixel p is the frame at `to_source` p."""
+    return sample(frame, cv2.transform(pixel_grid(shape), to_source[:2]), scale_of(to_source), rough)
+
+
+def sample(frame: np.ndarray, points: np.ndarray, scale: float = 1, rough: bool = False) -> np.ndarray:
+    """The frame at H×W×2 points (x, y), which lie about `scale` of its pixels apart. Its edge is repeated.
 
     `rough` samples are bilinear, and float32 whatever the frame's type.
     """
-    height, width = shape
-    scale = scale_of(to_source)
     # Detail finer than the crop's grid would alias, and aliases do not move with the face.
     sigma = 0.5 * np.sqrt(scale**2 - 1) if scale > 1.2 else 0
     kernel = cv2.getGaussianKernel(2 * round(3 * sigma) + 1, sigma).ravel()
-    corners = transform(to_source, np.array([[0, 0], [width, 0], [0, height], [width, height]]))
+    planes = cv2.split(points.astype(np.float32, copy=False))
+    least, most = np.array([cv2.minMaxLoc(plane)[:2] for plane in planes]).T
     size, reach = np.array(frame.shape[1::-1]), len(kernel) // 2 + len(SHARPEN)
-    low = np.clip(corners.min(axis=0) - reach, 0, size - 1).astype(int)
-    high = np.clip(corners.max(axis=0) + reach, low + 1, size).astype(int)
-    part, matrix = frame[low[1] : high[1], low[0] : high[0]], to_source[:2].copy()
-    matrix[:, 2] -= low
+    low = np.clip(least - reach, 0, size - 1).astype(int)
+    high = np.clip(most + reach, low + 1, size).astype(int)
+    part = frame[low[1] : high[1], low[0] : high[0]]
     if rough or scale >= 2:
-        part = cv2.sepFilter2D(part, cv2.CV_32F, kernel, kernel)
+        part, zoom = cv2.sepFilter2D(part, cv2.CV_32F, kernel, kernel), 1
     else:
-        part, matrix = doubled(part, np.convolve(kernel, SHARPEN)), 2 * matrix
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    crop = cv2.warpAffine(part, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return crop if rough else like(frame, crop)
+        part, zoom = doubled(part, np.convolve(kernel, SHARPEN)), 2
+    x, y = (zoom * (plane - start) for plane, start in zip(planes, low.tolist(), strict=True))
+    samples = cv2.remap(part, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return samples if rough else like(frame, samples)
 
 
-def sample(frame: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The frame at H×W×2 points (x, y). Its edge is repeated."""
-    places = 2 * points.astype(np.float32, copy=False)
-    return like(frame, cv2.remap(doubled(frame), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+def within(shape: tuple[int, ...], points: np.ndarray, margin: float = 0) -> np.ndarray:
+    """Which of ...×2 points lie in an image of this shape, at least `margin` from its outermost pixels."""
+    x, y = points[..., 0], points[..., 1]
+    return (x >= margin) & (y >= margin) & (x <= shape[1] - 1 - margin) & (y <= shape[0] - 1 - margin)

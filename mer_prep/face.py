@@ -36,6 +36,7 @@ PARTS = {
 _RUNS = [JAW, BROWS, NOSE_BASE, LEFT_EYE[:4] + RIGHT_EYE[:4], LEFT_EYE[4:] + RIGHT_EYE[4:]]
 _RUNS += [OUTER_LIPS[:7], OUTER_LIPS[7:], INNER_LIPS[:5], INNER_LIPS[5:], *([point] for point in NOSE_RIDGE)]
 MIRROR = {point: twin for run in _RUNS for point, twin in zip(run, reversed(run), strict=True)}
+FOREHEAD = 0.5  # eye distances above the brows, up to which a face is followed
 
 
 def closed(ring: list[int]) -> list[int]:
@@ -49,6 +50,13 @@ def eye_centres(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def eye_distance(landmarks: np.ndarray) -> float:
     left, right = eye_centres(landmarks)
     return float(np.linalg.norm(right - left))
+
+
+def strokes(landmarks: np.ndarray) -> list[np.ndarray]:
+    """The 68 points as the lines of a drawn face: the jaw, the ridge of the nose, then the rest."""
+    lines = [JAW, NOSE_RIDGE, LEFT_BROW, RIGHT_BROW, NOSE_BASE]
+    rings = [LEFT_EYE, RIGHT_EYE, OUTER_LIPS, INNER_LIPS]
+    return [landmarks[run] for run in (*lines, *map(closed, rings))]
 
 
 def region(shape: tuple[int, ...], points: np.ndarray, margin: float = 0) -> np.ndarray:

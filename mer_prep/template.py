@@ -1,26 +1,35 @@
-"""A neutral face of average proportions, in the 68-point scheme."""
+"""A neutral face of average proportions, in the 68-point scheme. Its depths are those of MediaPipe's mesh."""
 
 import numpy as np
 
-# The image's left half and the midline: landmark, x, y. The origin lies between the eyes, which are 100 apart.
+from mer_prep.face import MIRROR
+
+# The image's left half and the midline: landmark, x, y, z. The origin lies between the eyes, which are 100 apart,
+# and z grows away from the camera.
 _HALF = """
-    0 -110 4  1 -108 34  2 -104 64  3 -98 93  4 -89 121  5 -74 146  6 -53 166  7 -28 181  8 0 186
-    17 -92 -20  18 -79 -35  19 -59 -40  20 -38 -36  21 -19 -28  27 0 -5  28 0 14  29 0 34  30 0 53
-    31 -23 69  32 -12 73  33 0 76  36 -70 1  37 -58 -7  38 -42 -7  39 -30 2  40 -43 6  41 -57 5
-    48 -42 113  49 -26 105  50 -11 101  51 0 103  57 0 131  58 -12 130  59 -26 125
-    60 -34 113  61 -11 111  62 0 112  66 0 116  67 -11 115
+    0 -110 4 75  1 -108 34 80  2 -104 64 75  3 -98 93 62  4 -89 121 50  5 -74 146 33  6 -53 166 14  7 -28 181 -4
+    8 0 186 -10  17 -92 -20 10  18 -79 -35 -5  19 -59 -40 -18  20 -38 -36 -26  21 -19 -28 -27
+    27 0 -5 -32  28 0 14 -47  29 0 34 -64  30 0 53 -70  31 -23 69 -34  32 -12 73 -42  33 0 76 -44
+    36 -70 1 3  37 -58 -7 -6  38 -42 -7 -8  39 -30 2 -4  40 -43 6 -8  41 -57 5 -5
+    48 -42 113 -17  49 -26 105 -35  50 -11 101 -44  51 0 103 -45  57 0 131 -38  58 -12 130 -37  59 -26 125 -30
+    60 -34 113 -22  61 -11 111 -37  62 0 112 -39  66 0 116 -39  67 -11 115 -37
 """
-# Runs of landmarks that a mirror reverses.
-_RUNS = [range(17), range(17, 27), range(31, 36), [36, 37, 38, 39, 42, 43, 44, 45], [40, 41, 46, 47]]
-_RUNS += [range(48, 55), range(55, 60), range(60, 65), range(65, 68)]
+# The skin between those landmarks, from the forehead to the chin: x, y, z.
+_SKIN = """
+    0 -85 -15  -45 -80 -8  -78 -68 20  0 -60 -24  -40 -58 -19  -72 -54 -3  -93 -52 32  -104 -30 50
+    -97 -5 28  -55 -20 -13  -16 0 -12  -15 22 -33  -30 22 -14  -55 25 -9  -80 22 1  -98 25 24
+    -15 50 -60  -28 52 -38  -40 48 -22  -70 55 -12  -95 55 17  -35 82 -30  -60 85 -13  -88 85 12
+    -65 115 -3  -45 138 -13  0 147 -29  0 165 -30  -28 162 -22
+"""
 
 
 def _template() -> np.ndarray:
-    mirror = {point: twin for run in _RUNS for point, twin in zip(run, reversed(run), strict=True)}
-    points = np.empty((68, 2))
-    for index, x, y in np.array(_HALF.split(), int).reshape(-1, 3):
-        points[index], points[mirror.get(index, index)] = (x, y), (-x, y)
-    return points / 100
+    points = np.empty((len(MIRROR), 3))
+    for index, x, y, z in np.array(_HALF.split(), int).reshape(-1, 4):
+        points[index], points[MIRROR[index]] = (x, y, z), (-x, y, z)
+    skin = np.array(_SKIN.split(), int).reshape(-1, 3)
+    return np.vstack([points, skin, skin[skin[:, 0] < 0] * [-1, 1, 1]]) / 100
 
 
-TEMPLATE = _template()  # 68×2, in eye distances
+SOLID = _template()  # N×3, in eye distances, starting with the 68 landmarks
+TEMPLATE = SOLID[: len(MIRROR), :2]

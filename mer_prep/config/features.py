@@ -23,7 +23,7 @@ Shares = Annotated[list[Share], Field(max_length=16), AfterValidator(lambda shar
 
 
 class Landmarks(Feature):
-    method: str = "fan"
+    method: str = "mesh"
 
     implementation = "mer_prep.stages.landmarks:Landmarks"
 
@@ -42,7 +42,7 @@ class Landmarks(Feature):
                 "position": clip.position,
                 "length": len(clip.files or ()) or span,
             }
-        return {"frames": _frames(clip, last=clip.onset), "landmarks": brought}
+        return {"frames": _frames(clip, last=clip.onset), "landmarks": brought, "face": clip.face}
 
     def needs(self, clips: list[Clip], folder: Path) -> Needs:
         if all(clip.landmarks for clip in clips):
@@ -54,9 +54,10 @@ class Landmarks(Feature):
 class Crop(Derived):
     parent: str = Field("landmarks", alias="from")
     size: Size = (256, 256)
-    eye_distance: float = Field(0.4, ge=0.1, le=0.8)
-    eye_height: float = Field(0.28, gt=0, lt=1)
+    eye_distance: float = Field(0.34, ge=0.1, le=0.8)
+    eye_height: float = Field(0.23, gt=0, lt=1)
     stabilize: bool = True
+    head: Literal["solid", "flat"] = "solid"
 
     implementation = "mer_prep.stages.crop:Crop"
     parent_stages = ("landmarks",)
@@ -72,6 +73,9 @@ class Lwm(Derived):
 
     implementation = "mer_prep.stages.lwm:Lwm"
     parent_stages = ("crop",)
+
+    def given(self, clip: Clip) -> dict[str, Any]:
+        return {"frames": _frames(clip, last=clip.offset)}
 
 
 class Magnifying(Derived):
@@ -144,6 +148,7 @@ class Learned(Derived):
 class Flow(Learned):
     parent: str = Field("apex", alias="from")
     method: str = "subpixel"
+    mask: bool = True
 
     implementation = "mer_prep.stages.flow:Flow"
     parent_stages: ClassVar[tuple[str, ...]] = ("apex", "magnify")

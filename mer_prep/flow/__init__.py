@@ -5,13 +5,31 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from mer_prep.errors import InputError, check_choice, suggest
 from mer_prep.weights import DEFAULT_FOLDER, Weights, fetch
 
-Pair = tuple[np.ndarray, np.ndarray]
+
+class Pair(NamedTuple):
+    """Two RGB images. A method that can, takes only the pixels of the bool `mask` as evidence."""
+
+    first: np.ndarray
+    second: np.ndarray
+    mask: np.ndarray | None = None
+
+    def images(self) -> tuple[np.ndarray, np.ndarray]:
+        """For any other method. Outside the mask both are the first, so that no motion spreads from there."""
+        return self.first, self.second if self.mask is None else np.where(self.mask[..., None], self.second, self.first)
+
+    def greys(self) -> list[np.ndarray]:
+        import cv2  # not above, since planning reads this module's tables
+
+        return [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in self.images()]
+
+
 Estimator = Callable[[Sequence[Pair]], list[np.ndarray]]
 
 # Each module has `load(method, weights, device) -> Estimator` and `MIN_SIDE`, the smallest image it can take.
@@ -44,7 +62,7 @@ def estimate_flow(
         where = Path(weights)
         own = where.is_file() or where.suffix in (".safetensors", ".ckpt", ".pt", ".pth")
         path = fetch(Weights(where) if own else network_weights(method, checkpoint, where))
-    return _loaded(method, path, path and path.stat().st_mtime_ns, device)([(first, second)])[0]
+    return _loaded(method, path, path and path.stat().st_mtime_ns, device)([Pair(first, second)])[0]
 
 
 def load_estimator(method: str, weights: Path | None = None, device: str = "auto") -> Estimator:
@@ -52,16 +70,17 @@ def load_estimator(method: str, weights: Path | None = None, device: str = "auto
     backend = import_module(module_of(method))
     estimate = backend.load(method, weights, device)
 
-    def enlarge(image: np.ndarray) -> np.ndarray:
-        missing = [(0, max(0, backend.MIN_SIDE - side)) for side in image.shape[:2]]
-        return np.pad(image, [*missing, (0, 0)], mode="edge")
+    def enlarge(pair: Pair) -> Pair:
+        missing = [(0, max(0, backend.MIN_SIDE - side)) for side in pair.first.shape[:2]]
+        first, second = (np.pad(image, [*missing, (0, 0)], mode="edge") for image in pair[:2])
+        return Pair(first, second, None if pair.mask is None else np.pad(pair.mask, missing))
 
     def checked(pairs: Sequence[Pair]) -> list[np.ndarray]:
         for pair in pairs:
-            _check_pair(*pair)
-        flows = [np.zeros((*first.shape[:2], 2), np.float32) for first, _ in pairs]
-        if moving := [index for index, pair in enumerate(pairs) if not np.array_equal(*pair)]:
-            results = estimate([(enlarge(pairs[i][0]), enlarge(pairs[i][1])) for i in moving])
+            _check_pair(pair.first, pair.second)
+        flows = [np.zeros((*pair.first.shape[:2], 2), np.float32) for pair in pairs]
+        if moving := [index for index, pair in enumerate(pairs) if not np.array_equal(pair.first, pair.second)]:
+            results = estimate([enlarge(pairs[index]) for index in moving])
             for index, result in zip(moving, results, strict=True):
                 height, width = flows[index].shape[:2]
                 flows[index][:] = result[:height, :width]

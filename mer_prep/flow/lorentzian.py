@@ -21,7 +21,7 @@ DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 
 
 def load(method: str, weights: Path | None, device: str) -> Estimator:
-    return lambda pairs: [lorentzian_flow(*(cv2.cvtColor(i, cv2.COLOR_RGB2GRAY) for i in pair)) for pair in pairs]
+    return lambda pairs: [lorentzian_flow(*pair.greys()) for pair in pairs]
 
 
 def lorentzian_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -12,7 +12,6 @@ MIN_SIDE = 32
 
 def load(method: str, weights: Path | None, device: str) -> Estimator:
     def flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        first, second = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (first, second))
         if method == "dis":
             # A new object for each pair: it adapts its settings to the first size that it sees.
             return cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(first, second, None)
@@ -29,4 +28,4 @@ def load(method: str, weights: Path | None, device: str) -> Estimator:
             flags=0,
         )
 
-    return lambda pairs: [flow(*pair) for pair in pairs]
+    return lambda pairs: [flow(*pair.greys()) for pair in pairs]

@@ -23,6 +23,8 @@ COARSEST = 48  # pixels along the shorter side of the pyramid's top
 PRESMOOTH = 0.5  # pixels
 LIGHT_SIGMA = 4.0  # cells: brightness may change freely on a larger scale
 NOISE_FLOOR = 0.7  # grey levels: rounding hides small changes, so a clean pair is no more exact than this
+WELL_LIT = 110  # the mean grey level
+NOISY = 2.0  # grey levels: more noise makes the flow no stiffer, since that would shrink the motion
 OUTLIER = 3.5  # noise deviations at which a pixel loses half its weight
 SLOPE, CURVATURE = 150.0, 4500.0
 EDGE = 0.013  # pixels per cell: steeper flow is held less stiffly, so still skin stays still and lips may part
@@ -30,7 +32,7 @@ WARPS, ITERATIONS = 2, 9  # on each level, and for each warp
 
 
 def load(method: str, weights: Path | None, device: str) -> Estimator:
-    return lambda pairs: [subpixel_flow(grey(first), grey(second)) for first, second in pairs]
+    return lambda pairs: [subpixel_flow(grey(first), grey(second), mask) for first, second, mask in pairs]
 
 
 def grey(image: np.ndarray) -> np.ndarray:
@@ -38,13 +40,19 @@ def grey(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image.astype(np.float32), cv2.COLOR_RGB2GRAY)
 
 
-def subpixel_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Flow between two float32 H×W images in grey levels: float32 H×W×2, in pixels."""
+def subpixel_flow(first: np.ndarray, second: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+    """Flow between two float32 H×W images in grey levels: float32 H×W×2, in pixels.
+
+    Only the pixels of the bool `mask` are evidence. Elsewhere the flow continues smoothly from them.
+    """
     height, width = first.shape
     levels = 1 + max(0, int(np.log2(min(height, width) / COARSEST)))
     below, right = (-size % (CELL << levels - 1) for size in first.shape)
-    gain = (cv2.mean(first)[0] + 1) / (cv2.mean(second)[0] + 1)
-    pyramid = [[cv2.copyMakeBorder(i, 0, below, 0, right, cv2.BORDER_REPLICATE) for i in (first, second * gain)]]
+    seen = np.full(first.shape, 255, np.uint8) if mask is None else 255 * mask.astype(np.uint8)
+    # The constants are in grey levels of a well-lit face, so a dim one is brightened.
+    lights = [cv2.mean(image, seen)[0] + 1 for image in (first, second)]
+    images = [image * (max(WELL_LIT, lights[0]) / light) for image, light in zip((first, second), lights, strict=True)]
+    pyramid = [[cv2.copyMakeBorder(i, 0, below, 0, right, cv2.BORDER_REPLICATE) for i in (*images, seen)]]
     while len(pyramid) < levels:
         pyramid.append([_shrink(image, 2) for image in pyramid[-1]])
 
@@ -52,18 +60,20 @@ def subpixel_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     for level in reversed(range(levels)):
         if level < levels - 1:
             flow = 2 * np.stack([_enlarge(part, 2) for part in flow])
-        a, b = (cv2.GaussianBlur(image, (3, 3), PRESMOOTH) for image in pyramid[level])
-        flow = _refine(a, b, flow, trust=2**level)
+        a, b = (cv2.GaussianBlur(image, (3, 3), PRESMOOTH) for image in pyramid[level][:2])
+        flow = _refine(a, b, cv2.inRange(pyramid[level][2], 255, 255), flow, trust=2**level)
     return np.ascontiguousarray(_dense(flow)[:height, :width])
 
 
-def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray, trust: float) -> np.ndarray:
+def _refine(first: np.ndarray, second: np.ndarray, seen: np.ndarray, flow: np.ndarray, trust: float) -> np.ndarray:
     """Improve a 2×h×w flow on the cells of one pyramid level. `trust` scales the weight of its pixels."""
     enlarged, grid = doubled(second), 2 * _grid(first.shape)
+    if not (sampled := seen[1::5, 1::5] > 0).any():
+        return flow
     for _ in range(WARPS):
-        # A pixel that has left the second frame keeps its value from the first, and has no say.
+        # A pixel that is not seen, or has left the second frame, keeps its value from the first and has no say.
         points = grid + _dense(2 * flow)
-        inside = cv2.inRange(points, (-1, -1), enlarged.shape[::-1])
+        inside = cv2.inRange(points, (-1, -1), enlarged.shape[::-1]) & seen
         warped = cv2.remap(enlarged, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         warped = cv2.copyTo(warped, inside, first.copy())
         both = first + warped
@@ -73,8 +83,9 @@ def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray, trust: floa
         # The median keeps the dark gap between parting lips from passing for a change of light.
         error -= _enlarge(cv2.GaussianBlur(cv2.medianBlur(_shrink(error, CELL), 5), (0, 0), LIGHT_SIGMA), CELL)
 
-        noise = max(NOISE_FLOOR, 1.48 * middle(np.abs(error[1::5, 1::5])))
+        noise = max(NOISE_FLOOR, 1.48 * middle(np.abs(error[1::5, 1::5][sampled])))
         weight = (trust * CELL * OUTLIER) ** 2 / (trust * (OUTLIER * noise) ** 2 + cv2.blur(error * error, (5, 5)))
+        weight *= max(1, noise / NOISY) ** 2
         weight[inside == 0] = 0
         wx, wy = weight * dx, weight * dy
         xx, yy, xy, xe, ye = (_shrink(p, CELL) for p in (wx * dx, wy * dy, wx * dy, wx * error, wy * error))

@@ -17,7 +17,7 @@ SETTLED = 0.01  # pixels: the root mean square change at which a warp's iteratio
 
 
 def load(method: str, weights: Path | None, device: str) -> Estimator:
-    return lambda pairs: [tvl1_flow(*(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in pair)) for pair in pairs]
+    return lambda pairs: [tvl1_flow(*pair.greys()) for pair in pairs]
 
 
 def tvl1_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:

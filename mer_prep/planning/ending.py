@@ -3,10 +3,13 @@
 import atexit
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 from mer_prep.planning.datasets import problems
 from mer_prep.planning.job import Job
 from mer_prep.planning.plan import Plan
+
+NAMED = 5  # clips for each kind of finding
 
 
 def made(plan: Plan, targets: Iterable[Job]) -> list[str]:
@@ -19,11 +22,28 @@ def made(plan: Plan, targets: Iterable[Job]) -> list[str]:
             clips = sum(clip.usable for dataset in bundle.datasets for clip in plan.clips(dataset))
             size = sum(file.stat().st_size for file in output.iterdir()) / 1e6
             lines += [f"bundle: {output}", f"  {', '.join(bundle.features)} of {clips} clips, {size:,.1f} MB"]
+            lines += _findings(output)
         elif (scores := output / "summary.txt").exists() and job.is_current():
             lines += [f"experiment: {output}", *(f"  {line}" for line in scores.read_text("utf-8").splitlines())]
         elif output.suffix == ".html" and job.is_current():
             lines.append(f"report: {output}")
     return lines
+
+
+def _findings(bundle: Path) -> list[str]:
+    """For each kind of finding, the clips that have it."""
+    import pyarrow.parquet as pq  # not above, since it would slow every start
+
+    with pq.ParquetFile(bundle / "clips.parquet") as file:
+        rows = file.read(["clip_id", "findings"]).to_pylist()
+    clips: dict[str, list[str]] = {}
+    for row in rows:
+        for kind in row["findings"].split("; ") if row["findings"] else ():
+            clips.setdefault(kind, []).append(row["clip_id"])
+    return [
+        f"  {kind} in {len(ids)} of them: {', '.join(ids[:NAMED])}{', and more in clips.parquet' * (len(ids) > NAMED)}"
+        for kind, ids in sorted(clips.items())
+    ]
 
 
 def faults(plan: Plan) -> list[str]:

@@ -44,13 +44,6 @@ def path(lines: Iterable[np.ndarray]) -> str:
     return "".join("M" + " ".join(map(str, numbers)) + "h0" * (len(numbers) == 2) for numbers in drawn)
 
 
-def strokes(landmarks: np.ndarray) -> list[np.ndarray]:
-    """The 68 points as the lines of a drawn face: the jaw, the ridge of the nose, then the rest."""
-    lines = [face.JAW, face.NOSE_RIDGE, face.LEFT_BROW, face.RIGHT_BROW, face.NOSE_BASE]
-    rings = [face.LEFT_EYE, face.RIGHT_EYE, face.OUTER_LIPS, face.INNER_LIPS]
-    return [landmarks[run] for run in (*lines, *map(face.closed, rings))]
-
-
 def stretched(values: np.ndarray) -> np.ndarray:
     return cv2.normalize(values.astype(np.float32), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
 
@@ -85,6 +78,6 @@ def flow_picture(flow: np.ndarray, landmarks: np.ndarray, scale: float) -> Pictu
     arrows = starts[:, None] + np.outer(
         step * pulls / np.maximum(abs(pulls), 1), [-0.5, 0.5, 0.2 + 0.2j, 0.5, 0.2 - 0.2j]
     )
-    outline = strokes((landmarks + 0.5) * WIDTH / width - 0.5)
+    outline = face.strokes((landmarks + 0.5) * WIDTH / width - 0.5)
     image = cv2.convertScaleAbs(colours, alpha=255)
     return picture(image, outline=outline, arrows=np.dstack([arrows.real, arrows.imag])) | {"scale": scale}

@@ -13,8 +13,9 @@ import numpy as np
 
 from mer_prep.affine import transform
 from mer_prep.crop import place_crop, resample
+from mer_prep.findings.motion import expression_findings
 from mer_prep.frames import Frames
-from mer_prep.report.checks import check_landmarks, check_pair
+from mer_prep.masks import unseen_held
 from mer_prep.report.pictures import picture
 from mer_prep.report.tiles import PAINTERS, onset_tile
 from mer_prep.spotters.motion import motion_curve
@@ -30,17 +31,20 @@ def write_checks(crop: str, apex: str | None, output: str) -> None:
     """The crop's onset and apex, its motion curve and its faults. With no `apex`, the curve's peak is taken."""
     apexes: Iterable[Any] = (record for _, record in _records(apex)) if apex else repeat(None)
     pairs = zip(_records(crop), apexes, strict=False)
-    _write(output, ({"clip_id": clip_id} | _checked(faces, chosen) for (clip_id, faces), chosen in pairs))
+    found = _findings(apex or crop)
+    _write(output, ({"clip_id": key} | _checked(faces, chosen, found[key]) for (key, faces), chosen in pairs))
 
 
 def write_landmarks(feature: str, clips: dict[str, dict[str, Any]], output: str) -> None:
     """For a bundle with no crop: the face in the raw onset frame."""
-    _write(output, ({"clip_id": key} | _located(record, clips[key]["frames"]) for key, record in _records(feature)))
+    found = _findings(feature)
+    onsets = ((key, _located(record, clips[key]["frames"])) for key, record in _records(feature))
+    _write(output, ({"clip_id": key, "onset": onset, "findings": found[key]} for key, onset in onsets))
 
 
-def _checked(faces: Mapping[str, Any], chosen: Mapping[str, Any] | None) -> dict[str, Any]:
+def _checked(faces: Mapping[str, Any], chosen: Mapping[str, Any] | None, found: list[Any]) -> dict[str, Any]:
     frames, numbers, landmarks = faces["data"], faces["frame"][()].tolist(), faces["landmarks"][()].astype(float)
-    curve = motion_curve(frames, landmarks)
+    curve = motion_curve(unseen_held(frames[()], faces["visibility"][()], landmarks), landmarks)
     peak = 1 + int(curve[1:].argmax())
     position = numbers.index(chosen["apex"][()]) if chosen else peak
     onset, apex = frames[0], frames[position]
@@ -50,7 +54,7 @@ def _checked(faces: Mapping[str, Any], chosen: Mapping[str, Any] | None) -> dict
         "numbers": numbers,
         "curve": curve.astype(float).round(3).tolist(),
         "estimate": numbers[position if chosen and value(chosen["source"]) != "annotated" else peak],
-        "findings": [*check_landmarks(onset, landmarks), *check_pair(onset, apex, landmarks, float(curve[position]))],
+        "findings": [*found, *expression_findings(onset, apex, landmarks, float(curve[position]))],
     }
 
 
@@ -58,7 +62,13 @@ def _located(record: Mapping[str, Any], frames: dict[str, Any]) -> dict[str, Any
     [(number, frame)], landmarks, shape = Frames(**frames), record["data"][()].astype(float), (256, 256)
     to_frame = place_crop(landmarks, shape, 1 / 3, 1 / 3)
     image, points = resample(frame, to_frame, shape), transform(np.linalg.inv(to_frame), landmarks)
-    return {"onset": onset_tile(image, points, number), "findings": list(check_landmarks(image, points))}
+    return onset_tile(image, points, number)
+
+
+def _findings(path: str) -> dict[str, list[Any]]:
+    """What the stages have found in each clip."""
+    with open_working(path) as file:
+        return {clip_id: facts["findings"] for clip_id, facts in read_about(file)["clips"].items()}
 
 
 def _records(path: str) -> Iterator[tuple[str, Mapping[str, Any]]]:

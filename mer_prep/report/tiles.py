@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from mer_prep.affine import pixel_grid
+from mer_prep.face import strokes
 from mer_prep.graph import PATCH
-from mer_prep.report.pictures import Picture, flow_picture, flow_scale, heat, picture, skin_top, stretched, strokes
+from mer_prep.report.pictures import Picture, flow_picture, flow_scale, heat, picture, skin_top, stretched
 
 SAMPLED_FRAMES = 10  # among which the one to show of a sequence is chosen
 SUMMARY_WIDTH = 48  # of the flow that is kept for its class's mean

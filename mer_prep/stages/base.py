@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mer_prep.affine import transform
+from mer_prep.findings import Finding
 
 # Named arrays. `data` is the feature itself. An extra that is left out is the parent's. Two keys are special:
 # `facts` holds columns of `clips.parquet`, and `views` maps the name of each training view to what differs in it.
@@ -33,6 +34,11 @@ class Item:
     given: Mapping[str, Any]
     parent: Mapping[str, Any]
     facts: Mapping[str, Any]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What the earlier stages have found wrong with the clip."""
+        return [Finding(*finding) for finding in self.facts.get("findings", [])]
 
 
 class Stage:

@@ -7,4 +7,4 @@ class Faces(Stage):
     axes = ("time", "y", "x", "rgb")
     units = "grey levels, 0 to 255"
     extras = GRID
-    step_extras = ("frame", "head_motion")
+    step_extras = ("frame", "head_motion", "head_pose")

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from mer_prep.errors import InputError
+from mer_prep.findings.landmarks import landmark_findings
 from mer_prep.frames import Frames
-from mer_prep.landmarks import METHODS
+from mer_prep.landmarks import METHODS, Found
 from mer_prep.landmarks.files import read_landmarks
 from mer_prep.landmarks.plausible import check_landmarks
 from mer_prep.stages.base import Context, Item, Record, Stage
@@ -29,11 +30,15 @@ class Landmarks(Stage):
         [(number, frame)] = frames
         where = frames.name(number)
         if brought := item.given["landmarks"]:
-            points = read_landmarks(Path(brought["path"]), brought["position"], brought["length"])
+            found = Found(read_landmarks(Path(brought["path"]), brought["position"], brought["length"]))
             where = f"{brought['path']}, for {where}"
         try:
-            points = points if brought else self.detect(frame)
-            check_landmarks(points, frame.shape)
+            found = found if brought else self.detect(frame, item.given["face"])
+            check_landmarks(found.points, frame.shape)
         except InputError as error:
             raise InputError(f"in {where}, {error}") from error
-        return {"data": points.astype(np.float32), "source": "dataset" if brought else self.method}
+        return {
+            "data": found.points.astype(np.float32),
+            "source": "dataset" if brought else self.method,
+            "facts": {"findings": list(landmark_findings(frame, found.points))},
+        } | ({} if found.surface is None else {"surface": found.surface})

@@ -1,10 +1,16 @@
-"""Faces registered to the template."""
+"""Faces registered to the template. They are sampled from the raw frames, since the warp reaches beyond the crop."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from mer_prep.crop import sample
+from mer_prep.affine import scale_of, transform
 from mer_prep.face import eye_centres, eye_distance
 from mer_prep.following import follow
+from mer_prep.frames import Frames
+from mer_prep.head.motion import Motion
+from mer_prep.head.shape import Head
+from mer_prep.head.steadying import steady_faces
 from mer_prep.lwm import LocalWeightedMean
 from mer_prep.stages.base import Context, Item, Record
 from mer_prep.stages.faces import Faces
@@ -16,17 +22,24 @@ class Lwm(Faces):
         self.neighbours, self.per_frame = neighbours, per_frame
 
     def compute(self, item: Item) -> Record:
-        faces, landmarks = item.parent["data"][()], item.parent["landmarks"][()].astype(float)
+        crop = item.parent
+        faces, landmarks, to_source = crop["data"], crop["landmarks"][()].astype(float), crop["to_source"][()]
+        motion = Motion.from_readable(Head(crop["head_to_frame"][()], crop["head_depth"][()]), crop["head_pose"][()])
         template = TEMPLATE * eye_distance(landmarks) + np.mean(eye_centres(landmarks), axis=0)
         warp = LocalWeightedMean(template, landmarks, self.neighbours)
-        first, points = faces[0].copy(), warp.of_pixels(faces.shape[1:])
-        for position, frame in enumerate(faces):
-            if self.per_frame and position:
-                moved = follow(landmarks, first, frame)
-                points = LocalWeightedMean(template, moved, self.neighbours).of_pixels(frame.shape)
-            faces[position] = sample(frame, points)
+        pixels = transform(to_source, warp.of_pixels(faces.shape[1:]))
+
+        def refitted() -> Iterator[np.ndarray]:
+            yield pixels
+            for position in range(1, len(faces)):
+                moved = LocalWeightedMean(template, follow(landmarks, faces[0], faces[position]), self.neighbours)
+                yield transform(to_source, moved.of_pixels(faces.shape[1:]))
+
+        frames, points = (frame for _, frame in Frames(**item.given["frames"])), warp.invert(landmarks, template)
+        steady = steady_faces(frames, motion, refitted() if self.per_frame else pixels, scale_of(to_source), points)
         return {
-            "data": faces,
-            "to_source": item.parent["to_source"][()] @ warp.affine,
-            "landmarks": warp.invert(landmarks, template).astype(np.float32),
+            "data": steady.faces,
+            "visibility": steady.visibility,
+            "to_source": to_source @ warp.affine,
+            "landmarks": points.astype(np.float32),
         }

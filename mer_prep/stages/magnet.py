@@ -29,7 +29,8 @@ class Magnify(_Magnifying):
     def compute(self, item: Item) -> Record:
         onset, apex = item.parent["onset_face"][()], item.parent["apex_face"][()]
         frames = self.magnifier.frames(onset, apex, self.factors)
-        return self._with_views({"data": frame, "apex_face": frame} for frame in frames) | {"onset_face": onset}
+        record = self._with_views({"data": frame, "apex_face": frame} for frame in frames)
+        return record | {"onset_face": onset, "visibility": item.parent["visibility"][()]}
 
 
 class Shape(_Magnifying):

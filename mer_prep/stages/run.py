@@ -57,7 +57,8 @@ def run_stage(
                 if isinstance(record, str):
                     problems.setdefault(clip_id, with_remedy(clip_id, record))
                     continue
-                facts[clip_id] |= record.pop("facts", {})
+                if (learnt := record.pop("facts", None)) and view == MAIN:
+                    facts[clip_id] |= learnt
                 kept = {k: value(item.parent[k]) for k in (*worker.extras, *worker.step_extras) if k not in record}
                 write_views(file, position, view, record | kept)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mer_prep.affine import window
 from mer_prep.crop import resample
+from mer_prep.masks import face_weights, seen_pixels
 from mer_prep.stages.base import GRID, Context, Item, Record, Stage, regridded
 from mer_prep.stages.flow import NETWORK_BATCH, Flow
 from mer_prep.timeline import retime
@@ -12,16 +13,25 @@ from mer_prep.timeline import retime
 class Sequence(Stage):
     axes = ("step", *Flow.axes)
     units = Flow.units
-    extras = GRID
+    extras = (*GRID, "mask")
 
-    def __init__(self, context: Context, method: str, frames: int, size: list[int], reference: str) -> None:
-        self.estimate = Flow(context, method).estimate
+    def __init__(self, context: Context, method: str, mask: bool, frames: int, size: list[int], reference: str) -> None:
+        self.flow = Flow(context, method, mask)
         self.count, self.shape, self.from_onset = frames, (size[0], size[1]), reference == "onset"
 
     def compute(self, item: Item) -> Record:
-        faces = item.parent["data"]
+        faces, visibility = item.parent["data"], item.parent["visibility"][()]
         to_old = window(np.zeros(2), np.array(faces.shape[2:0:-1]), self.shape)
+        grid = regridded(item.parent, to_old)
         frames = [resample(frame, to_old, self.shape) for frame in retime(faces, self.count)]
-        pairs = [(frames[0 if self.from_onset else step - 1], frames[step]) for step in range(1, self.count)]
-        batches = (pairs[start : start + NETWORK_BATCH] for start in range(0, len(pairs), NETWORK_BATCH))
-        return {"data": np.concatenate([self.estimate(batch) for batch in batches])} | regridded(item.parent, to_old)
+        # A blended frame shows what both of its neighbours show.
+        times = np.linspace(0, len(faces) - 1, self.count)
+        seen = np.minimum(visibility[np.floor(times).astype(int)], visibility[np.ceil(times).astype(int)])
+        on_face = face_weights(self.shape, grid["landmarks"])
+
+        steps = [(0 if self.from_onset else step - 1, step) for step in range(1, self.count)]
+        pairs = [(frames[start], frames[end]) for start, end in steps]
+        weights = np.array([on_face * seen_pixels(seen[list(step)].min(axis=0), self.shape) for step in steps])
+        batches = (slice(start, start + NETWORK_BATCH) for start in range(0, len(pairs), NETWORK_BATCH))
+        flows = np.concatenate([self.flow.flows(pairs[batch], list(weights[batch])) for batch in batches])
+        return {"data": flows, "mask": weights > 0} | grid

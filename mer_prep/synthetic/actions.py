@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mer_prep import face
 from mer_prep.affine import pixel_grid
-from mer_prep.face import LEFT_EYE, RIGHT_EYE, eye_distance
 
 
 class Pull(NamedTuple):
     """A muscle's pull on both sides of the face. Lengths are in eye distances."""
 
-    left: tuple[int, ...]  # it is centred on the mean of these landmarks
-    right: tuple[int, ...]
+    left: list[int]  # it is centred on the mean of these landmarks, and on that of their twins
     outward: float
     down: float
     width: float
@@ -21,14 +20,14 @@ class Pull(NamedTuple):
 
 
 ACTION_UNITS = {
-    1: Pull((20, 21), (22, 23), 0, -1, 0.18, 0.15),  # inner brow raiser
-    2: Pull((17, 18), (25, 26), 0.1, -1, 0.2, 0.15),  # outer brow raiser
-    4: Pull((20, 21), (22, 23), -0.6, 0.8, 0.2, 0.14),  # brow lowerer
-    6: Pull((2, 41, 31), (14, 46, 35), 0.1, -0.6, 0.2, 0.16),  # cheek raiser
-    9: Pull((31, 29), (35, 29), 0, -0.8, 0.12, 0.17),  # nose wrinkler
-    10: Pull((49, 50), (52, 53), 0, -0.8, 0.16, 0.12),  # upper lip raiser
-    12: Pull((48,), (54,), 0.7, -0.7, 0.2, 0.19),  # lip corner puller
-    26: Pull((58, 7), (56, 9), 0, 0.4, 0.28, 0.17),  # jaw drop
+    1: Pull(face.LEFT_BROW[3:], 0, -1, 0.18, 0.15),  # inner brow raiser
+    2: Pull(face.LEFT_BROW[:2], 0.1, -1, 0.2, 0.15),  # outer brow raiser
+    4: Pull(face.LEFT_BROW[3:], -0.6, 0.8, 0.2, 0.14),  # brow lowerer
+    6: Pull([face.JAW[2], face.LOWER_LIDS[0], face.NOSE_BASE[0]], 0.1, -0.6, 0.2, 0.16),  # cheek raiser
+    9: Pull([face.NOSE_BASE[0], face.NOSE_BRIDGE[-1]], 0, -0.8, 0.12, 0.17),  # nose wrinkler
+    10: Pull(face.OUTER_LIPS[1:3], 0, -0.8, 0.16, 0.12),  # upper lip raiser
+    12: Pull(face.MOUTH_CORNERS[:1], 0.7, -0.7, 0.2, 0.19),  # lip corner puller
+    26: Pull([face.OUTER_LIPS[-2], face.CHIN[1]], 0, 0.4, 0.28, 0.17),  # jaw drop
 }
 
 
@@ -36,11 +35,11 @@ def expression_field(
     shape: tuple[int, ...], landmarks: np.ndarray, aus: Iterable[int], peak: float, rng: np.random.Generator
 ) -> np.ndarray:
     """How far each pixel of an upright face moves by the apex: float32 H×W×2, at most `peak` pixels."""
-    grid, unit = pixel_grid(shape), eye_distance(landmarks)
+    grid, unit = pixel_grid(shape), face.eye_distance(landmarks)
     field = np.zeros_like(grid)
     for pull in (ACTION_UNITS[au] for au in aus):
-        for side, points in ((-1, pull.left), (1, pull.right)):
-            centre = landmarks[list(points)].mean(axis=0) + rng.normal(0, 0.02 * unit, 2)
+        for side, points in ((-1, pull.left), (1, [face.MIRROR[point] for point in pull.left])):
+            centre = landmarks[points].mean(axis=0) + rng.normal(0, 0.02 * unit, 2)
             reach = np.array([pull.width, pull.height]) * unit * rng.uniform(0.85, 1.2)
             direction = np.array([side * pull.outward, pull.down]) + rng.normal(0, 0.1, 2)
             field += bump(grid, centre, reach) * direction * rng.uniform(0.6, 1)
@@ -49,9 +48,9 @@ def expression_field(
 
 def blink_field(shape: tuple[int, ...], landmarks: np.ndarray) -> np.ndarray:
     """Where each pixel of a face with shut eyes comes from, relative to itself: float32 H×W×2."""
-    grid, unit = pixel_grid(shape), eye_distance(landmarks)
+    grid, unit = pixel_grid(shape), face.eye_distance(landmarks)
     field = np.zeros_like(grid)
-    for eye in (landmarks[LEFT_EYE], landmarks[RIGHT_EYE]):
+    for eye in (landmarks[face.LEFT_EYE], landmarks[face.RIGHT_EYE]):
         (left, top), (right, bottom) = eye.min(axis=0), eye.max(axis=0)
         across = np.clip(1 - ((2 * grid[..., 0] - left - right) / (1.15 * (right - left))) ** 2, 0, 1)
         # The lid is stretched over the eye, and ends in an edge at the lower lid.

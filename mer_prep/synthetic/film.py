@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from mer_prep.affine import pixel_grid, similarity, transform
-from mer_prep.face import eye_distance, region
+from mer_prep.face import BROWS, CHIN_TIP, JAW, eye_distance, region
 from mer_prep.synthetic.actions import blink_field, expression_field
+from mer_prep.synthetic.relief import head_relief
 from mer_prep.synthetic.script import Take
 
 JPEG_QUALITY = 92
@@ -14,9 +15,10 @@ JPEG_QUALITY = 92
 class Film:
     """The frames of one take, and their true motion.
 
-    The onset frame's point x lies at `head[t] (x + strength[t] * field[x])` in frame t. The eyelids
-    close by `blink[t]`, which `field` leaves out. The background stays still. `drift` is the head's
-    travel in pixels, `flicker` the lamp's relative amplitude and `noise` a deviation in grey levels.
+    The onset frame's point x lies at `head[t] (x + strength[t] * field[x] + turn[t] * relief[x])` in frame t.
+    The eyelids close by `blink[t]`, which `field` leaves out. The background stays still. `drift` is the head's
+    travel in pixels, `flicker` the lamp's relative amplitude and `noise` a deviation in grey levels. By the apex,
+    the head has nodded or turned by `degrees`.
     """
 
     def __init__(
@@ -27,6 +29,7 @@ class Film:
         drift: float = 2.5,
         flicker: float = 0.01,
         noise: float = 2.0,
+        degrees: float = 0.4,
     ) -> None:
         rng = np.random.default_rng(take.seed)
         self.take, self.landmarks, self.noise = take, landmarks, noise
@@ -41,15 +44,24 @@ class Film:
 
         sway = np.sin(np.outer(time, rng.uniform(2, 7, 4)) + rng.uniform(0, 2 * np.pi, 4))
         path = drift * (np.outer(time, rng.normal(0, 0.6, 4)) + 0.25 * (sway - sway[0]))
-        pivot = landmarks[8]
+        pivot = landmarks[CHIN_TIP]
         self.head = np.array(
             [similarity(1 + 0.0015 * zoom, 0.003 * roll, pivot, pivot + np.array(shift)) for zoom, roll, *shift in path]
         )
 
+        course = time + 0.05 * np.sin(rng.uniform(2, 7) * time)
+        angles = np.radians(degrees) * course / course[take.apex - take.onset]
+        heading = rng.uniform(0, 2 * np.pi)
+        towards = np.array([np.cos(heading), np.sin(heading)])
+        self.turn = np.outer(np.tan(angles), towards)
+        shortening = np.multiply.outer(np.cos(angles) - 1, np.outer(towards, towards))
+        self.head[:, :2] += self.head[:, :2, :2] @ shortening @ np.column_stack([np.eye(2), -pivot])
+
         unit = eye_distance(landmarks)
-        outline = np.vstack([landmarks, landmarks[:27] - [0, 0.7 * unit]])
+        outline = np.vstack([landmarks, landmarks[JAW + BROWS] - [0, 0.7 * unit]])
         head = region(image.shape, outline, 0.35 * unit).astype(np.float32)
         self._on_head = cv2.GaussianBlur(head, (0, 0), 0.08 * unit)[..., None]
+        self.relief = self._on_head[..., 0] * head_relief(image.shape, landmarks, take.subject)
         self._lids = blink_field(image.shape, landmarks)
         self._grid = pixel_grid(image.shape)
         self._image = image.astype(np.float32)
@@ -59,9 +71,10 @@ class Film:
         t = number - self.take.onset
         still = transform(np.linalg.inv(self.head[t]).astype(np.float32), self._grid)
         still = self._grid + self._on_head * (still - self._grid)
-        source = still
-        for _ in range(3):  # solves source + strength * field(source) = still
-            source = still - np.float32(self.strength[t]) * _sample(self.field, source, cv2.INTER_LINEAR)
+        parallax = cv2.merge([self.relief * part for part in self.turn[t].tolist()])
+        source, moves = still, np.float32(self.strength[t]) * self.field + parallax
+        for _ in range(3):  # solves source + moves(source) = still
+            source = still - _sample(moves, source, cv2.INTER_LINEAR)
         if self.blink[t]:
             source += np.float32(self.blink[t]) * _sample(self._lids, source, cv2.INTER_LINEAR)
         image = _sample(self._image, source, cv2.INTER_LANCZOS4) * np.float32(self.gain[t])
@@ -75,7 +88,7 @@ class Film:
         return cv2.imencode(suffix, image, options)[1].tobytes()
 
     def truth(self) -> dict[str, np.ndarray]:
-        names = ("field", "strength", "head", "blink", "gain", "landmarks")
+        names = ("field", "strength", "head", "turn", "relief", "blink", "gain", "landmarks")
         return {"numbers": np.array(self.take.numbers)} | {name: getattr(self, name) for name in names}
 
 

@@ -1,0 +1,86 @@
+"""What is known before a clip is seen: how skin moves, how heads move, and how they differ in shape."""
+
+import numpy as np
+
+# Where muscles act on the right half of a face: the centre, the reach along x and y, and how far they pull.
+MUSCLES = [
+    ((0.4, -0.42), (0.45, 0.25), 1.0),  # brow
+    ((0.55, 0.55), (0.3, 0.25), 0.7),  # cheek
+    ((0.3, 1.15), (0.45, 0.42), 1.0),  # lips
+    ((0.0, 1.6), (0.5, 0.3), 1.0),  # chin
+]
+EYE_CORNERS = ((0.4, 0.02), (0.45, 0.1), 0.6)  # ligaments tie them to the bone, which takes this much of a pull
+LEAST_MOBILITY = 0.12
+SKIN_REACH = 0.14  # eye distances over which skin moves together
+SYMMETRY = 0.7  # the correlation of the two halves of a face
+DEPTH_ERRORS = [(0.07, 0.14), (0.07, 0.6)]  # of an assumed depth: their size and their reach, in eye distances
+DEPTH_TILT = 0.07
+
+HEAD_TIME = 0.3  # the share of a clip over which a head's course is smooth
+MOST_TIMES = 48
+WANDERS, JITTERS = np.geomspace(0.3, 1000, 12), np.array([0.7, 2, 6])  # in units of a pose's noise
+
+
+def mobility(points: np.ndarray) -> np.ndarray:
+    """How far the skin at N×2 points of the head may move, as a share of an expression's peak."""
+    right = np.column_stack([np.abs(points[:, 0]), points[:, 1]])
+    *pulls, held = (
+        share * np.exp(-0.5 * np.square((right - centre) / reach).sum(axis=1))
+        for centre, reach, share in (*MUSCLES, EYE_CORNERS)
+    )
+    return np.max(pulls, axis=0).clip(LEAST_MOBILITY) * (1 - held)
+
+
+def skin_correlation(points: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Of the skin's motion at N×2 points, along the N×2×2 axes of their patches: 2N×2N."""
+    directions, total = axes.reshape(-1, 2), 0.02 * np.eye(2 * len(points))
+    for mirror, share in (([1, 1], 1), ([-1, 1], SYMMETRY)):
+        apart = distances(points, points * mirror) / SKIN_REACH
+        nearness = ((1 + apart) * np.exp(-apart)).repeat(2, axis=0).repeat(2, axis=1)
+        total += share * nearness * (directions @ (directions * mirror).T)
+    return total
+
+
+def depth_covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of the errors of an assumed depth, between two sets of the head's points."""
+    squared = distances(first, second) ** 2
+    bumps = sum(size**2 * np.exp(np.maximum(-0.5 * squared / reach**2, -30)) for size, reach in DEPTH_ERRORS)
+    return bumps + DEPTH_TILT**2 * first @ second.T
+
+
+def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.sqrt(sum(np.subtract.outer(first[:, axis], second[:, axis]) ** 2 for axis in (0, 1)))
+
+
+def smoothing_steps(
+    times: np.ndarray, poses: np.ndarray, courses: np.ndarray, precision: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """A head has inertia, so a part of its path that rises and falls with the expression is probably not the head's.
+
+    `poses` is T×6 and `courses` T×K; `precision` is that of one pose. For each course, this gives the mean and the
+    covariance of the step that takes it out of the path. The more the head wanders, the wider that covariance is.
+    """
+    kept = np.unique(np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int))
+    time = times[kept] / times[-1]
+    design = np.column_stack([courses[kept], np.ones(len(time)), time])
+    # Each principal direction of the wandering is judged by itself, since a head may sway and not nod.
+    whitening = np.linalg.cholesky(precision).T
+    path = poses[kept] @ whitening.T
+    rest = path - design @ np.linalg.lstsq(design, path)[0]
+    directions = np.linalg.eigh(rest.T @ rest)[1]
+    spectrum, waves = np.linalg.eigh(np.exp(-0.5 * np.square(np.subtract.outer(time, time) / HEAD_TIME)))
+    design, path = waves.T @ design, waves.T @ path @ directions
+
+    # A regression under each amount of wandering and jitter, and their mean by how likely each is.
+    variances = (WANDERS[:, None, None] ** 2 * (spectrum + 1e-4) + JITTERS[:, None] ** 2).reshape(-1, len(time))
+    weighted = design.T / variances[:, None]
+    covariances = np.linalg.inv(weighted @ design + 1e-10 * np.eye(design.shape[1]))
+    fits = covariances @ weighted @ path
+    misfits = (np.square(path - design @ fits) / variances[..., None]).sum(axis=1)
+    surprises = misfits + (np.log(variances).sum(axis=1) - np.linalg.slogdet(covariances)[1])[:, None]
+    odds = np.exp(-0.5 * (surprises - surprises.min(axis=0)))[:, None]
+    odds /= odds.sum(axis=0)
+    means = (odds * fits).sum(axis=0)
+    spreads = (odds * (covariances.diagonal(axis1=1, axis2=2)[..., None] + (fits - means) ** 2)).sum(axis=0)
+    back = np.linalg.solve(whitening, directions)
+    return [(-back @ means[k], back * (spreads[k] + 1) @ back.T) for k in range(courses.shape[1])]
