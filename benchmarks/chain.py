@@ -1,6 +1,7 @@
 """The workflow's own stages on one clip, with their default settings and no Snakemake."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -22,16 +23,20 @@ def run_stage(name: str, parent: Record, given: dict[str, Any] | None = None, **
     return {key: parent[key] for key in (*stage.extras, *stage.step_extras) if key in parent} | record
 
 
-def crop(frames: Sequence[np.ndarray], found: Found, then: str | None = None, **settings: Any) -> Record:
-    """The crop of RGB frames that are numbered from 0, or `then` a stage that follows it and reads them too."""
+@contextmanager
+def saved(frames: Sequence[np.ndarray]) -> Iterator[dict[str, Any]]:
+    """What a stage is given of these RGB frames, which are numbered from 0."""
     with TemporaryDirectory() as folder:
         files = [(number, str(Path(folder, f"{number}.bmp"))) for number in range(len(frames))]
         for (_, file), frame in zip(files, frames, strict=True):
             cv2.imwrite(file, frame[..., ::-1])
-        given = {"frames": {"source": files, "onset": 0, "offset": len(frames) - 1}}
-        parent = {"data": found.points} | ({} if found.surface is None else {"surface": found.surface})
-        faces = run_stage("crop", parent, given, **settings)
-        return run_stage(then, faces, given) if then else faces
+        yield {"frames": {"source": files, "onset": 0, "offset": len(frames) - 1}}
+
+
+def crop(frames: Sequence[np.ndarray], found: Found, **settings: Any) -> Record:
+    parent = {"data": found.points} | ({} if found.surface is None else {"surface": found.surface})
+    with saved(frames) as given:
+        return run_stage("crop", parent, given, **settings)
 
 
 def flow(faces: Record, apex: int, **settings: Any) -> Record:

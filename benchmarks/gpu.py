@@ -47,8 +47,8 @@ def run(material: Material) -> None:
                 table.add(method, {f"in batches of {size}": _milliseconds(estimate, [pair] * size) / size})
             table.add(method, {f"MB for {size}": torch.cuda.max_memory_allocated() / 1e6})
         compare("fan", partial(_fan, untrained_fan(Path(folder))), face[0])
-    compare("magnify", lambda device: Magnifier(device=device).frames, *pair.images(), [3])
-    compare("shape", lambda device: Magnifier(device=device).shape_maps, *pair.images(), [3])
+    compare("magnify", lambda device: Magnifier(device=device).frames, *pair[:2], [3])
+    compare("shape", lambda device: Magnifier(device=device).shape_maps, *pair[:2], [3])
     table.show()
 
 

@@ -1,22 +1,24 @@
 """From raw frames of solid heads to the flow and the apex, beside the conventional recipe."""
 
 from itertools import product
+from typing import Any
 
 import cv2
 import numpy as np
 
 from benchmarks import chain, recipe
 from benchmarks.material import Material
-from benchmarks.measuring import Table, length
-from benchmarks.scanned import EXPRESSIONS, ScannedFilm, load_head
-from mer_prep import face
-from mer_prep.affine import transform
+from benchmarks.measuring import Table
+from benchmarks.scanned import EXPRESSIONS, ScannedFilm, error, load_head
 from mer_prep.landmarks import Found
-from mer_prep.synthetic.film import field_on_crop
 
 DEGREES = (0, 0.4, 1, 2)
 # Each has the arguments of its films.
-COURSES = {"an even turn": {}, "with drift": {"drift": 2.5}, "turning with the expression": {"follows": True}}
+COURSES: dict[str, dict[str, Any]] = {
+    "an even turn": {},
+    "with drift": {"drift": 2.5},
+    "turning with the expression": {"follows": True},
+}
 
 
 def run(material: Material) -> None:
@@ -44,10 +46,3 @@ def run(material: Material) -> None:
             apexes.add(row, {column: abs(chain.spotted(faces) - film.apex)})
     flows.show()
     apexes.show()
-
-
-def error(film: ScannedFilm, flow: np.ndarray, to_source: np.ndarray) -> float:
-    """The mean end-point error inside the hull of the true landmarks, in pixels of the raw frame."""
-    to_source = np.vstack([to_source[:2], [0, 0, 1]])
-    inside = face.region(flow.shape, transform(np.linalg.inv(to_source), film.landmarks))
-    return float(length((flow - field_on_crop(film.field, to_source, flow.shape)) @ to_source[:2, :2].T)[inside].mean())

@@ -64,11 +64,11 @@ class Material:
         real = self.real_faces
         return [subject_face(subject, self.seed) for subject in range(1, 3 if real else 9)] + real
 
-    def films(self, clips: int, frames: int, **options: float) -> Iterator[Film]:
+    def films(self, clips: int, frames: int, degrees: float = 0.4) -> Iterator[Film]:
         """Clips of each face at 640×480, with head drift, flicker, noise, and a blink in about a third."""
         for subject, face in enumerate(self.faces, 1):
             for take in script(subject, clips, frames, self.seed):
-                yield Film(*placed(face, (480, 640), 110 / 640, 0.4), take, **options)
+                yield Film(*placed(face, (480, 640), 110 / 640, 0.4), take, degrees=degrees)
 
 
 def placed(face: Face, shape: tuple[int, int], eye_distance: float, eye_height: float) -> Face:

@@ -1,4 +1,4 @@
-"""From raw frames of flat pictures with head drift and flicker to the flow at the apex, beside the conventional recipe."""
+"""From raw frames of flat pictures that drift and flicker to the flow at the apex, beside the conventional recipe."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,6 @@
-"""The flow that is left on the nose and the cheekbones of real heads that turn. These parts hardly move by themselves."""
+"""The flow that is left on the nose and the cheekbones of real heads that turn."""
+
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,11 @@ from mer_prep import face
 
 SPAN, APEX, STRIDE = 13, 6, 5  # frames
 TURNS = {0.3: "under 0.3°", 1: "0.3° to 1°", 2: "1° to 2°", np.inf: "over 2°"}
-CROPS = {"no stabilising": {"stabilize": False}, "a flat head": {"head": "flat"}, "a solid head": {}}
+CROPS: dict[str, dict[str, Any]] = {
+    "no stabilising": {"stabilize": False},
+    "a flat head": {"head": "flat"},
+    "a solid head": {},
+}
 
 
 def run(material: Material) -> None:

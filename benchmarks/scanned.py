@@ -15,8 +15,10 @@ from scipy.interpolate import RBFInterpolator
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mer_prep.affine import pixel_grid
-from mer_prep.face import eye_centres
+from benchmarks.measuring import length
+from mer_prep.affine import pixel_grid, transform
+from mer_prep.face import eye_centres, region
+from mer_prep.synthetic.film import Film, field_on_crop
 
 SHAPE = (480, 640)
 EYE_DISTANCE = 110  # pixels
@@ -120,6 +122,13 @@ class ScannedFilm:
 
     def _flow(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return _rasterise(first, (second - first)[:, :2], self.triangles)
+
+
+def error(film: ScannedFilm | Film, flow: np.ndarray, to_source: np.ndarray) -> float:
+    """The mean end-point error inside the hull of the true landmarks, in pixels of the raw frame."""
+    to_source = np.vstack([to_source[:2], [0, 0, 1]])
+    inside = region(flow.shape, transform(np.linalg.inv(to_source), film.landmarks))
+    return float(length((flow - field_on_crop(film.field, to_source, flow.shape)) @ to_source[:2, :2].T)[inside].mean())
 
 
 def _fitted(image: np.ndarray, landmarks: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ datasets:
   samm: {reader: samm, root: /data/SAMM}
 
 features:
+  landmarks: {method: fan}
+  faces: {head: flat}  # the paper aligns faces in the plane of the image
   cropped: {stage: apex, from: faces, training_crops: 0.9}
   shape-3: &shape
     stage: shape

@@ -3,22 +3,24 @@
 # downloaded. The scores show that the methods learn, not how well they recognise emotion.
 
 features:
-  small: {stage: crop, from: landmarks, size: 128}
+  landmarks: {method: fan}  # never loaded, since the demo brings its landmarks
+  faces: {head: flat}
+  small: {stage: crop, from: landmarks, size: 128, head: flat}
 
-  strcn-faces: {stage: crop, from: landmarks, size: [120, 98], eye_distance: 0.556, eye_height: 0.273}
+  strcn-faces: {stage: crop, from: landmarks, size: [120, 98], eye_distance: 0.556, eye_height: 0.273, head: flat}
   strcn-lwm: {stage: lwm, from: strcn-faces}
   strcn-evm: {stage: evm, from: strcn-lwm, training_factors: [12]}
   strcn-volume: {stage: volume, from: strcn-evm, frames: 10, training_subsets: [0.7]}
   strcn-apex: {stage: apex, from: strcn-evm, method: strcn}
-  strcn-flow: {stage: flow, from: strcn-apex, method: lorentzian}
+  strcn-flow: {stage: flow, from: strcn-apex, method: lorentzian, mask: false}
 
   dual: {stage: apex, from: small, dual_terminal: true}
   magnified: {stage: magnify, from: dual}
-  magnified-flow: {stage: flow, from: magnified, method: tvl1}
+  magnified-flow: {stage: flow, from: magnified, method: tvl1, mask: false}
 
   shape: {training_factors: [2]}
 
-  flows: {stage: sequence, from: small, frames: 5, size: 96}
+  flows: {stage: sequence, from: small, frames: 5, size: 96, mask: false}
 
 bundles:
   papers: {datasets: [demo], features: [strcn-volume, strcn-flow, magnified-flow, graph, flows]}

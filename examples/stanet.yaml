@@ -9,7 +9,9 @@ datasets:
   smic: {reader: smic, root: /data/SMIC}
 
 features:
-  flows: {stage: sequence, from: faces, frames: 20, size: 192, method: flownet2}
+  landmarks: {method: fan}
+  faces: {head: flat}  # the paper aligns faces in the plane of the image
+  flows: {stage: sequence, from: faces, frames: 20, size: 192, method: flownet2, mask: false}
 
 bundles:
   casme-flows: {datasets: [casme], features: [flows]}

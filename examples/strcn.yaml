@@ -9,12 +9,13 @@ datasets:
   smic: {reader: smic, root: /data/SMIC}
 
 features:
-  strcn-faces: {stage: crop, from: landmarks, size: [300, 245], eye_distance: 0.556, eye_height: 0.273}
+  landmarks: {method: fan}
+  strcn-faces: {stage: crop, from: landmarks, size: [300, 245], eye_distance: 0.556, eye_height: 0.273, head: flat}
   strcn-lwm: {stage: lwm, from: strcn-faces}
   strcn-evm: {stage: evm, from: strcn-lwm, factor: 8, training_factors: [5, 6, 7, 9, 10, 11, 12, 13, 14]}
   strcn-volume: {stage: volume, from: strcn-evm, training_subsets: [0.9, 0.8, 0.7, 0.6]}
   strcn-apex: {stage: apex, from: strcn-evm, method: strcn, training_subsets: [0.9, 0.8, 0.7, 0.6]}
-  strcn-flow: {stage: flow, from: strcn-apex, method: lorentzian}
+  strcn-flow: {stage: flow, from: strcn-apex, method: lorentzian, mask: false}
 
 bundles:
   casme2-strcn: {datasets: [casme2], features: [strcn-volume, strcn-flow]}

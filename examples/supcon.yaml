@@ -8,9 +8,11 @@ datasets:
   samm: {reader: samm, root: /data/SAMM}
 
 features:
+  landmarks: {method: fan}
+  faces: {head: flat}  # the paper aligns faces in the plane of the image
   dual: {stage: apex, from: faces, dual_terminal: true}
   magnified: {stage: magnify, from: dual, factor: 3, training_factors: [0, 1, 2, 4, 5]}
-  magnified-flow: {stage: flow, from: magnified, method: tvl1}
+  magnified-flow: {stage: flow, from: magnified, method: tvl1, mask: false}
 
 bundles:
   casme2-supcon: {datasets: [casme2], features: [magnified-flow]}

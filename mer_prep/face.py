@@ -81,8 +81,9 @@ def eyes_region(shape: tuple[int, ...], landmarks: np.ndarray, margin: float) ->
 
 
 def skin_region(shape: tuple[int, ...], landmarks: np.ndarray) -> np.ndarray:
-    """The face without its eyes, and without the skin around them that a blink moves: bool H×W."""
-    return region(shape, outline(landmarks, forehead=0.2)) & ~eyes_region(shape, landmarks, 0.16)
+    """The face without its rim, which a turn shows and hides, and without what a blink moves: bool H×W."""
+    inside = region(shape, outline(landmarks, forehead=0.35), -0.15 * eye_distance(landmarks))
+    return inside & ~eyes_region(shape, landmarks, 0.16)
 
 
 def landmark_name(index: int) -> str:

@@ -1,19 +1,28 @@
 """Which pixels of an aligned face count: those on the face that can be seen."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from mer_prep import face
 
-# Eye distances beyond the outline over which a flow fades away. A cut would count as a line of strain.
-FADE = (0.03, 0.1)
+FADE = 0.07  # eye distances beyond the outline. A flow that was cut off instead would have a line of strain.
 
 
-def face_weights(shape: tuple[int, ...], landmarks: np.ndarray) -> np.ndarray:
-    """1 on the face, falling to 0 just beyond it: float32 H×W."""
-    outside = ~face.region(shape, face.outline(landmarks, face.FOREHEAD))
-    distance = cv2.distanceTransform(outside.astype(np.uint8), cv2.DIST_L2, 5) / face.eye_distance(landmarks)
-    return np.clip((FADE[1] - distance) / (FADE[1] - FADE[0]), 0, 1)
+class FaceMask(NamedTuple):
+    evidence: np.ndarray  # bool H×W: the pixels that tell how the face moves
+    weights: np.ndarray  # float32 H×W: 1 on the face, falling to 0 just beyond it
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], landmarks: np.ndarray) -> "FaceMask":
+        inside = face.region(shape, face.outline(landmarks, face.FOREHEAD))
+        beyond = cv2.distanceTransform((~inside).astype(np.uint8), cv2.DIST_L2, 5)
+        return cls(inside, np.maximum(1 - beyond / (FADE * face.eye_distance(landmarks)), 0))
+
+    def where_seen(self, visibility: np.ndarray) -> "FaceMask":
+        seen = seen_pixels(visibility, self.weights.shape)
+        return FaceMask(self.evidence & seen, self.weights * seen)
 
 
 def seen_pixels(visibility: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -23,7 +32,7 @@ def seen_pixels(visibility: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def unseen_held(faces: np.ndarray, visibility: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """The T×H×W×3 faces, changed in place to stay as the first wherever the face is not seen."""
-    on_face = face_weights(faces.shape[1:], landmarks) > 0
+    on_face = FaceMask.of(faces.shape[1:], landmarks).weights > 0
     cells = cv2.resize(on_face.astype(np.uint8), visibility.shape[:0:-1]) > 0
     for position in np.flatnonzero((visibility[:, cells] < 255).any(axis=1)):
         np.copyto(faces[position], faces[0], where=~seen_pixels(visibility[position], on_face.shape)[..., None])

@@ -1,34 +1,38 @@
-"""Whether a feature was made as the one that a model was trained on."""
+"""Whether a feature was made as the one that a model was trained on, and how to make one that is."""
 
+import json
+import re
 from typing import Any
 
 from mer_train.errors import ExperimentError
 
 DESCRIBED = ("shape", "dtype", "axes", "units", "recipe")
+# What a stage did before it had these settings. Models and bundles from then do not state them.
+UNSTATED: dict[str, dict[str, Any]] = {"crop": {"head": "flat"}, "flow": {"mask": False}, "sequence": {"mask": False}}
+
+Step = dict[str, Any]
 
 
 def check_recipe(trained: dict[str, Any], offered: dict[str, Any], where: str) -> list[str]:
     """Refuses other stages, settings or weights. Returns remarks on what an upgrade alone would change."""
+    steps = trained["recipe"] or [], offered["recipe"] or []
 
     def same(what: str, then: Any, now: Any) -> None:
         if then != now:
             raise ExperimentError(
                 f"{where} was made by a different recipe: its {what} is {now!r}, and the model's was {then!r}. "
-                "Make the feature as the model's was made, or train a model on this one."
+                + _remedy(steps[0])
             )
 
-    steps = trained["recipe"] or [], offered["recipe"] or []
     same("list of stages", *([step.get("stage") for step in recipe] for recipe in steps))
     remarks = []
     for then, now in zip(*steps, strict=True):
         stage, upgraded = then.get("stage"), then.get("code") != now.get("code")
-        before, after = _settings(then), _settings(now)
-        # A later release may have added a setting.
-        for key in sorted(before.keys() & after.keys() if upgraded else before.keys() | after.keys()):
-            same(f"{stage} setting {key}", before.get(key), after.get(key))
-        # A dataset that brings its own landmarks needs no detector's weights.
-        if then.get("weights") and now.get("weights"):
-            same(f"{stage} weights' hash", *(sorted(step["weights"].values()) for step in (then, now)))
+        if not (_brought(then) or _brought(now)):
+            before, after = _settings(then), _settings(now)
+            for key in sorted(before.keys() | after.keys()):
+                same(f"{stage} setting {key}", before.get(key), after.get(key))
+            same(f"{stage} weights' hash", *(sorted(step.get("weights", {}).values()) for step in (then, now)))
         if upgraded:
             remarks.append(f"The {stage} stage has the model's settings, but was run by another version of its code.")
     for key in ("shape", "dtype", "axes", "units"):
@@ -38,7 +42,39 @@ def check_recipe(trained: dict[str, Any], offered: dict[str, Any], where: str) -
     return remarks
 
 
-def _settings(step: dict[str, Any]) -> dict[str, Any]:
-    """Without those that only add training views."""
+def _remedy(recipe: list[Step]) -> str:
+    if not recipe or not all("feature" in step for step in recipe):
+        return "Make the feature as the model's was made, or train a model on this one."
+    lines = [
+        "Train a model on this feature, or make a matching one: put these settings in your config, "
+        f"list {_yaml(recipe[-1]['feature'])} among the bundle's features, and run it again.",
+        "",
+        "features:",
+    ]
+    for step, parent in zip(recipe, [None, *recipe], strict=False):
+        entry = {"stage": step.get("stage")} | ({"from": parent["feature"]} if parent else {})
+        entry |= {} if _brought(step) else _settings(step)
+        line = f"  {_yaml(step['feature'])}: {{{', '.join(f'{_yaml(k)}: {_yaml(v)}' for k, v in entry.items())}}}"
+        # A recipe knows weights by their files, and not by the setting that chose them.
+        files = ", ".join(map(_yaml, step.get("weights", {}) if parent else ()))
+        lines.append(line + (f"  # with the weights {files}" if files else ""))
+    return "\n".join(lines)
+
+
+def _brought(step: Step) -> bool:
+    """Whether the landmarks came with the dataset, so that no detector ran."""
+    return step.get("stage") == "landmarks" and not step.get("weights")
+
+
+def _settings(step: Step) -> dict[str, Any]:
+    """Without those that only add training views, or have no effect."""
     settings = step.get("settings", {})
-    return {key: value for key, value in settings.items() if not key.startswith("training_") and key != "dual_terminal"}
+    settings = settings | {k: v for k, v in UNSTATED.get(str(step.get("stage")), {}).items() if k not in settings}
+    idle = {"dual_terminal", *["head"] * (settings.get("stabilize") is False)}
+    return {key: value for key, value in settings.items() if not key.startswith("training_") and key not in idle}
+
+
+def _yaml(value: Any) -> str:
+    """JSON is YAML too. A plain word goes without its quotes, unless YAML would take it for something else."""
+    plain = isinstance(value, str) and re.fullmatch(r"(?!(?i:yes|no|true|false|on|off|null)$)[A-Za-z][\w.-]*", value)
+    return value if plain else json.dumps(value)

@@ -85,6 +85,11 @@ def sample_at(image, points):
 
 
 def computed(stage, parent, given=None, weights=(), **settings):
-    """The record that a stage makes of its parent's, whose grid is the source's unless it says otherwise."""
-    parent = {"to_source": np.eye(3)[:2]} | {key: np.copy(a) for key, a in parent.items() if key != "views"}
-    return stage(Context(list(weights), "cpu"), **settings).compute(Item("clip", given or {}, parent, {}))
+    """The record that a stage makes of its parent's. Unless it says otherwise, that is a still head in full view."""
+    usual = {"to_source": np.eye(3)[:2], "visibility": np.full((16, 16), 255, np.uint8)}
+    if "frame" in parent:
+        count = len(parent["frame"])
+        usual |= {"visibility": np.full((count, 16, 16), 255, np.uint8), "head_pose": np.zeros((count, 6))}
+    parent = usual | {key: np.copy(a) for key, a in parent.items() if key not in ("views", "facts")}
+    [record] = stage(Context(list(weights), "cpu"), **settings).compute_batch([Item("clip", given or {}, parent, {})])
+    return record

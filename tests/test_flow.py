@@ -35,7 +35,7 @@ def test_subpixel_is_exact_from_a_tenth_of_a_pixel_to_ten(shift):
 
 def test_subpixel_follows_an_expression_and_not_the_light():
     take = dataclasses.replace(script(1, 1, 10, 0)[0], peak=1.5, blinks=False)
-    film = Film(FACE, LANDMARKS, take, drift=0, flicker=0)
+    film = Film(FACE, LANDMARKS, take, drift=0, flicker=0, degrees=0)
     moving, errors = length(film.field) > 0.5, []
     for gain in (1, 1.03):
         film.gain[1:] = gain
@@ -43,6 +43,16 @@ def test_subpixel_follows_an_expression_and_not_the_light():
         errors.append(length(flow - film.field)[moving].mean())
     assert errors[0] < 0.08
     assert errors[1] < 1.25 * errors[0]
+
+
+@pytest.mark.parametrize("mean", [31, 16])
+def test_subpixel_keeps_a_small_motion_in_dim_light(mean):
+    smooth = cv2.GaussianBlur(FACE.astype(np.float32), (0, 0), 1.5)
+    y, x = np.indices(FACE.shape[:2])
+    down = 1.5 * np.exp(-((x - LANDMARKS[48, 0]) ** 2 + (y - LANDMARKS[48, 1]) ** 2) / (2 * 14**2))
+    moved = np.dstack([ndimage.map_coordinates(plane, [y - down, x]) for plane in cv2.split(smooth)])
+    flow = estimate_flow(*(np.rint(image * mean / smooth.mean()).astype(np.uint8) for image in (smooth, moved)))
+    assert flow[down > 0.75, 1].mean() > 0.9 * down[down > 0.75].mean()
 
 
 def test_tvl1_is_opencvs():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import DLIB_FILE, PAGES, REPO, code_blocks, decode, run, snakemake, write_video
+from helpers import PAGES, REPO, code_blocks, decode, run, snakemake, write_video
 
 from mer_cache import open_bundle
 from mer_prep.synthetic.layouts import write_dataset
@@ -26,8 +26,6 @@ def folder(tmp_path_factory):
     for name, layout in DOWNLOADS.items():
         write_dataset(folder / "data" / name, layout, subjects=2, clips=3, frames=5, seed=0)
         shutil.rmtree(folder / "data" / name / "landmarks")
-    (folder / "resources/weights").mkdir(parents=True)
-    (folder / "resources/weights" / DLIB_FILE.name).symlink_to(DLIB_FILE)
     return folder
 
 
@@ -40,10 +38,6 @@ def follow(page, folder, config=None):
             (folder / config).write_text(block)
             continue
         for line in (line for line in block.splitlines() if not line.startswith("make ")):
-            if config and (folder / config).exists():  # FAN's weights would need a network
-                settings = yaml.safe_load((folder / config).read_text())
-                settings.setdefault("features", {})["landmarks"] = {"method": "dlib"}
-                (folder / config).write_text(yaml.safe_dump(settings))
             printed.append(run(["bash", "-c", line], folder, env=ENV))
     return printed
 

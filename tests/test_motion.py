@@ -1,4 +1,4 @@
-"""Tracking, cropping and apex spotting against the generator's true motion."""
+"""Tracking, cropping and apex spotting against the true motion of flat pictures and of solid heads."""
 
 import dataclasses
 
@@ -6,69 +6,148 @@ import cv2
 import numpy as np
 import pytest
 from helpers import decode, length
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from benchmarks import chain
+from benchmarks.scanned import ScannedFilm, error, load_head
+from mer_prep import face
 from mer_prep.affine import pixel_grid, similarity, transform
-from mer_prep.crop import place_crop, resample
+from mer_prep.crop import resample
 from mer_prep.errors import InputError
+from mer_prep.frames import Frames
+from mer_prep.landmarks import METHODS, Found, mesh
 from mer_prep.spotters import spot_apex
-from mer_prep.stabilize import HeadTracker
+from mer_prep.stages import crop as crop_stage
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.portraits import subject_face
 from mer_prep.synthetic.script import script
 
 
-def filmed(subject, clip=1, frames=16, drift=2.5, **changes):
+@pytest.fixture(scope="module")
+def detect(mesh_weights):
+    return mesh.load([weights.path for weights in METHODS["mesh"].weights(mesh_weights)], "cpu")
+
+
+def filmed(subject, clip=1, frames=16, drift=2.5, degrees=0.4, **changes):
     take = dataclasses.replace(script(subject, clip, frames, seed=11)[-1], **changes)
-    film = Film(*subject_face(subject, seed=11), take, drift=drift)
+    film = Film(*subject_face(subject, seed=11), take, drift=drift, degrees=degrees)
     return film, [decode(film.encode(number)) for number in take.numbers]
 
 
-def track(film, frames):
-    tracker = HeadTracker(frames[0], film.landmarks)
-    return [np.eye(3), *(tracker.track(frame) for frame in frames[1:])]
+def apex_of(film):
+    return film.take.apex - film.take.onset
 
 
+def flow_error(film, frames, **crop):
+    faces = chain.crop(frames, Found(film.landmarks), **crop)
+    return error(film, chain.flow(faces, apex_of(film))["data"], faces["to_source"])
+
+
+@pytest.mark.parametrize("head", ["solid", "flat"])
 @pytest.mark.parametrize(("subject", "drift"), [(1, 0), (2, 2.5), (3, 2.5), (4, 20)])
-def test_the_head_is_tracked_and_a_strong_expression_is_not(subject, drift):
-    film, frames = filmed(subject, drift=drift, peak=3, blinks=True)
-    errors = [
-        length(transform(found, film.landmarks) - transform(true, film.landmarks)).mean()
-        for found, true in zip(track(film, frames), film.head, strict=True)
-    ]
+def test_a_flat_picture_is_tracked_and_a_strong_expression_is_not(subject, drift, head):
+    film, frames = filmed(subject, drift=drift, degrees=0, peak=3, blinks=True)
+    motions = chain.crop(frames, Found(film.landmarks), head=head)["head_motion"]
+    errors = [length(transform(gap, film.landmarks)).mean() for gap in motions - film.head[:, :2]]
     assert np.mean(errors) < 0.05
     assert max(errors) < 0.15
+
+
+@pytest.mark.parametrize(("degrees", "limit"), [(0.4, 0.08), (1, 0.12)])
+def test_a_nod_or_a_turn_is_taken_out_of_the_flow(degrees, limit):
+    clips = [filmed(subject, frames=12, degrees=degrees, blinks=False) for subject in range(1, 5)]
+    solid, flat = (np.mean([flow_error(*clip, head=head) for clip in clips]) for head in ("solid", "flat"))
+    assert solid < min(limit, flat / 2)
+
+
+@pytest.mark.parametrize("subject", [1, 2, 3])
+def test_the_pose_has_the_documented_axes_and_units(subject):
+    film, frames = filmed(subject, frames=10, drift=0, degrees=1, blinks=False)
+    poses = chain.crop(frames, Found(film.landmarks))["head_pose"]
+    right, down = np.degrees(film.turn[apex_of(film)])
+    assert not poses[0].any()
+    np.testing.assert_allclose(poses[apex_of(film), :3], [down, -right, 0], atol=0.25)
+
+
+def test_the_pose_of_a_roll_and_a_shift():
+    image, landmarks = subject_face(1, seed=0)
+    centre, unit = np.mean(face.eye_centres(landmarks), axis=0), face.eye_distance(landmarks)
+    moved = resample(
+        image, np.linalg.inv(similarity(1, np.radians(1), centre, centre + np.array([2, -1]))), image.shape[:2]
+    )
+    pose = chain.crop([image, moved], Found(landmarks))["head_pose"][1]
+    np.testing.assert_allclose(pose[:3], [0, 0, 1], atol=0.03)
+    np.testing.assert_allclose(pose[3:5] * unit, [2, -1], atol=0.15)
+
+
+@pytest.mark.parametrize(("degrees", "limit"), [(0, 0.1), (0.4, 0.14), (1, 0.22)])
+def test_real_faces_on_a_scanned_head_with_broad_actions(shared, detect, degrees, limit):
+    head, errors, misses = load_head(shared / "head/ict_head.npz"), [], []
+    for seed, video in enumerate(sorted((shared / "faces").iterdir())[5:]):
+        [(_, photograph)] = Frames(str(video), 4, 4)
+        film = ScannedFilm(head, (photograph, detect(photograph).points), 200 + 5 * seed, degrees)
+        frames = [film.frame(t) for t in range(12)]
+        faces = chain.crop(frames, detect(frames[0]))
+        errors.append(error(film, chain.flow(faces, film.apex)["data"], faces["to_source"]))
+        misses.append(abs(chain.spotted(faces) - film.apex))
+    assert np.mean(errors) < limit
+    assert np.mean(misses) < 0.7
+
+
+def test_the_default_crop_holds_the_whole_face_of_real_people(shared, detect):
+    for video in [*(shared / "faces").iterdir(), *(shared / "long").glob("*.mp4")]:
+        frames = [frame for _, frame in Frames(str(video), 0, 1)]
+        landmarks = chain.crop(frames, detect(frames[0]))["landmarks"]
+        assert 8 < landmarks.min() < landmarks.max() < 247, video
+
+
+@settings(max_examples=15)
+@given(
+    count=st.integers(2, 6), levels=st.sampled_from([1, 2, 3]), size=st.sampled_from([32, 100]), seed=st.integers(0, 9)
+)
+def test_short_clips_that_hardly_change_have_no_motion(count, levels, size, seed):
+    image, landmarks = subject_face(1, seed=0)
+    noises = np.random.default_rng(seed).integers(0, levels, (count, *image.shape), np.uint8)
+    faces = chain.crop([cv2.add(image, noise) for noise in noises], Found(landmarks), size=size)
+    assert length(transform(faces["head_motion"][-1], landmarks) - landmarks).max() < 0.05
+    assert length(chain.flow(faces, count - 1)["data"]).max() < 0.1
+
+
+def test_a_clip_that_is_too_long_to_keep_gives_the_same_faces(monkeypatch):
+    film, frames = filmed(1, frames=6)
+    kept = chain.crop(frames, Found(film.landmarks))
+    monkeypatch.setattr(crop_stage, "KEPT_BYTES", 2 * frames[0].nbytes)
+    np.testing.assert_array_equal(chain.crop(frames, Found(film.landmarks))["data"], kept["data"])
 
 
 @pytest.mark.parametrize("other", ["blank", "noise"])
 def test_a_lost_face_is_an_error(other):
     image, landmarks = subject_face(1, seed=0)
     frame = np.random.default_rng(0).integers(0, 1 if other == "blank" else 256, image.shape, np.uint8)
-    with pytest.raises(InputError, match="face is lost"):
-        HeadTracker(image, landmarks).track(frame)
+    with pytest.raises(InputError, match=r"1\.bmp, the face is lost"):
+        chain.crop([image, frame], Found(landmarks))
 
 
 def test_a_face_that_slides_out_of_the_frame_is_an_error():
     image, landmarks = subject_face(1, seed=0)
-    tracker = HeadTracker(image, landmarks)
+    frames = [np.pad(image, [(0, 0), (shift, 0), (0, 0)])[:, : image.shape[1]] for shift in range(0, 260, 4)]
     with pytest.raises(InputError, match="face is lost"):
-        for shift in range(4, 260, 4):
-            tracker.track(np.pad(image, [(0, 0), (shift, 0), (0, 0)])[:, : image.shape[1]])
+        chain.crop(frames, Found(landmarks))
 
 
-def test_the_apex_is_found_despite_blinks_drift_and_flicker():
+@pytest.mark.parametrize("degrees", [0, 1])
+def test_the_apex_is_found_despite_blinks_drift_flicker_and_nods(degrees):
     errors, middle = [], []
     for subject in range(1, 7):
-        film, frames = filmed(subject, frames=30, blinks=True)
-        to_source = place_crop(film.landmarks, (256, 256), 0.4, 0.28)
-        crops = [resample(f, m @ to_source, (256, 256)) for f, m in zip(frames, track(film, frames), strict=True)]
-        true = film.take.apex - film.take.onset
-        errors.append(abs(spot_apex("motion", crops, transform(np.linalg.inv(to_source), film.landmarks)) - true))
-        middle.append(abs(len(frames) // 2 - true))
+        film, frames = filmed(subject, frames=30, degrees=degrees, blinks=True)
+        errors.append(abs(chain.spotted(chain.crop(frames, Found(film.landmarks))) - apex_of(film)))
+        middle.append(abs(len(frames) // 2 - apex_of(film)))
     assert np.mean(errors) <= min(1, np.mean(middle) / 3)
 
 
 def test_the_apex_of_a_large_motion_is_found_too():
-    film, frames = filmed(2, frames=40, drift=0, peak=14, blinks=False)
+    film, frames = filmed(2, frames=40, drift=0, degrees=0, peak=14, blinks=False)
     assert abs(spot_apex("motion", frames, film.landmarks) - (film.take.apex - film.take.onset)) <= 1
 
 

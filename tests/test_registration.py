@@ -4,13 +4,13 @@ import dataclasses
 
 import numpy as np
 import pytest
-from helpers import computed, length, sample_at
+from helpers import length, sample_at
 
+from benchmarks import chain
 from mer_prep.affine import pixel_grid
-from mer_prep.face import eye_centres, eye_distance, region
+from mer_prep.face import BROWS, INNER, region
 from mer_prep.flow import estimate_flow
 from mer_prep.lwm import LocalWeightedMean
-from mer_prep.stages.lwm import Lwm
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.portraits import subject_face
 from mer_prep.synthetic.script import script
@@ -44,17 +44,21 @@ def test_the_map_has_no_hole_seam_or_fold_even_far_from_the_face(subject):
 def registered(peak, per_frame):
     image, landmarks = subject_face(1, seed=2)
     take = dataclasses.replace(script(1, 1, 10, 0)[0], aus=(1, 2), peak=peak, blinks=False)
-    film = Film(image, landmarks, take, drift=0, flicker=0, noise=0)
-    faces = np.array([film.frame(take.onset), film.frame(take.apex)])
-    return film, computed(Lwm, {"data": faces, "landmarks": landmarks}, neighbours=12, per_frame=per_frame)
+    film = Film(image, landmarks, take, drift=0, flicker=0, noise=0, degrees=0)
+    frames = [film.frame(take.onset), film.frame(take.apex)]
+    return film, lwm(frames, landmarks, {"stabilize": False}, per_frame=per_frame)
+
+
+def lwm(frames, landmarks, crop, **settings):
+    with chain.saved(frames) as given:
+        return chain.run_stage("lwm", chain.run_stage("crop", {"data": landmarks}, given, **crop), given, **settings)
 
 
 def test_a_one_pixel_action_survives_and_the_landmarks_follow_the_image():
     film, record = registered(peak=1, per_frame=False)
-    template = TEMPLATE * eye_distance(film.landmarks) + np.mean(eye_centres(film.landmarks), axis=0)
-    back, brows = LocalWeightedMean(template, film.landmarks, 12), record["landmarks"][17:27]
+    back, brows = LocalWeightedMean(record["landmarks"], film.landmarks, 12), record["landmarks"][BROWS]
     found = back(brows + sample_at(estimate_flow(*record["data"]), brows)) - back(brows)
-    true = sample_at(film.field, film.landmarks[17:27])
+    true = sample_at(film.field, film.landmarks[BROWS])
     assert length(true).max() > 0.8
     assert length(found - true).mean() < 0.06
     before, after = (
@@ -64,7 +68,26 @@ def test_a_one_pixel_action_survives_and_the_landmarks_follow_the_image():
     assert np.abs(before - after).mean() < 1.5
 
 
+def test_the_warp_samples_the_frame_where_it_reaches_beyond_the_crop():
+    """Each pixel of this frame holds its own place. The face is longer than the template, and the crop is tight."""
+    landmarks = TEMPLATE * [50, 65] + [128, 100]
+    frame = np.dstack([GRID, np.zeros((256, 256))]).astype(np.uint8)
+    record = lwm([frame, frame], landmarks, {"stabilize": False, "eye_distance": 0.55, "eye_height": 0.25})
+    rows = record["data"][0, :, 128, 1].astype(int)
+    assert rows[0] < 100 - 0.25 * 50 / 0.55 - 4
+    assert (rows[8:] > rows[:-8]).all()  # a repeated edge would hold one value
+
+
+def test_the_warp_follows_the_head():
+    image, landmarks = subject_face(2, seed=2)
+    take = dataclasses.replace(script(1, 1, 8, 0)[0], peak=0, blinks=False)
+    film = Film(image, landmarks, take, degrees=1)
+    record = lwm([film.frame(number) for number in take.numbers], landmarks, {})
+    flow = chain.flow(record, take.apex - take.onset)["data"]
+    assert length(flow)[region(flow.shape, record["landmarks"][INNER])].mean() < 0.06
+
+
 def test_a_fit_for_each_frame_takes_the_action_away():
     kept, removed = (registered(3, per_frame)[1] for per_frame in (False, True))
-    kept, removed = (length(sample_at(estimate_flow(*r["data"]), r["landmarks"][17:27])) for r in (kept, removed))
+    kept, removed = (length(sample_at(estimate_flow(*r["data"]), r["landmarks"][BROWS])) for r in (kept, removed))
     assert removed.mean() < 0.3 * kept.mean()

@@ -6,17 +6,19 @@ import numpy as np
 import pytest
 from helpers import DLIB_FILE
 
+from benchmarks import chain
 from mer_prep.affine import similarity, transform
 from mer_prep.config.features import STAGES
 from mer_prep.crop import place_crop, resample
+from mer_prep.findings.landmarks import landmark_findings
+from mer_prep.findings.motion import drift_findings, expression_findings
+from mer_prep.findings.recording import blink_findings
 from mer_prep.frames import Frames
 from mer_prep.graph import EDGES, NODES
 from mer_prep.landmarks.dlib68 import load
-from mer_prep.report.checks import check_landmarks, check_pair
 from mer_prep.report.pictures import decode
 from mer_prep.report.tiles import PAINTERS, read_summary
 from mer_prep.spotters.motion import motion_curve
-from mer_prep.stabilize import HeadTracker
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.portraits import subject_face
 from mer_prep.synthetic.script import Take
@@ -28,7 +30,7 @@ LANDMARKS = TEMPLATE * 100 + [128, 70]
 
 
 def film_of(subject, **changes):
-    return Film(*subject_face(subject, 0), replace(TAKE, **changes), drift=0)
+    return Film(*subject_face(subject, 0), replace(TAKE, **changes), drift=0, degrees=0)
 
 
 def cropped(film, numbers):
@@ -38,7 +40,12 @@ def cropped(film, numbers):
 
 
 def found(onset, apex, landmarks, peak_share=1):
-    findings = [*check_landmarks(onset, landmarks), *check_pair(onset, apex, landmarks, peak_share)]
+    findings = [
+        *landmark_findings(onset, landmarks),
+        *blink_findings([onset, apex], [0, 1], landmarks),
+        *drift_findings(onset, apex, landmarks),
+        *expression_findings(onset, apex, landmarks, peak_share),
+    ]
     assert all(finding.severity >= 1 for finding in findings)
     return [finding.kind for finding in findings]
 
@@ -76,7 +83,7 @@ def test_head_motion(subject, angle, shift):
 @pytest.mark.parametrize(("shift", "doubtful"), [((2, -2), False), ((0, 20), True), ((0, -20), True), ((30, 0), True)])
 def test_landmarks_beside_the_face(subject, shift, doubtful):
     [onset], landmarks = cropped(film_of(subject), [0])
-    assert bool(list(check_landmarks(onset, landmarks + shift))) == doubtful
+    assert bool(list(landmark_findings(onset, landmarks + shift))) == doubtful
 
 
 def test_the_curve_follows_a_faint_expression_and_not_a_blink(subject):
@@ -108,12 +115,12 @@ def test_blank_frames_are_faults_and_no_error(side):
     ],
 )
 def test_real_faces(shared, video, onset, apex, expected):
-    first, *rest = (frame for _, frame in Frames(str(shared / "faces" / video), onset, apex))
-    landmarks = load([DLIB_FILE], "cpu")(first).astype(float)
-    tracker, to_frame = HeadTracker(first, landmarks), place_crop(landmarks, SHAPE, 0.4, 0.28)
-    motion = [tracker.track(frame) for frame in rest][-1]
-    pair = resample(first, to_frame, SHAPE), resample(rest[-1], motion @ to_frame, SHAPE)
-    assert found(*pair, transform(np.linalg.inv(to_frame), landmarks)) == expected
+    frames = [frame for _, frame in Frames(str(shared / "faces" / video), onset, apex)]
+    face = load([DLIB_FILE], "cpu")(frames[0])
+    pair = chain.run_stage("apex", chain.crop(frames, face), {"apex": apex - onset})
+    assert [
+        finding.kind for finding in (*landmark_findings(frames[0], face.points), *pair["facts"]["findings"])
+    ] == expected
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_nothing(done):
 
 def test_comment_and_docstring(done):
     done.edit_code("mer_prep/flow/subpixel.py", "CELL = 4", "# A remark.\nCELL = (\n    4\n)")
-    done.edit_code("mer_prep/stabilize.py", '"""Follow the head', '"""Track the head')
+    done.edit_code("mer_prep/head/tracker.py", '"""Keep up with the head', '"""Track the head')
     done.edit_code("mer_prep/crop.py", "    left, right =", '    """A second docstring."""\n    left, right =')
     assert done.rerun() == set()
 

@@ -66,18 +66,25 @@ def test_retiming_is_linear():
 
 @pytest.mark.parametrize("reference", ["previous", "onset"])
 def test_a_sequence_is_in_pixels_of_its_own_grid(reference):
-    record = computed(Sequence, CLIP, method="subpixel", frames=15, size=[180, 160], reference=reference)
+    record = computed(Sequence, CLIP, method="subpixel", mask=True, frames=15, size=[180, 160], reference=reference)
     path = np.interp(np.arange(15) / 2, range(8), SHIFTS) / 2
     assert record["data"].shape == (14, 180, 160, 2)
     expected = path[1:] if reference == "onset" else np.diff(path)
-    np.testing.assert_allclose(np.median(record["data"][..., 0], axis=(1, 2)), expected, atol=0.02)
+    found = [np.median(flow[mask, 0]) for flow, mask in zip(record["data"], record["mask"], strict=True)]
+    np.testing.assert_allclose(found, expected, atol=0.02)
+    assert not record["data"][~record["mask"]].any()
     np.testing.assert_allclose(transform(record["to_source"], record["landmarks"]), LANDMARKS, atol=1e-3)
 
 
 def test_the_strain_of_a_linear_flow():
     flow = pixel_grid((20, 30)) @ np.array([[0.1, 0.3], [0.1, -0.2]], np.float32)
     expected = np.sqrt(0.1**2 + 0.2**2 + 0.4**2 / 2)
-    np.testing.assert_allclose(computed(Strain, {"data": flow})["data"], expected, rtol=1e-4)
+    mask = np.ones((20, 30), bool)
+    np.testing.assert_allclose(computed(Strain, {"data": flow, "mask": mask})["data"], expected, rtol=1e-4)
+    mask[10:] = False  # and the cut of a mask is no strain
+    cut = computed(Strain, {"data": flow * mask[..., None], "mask": mask})["data"]
+    np.testing.assert_allclose(cut[:9], expected, rtol=1e-4)
+    assert not cut[9:].any()
 
 
 def test_a_volumes_difference_map_shows_where_the_clip_changes():

@@ -87,7 +87,7 @@ def test_the_manifest_has_the_recipe_and_nothing_of_the_machine(demo):
     text = (demo[0] / "results/bundles/demo/manifest.json").read_text()
     recipe = json.loads(text)["features"]["flow"]["recipe"]
     assert [step["stage"] for step in recipe] == ["landmarks", "crop", "apex", "flow"]
-    assert recipe[-1]["settings"] == {"method": "subpixel"}
+    assert recipe[-1]["settings"] == {"method": "subpixel", "mask": True}
     assert recipe[-1]["libraries"]["numpy"] == np.__version__
     assert "/" not in text
 

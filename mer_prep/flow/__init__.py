@@ -20,14 +20,10 @@ class Pair(NamedTuple):
     second: np.ndarray
     mask: np.ndarray | None = None
 
-    def images(self) -> tuple[np.ndarray, np.ndarray]:
-        """For any other method. Outside the mask both are the first, so that no motion spreads from there."""
-        return self.first, self.second if self.mask is None else np.where(self.mask[..., None], self.second, self.first)
-
     def greys(self) -> list[np.ndarray]:
         import cv2  # not above, since planning reads this module's tables
 
-        return [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in self.images()]
+        return [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in self[:2]]
 
 
 Estimator = Callable[[Sequence[Pair]], list[np.ndarray]]

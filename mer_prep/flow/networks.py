@@ -27,7 +27,7 @@ def load(method: str, weights: Path, device: str) -> Estimator:
 
     @torch.no_grad()
     def estimate(pairs: Sequence[Pair]) -> list[np.ndarray]:
-        rgb = torch.from_numpy(np.array([pair.images() for pair in pairs])).to(device).permute(0, 1, 4, 2, 3)
+        rgb = torch.from_numpy(np.array([pair[:2] for pair in pairs])).to(device).permute(0, 1, 4, 2, 3)
         flows = model({"images": rgb.flip(2).contiguous() / 255})["flows"]  # ptlflow takes BGR in 0..1
         return list(flows[:, 0].permute(0, 2, 3, 1).float().cpu().numpy())
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mer_prep.flow import Pair, load_estimator
-from mer_prep.masks import face_weights, seen_pixels
+from mer_prep.masks import FaceMask
 from mer_prep.stages.base import PAIR, Context, Item, Record, Stage
 
 NETWORK_BATCH = 8
@@ -21,16 +21,16 @@ class Flow(Stage):
         self.batch_size = NETWORK_BATCH if context.weights else 1
 
     def compute_batch(self, items: list[Item]) -> list[Record]:
-        pairs, weights = [], []
-        for record in (item.parent for item in items):
-            pairs.append((record["onset_face"][()], record["apex_face"][()]))
-            shape = pairs[-1][0].shape
-            weights.append(face_weights(shape, record["landmarks"][()]) * seen_pixels(record["visibility"][()], shape))
-        return [{"data": f, "mask": w > 0} for f, w in zip(self.flows(pairs, weights), weights, strict=True)]
+        records = [item.parent for item in items]
+        pairs = [(record["onset_face"][()], record["apex_face"][()]) for record in records]
+        masks = [
+            FaceMask.of(onset.shape, record["landmarks"][()]).where_seen(record["visibility"][()])
+            for (onset, _), record in zip(pairs, records, strict=True)
+        ]
+        return [{"data": f, "mask": m.weights > 0} for f, m in zip(self.flows(pairs, masks), masks, strict=True)]
 
-    def flows(self, pairs: Sequence[tuple[np.ndarray, np.ndarray]], weights: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Each pair's H×W `weights` fall from 1 where its face is seen to 0 where it is not."""
+    def flows(self, pairs: Sequence[tuple[np.ndarray, np.ndarray]], masks: Sequence[FaceMask]) -> list[np.ndarray]:
         if not self.masks:
             return self.estimate([Pair(*pair) for pair in pairs])
-        flows = self.estimate([Pair(*pair, weight > 0.9) for pair, weight in zip(pairs, weights, strict=True)])
-        return [flow * weight[..., None] for flow, weight in zip(flows, weights, strict=True)]
+        flows = self.estimate([Pair(*pair, mask.evidence) for pair, mask in zip(pairs, masks, strict=True)])
+        return [flow * mask.weights[..., None] for flow, mask in zip(flows, masks, strict=True)]

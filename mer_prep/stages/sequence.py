@@ -4,7 +4,7 @@ import numpy as np
 
 from mer_prep.affine import window
 from mer_prep.crop import resample
-from mer_prep.masks import face_weights, seen_pixels
+from mer_prep.masks import FaceMask
 from mer_prep.stages.base import GRID, Context, Item, Record, Stage, regridded
 from mer_prep.stages.flow import NETWORK_BATCH, Flow
 from mer_prep.timeline import retime
@@ -27,11 +27,11 @@ class Sequence(Stage):
         # A blended frame shows what both of its neighbours show.
         times = np.linspace(0, len(faces) - 1, self.count)
         seen = np.minimum(visibility[np.floor(times).astype(int)], visibility[np.ceil(times).astype(int)])
-        on_face = face_weights(self.shape, grid["landmarks"])
+        on_face = FaceMask.of(self.shape, grid["landmarks"])
 
         steps = [(0 if self.from_onset else step - 1, step) for step in range(1, self.count)]
         pairs = [(frames[start], frames[end]) for start, end in steps]
-        weights = np.array([on_face * seen_pixels(seen[list(step)].min(axis=0), self.shape) for step in steps])
+        masks = [on_face.where_seen(np.minimum(seen[start], seen[end])) for start, end in steps]
         batches = (slice(start, start + NETWORK_BATCH) for start in range(0, len(pairs), NETWORK_BATCH))
-        flows = np.concatenate([self.flow.flows(pairs[batch], list(weights[batch])) for batch in batches])
-        return {"data": flows, "mask": weights > 0} | grid
+        flows = np.concatenate([self.flow.flows(pairs[batch], masks[batch]) for batch in batches])
+        return {"data": flows, "mask": np.array([mask.weights > 0 for mask in masks])} | grid
