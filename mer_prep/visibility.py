@@ -17,7 +17,7 @@ MIN_COVER = 0.08  # square eye distances
 COVER_MARGIN = 0.14  # eye distances
 SPEECH_WEIGHT = 0.4
 REACH = 0.25  # eye distances that a face's own parts may move
-LOST_LIPS = 0.3  # the share of their contrast that is left of lips that are hidden
+LOST_LIPS = 0.27  # the share of their contrast that is left of lips that are hidden
 EDGE = 0.5  # pixels along the frame's edge, where the spline has too few neighbours
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -70,7 +70,8 @@ class Lookout:
             return covered
 
         # A hand is much like the face's skin, so a cover takes in all that has changed a little and adjoins it.
-        changed = strange | (change > FAINT_CHANGE)
+        faint = cv2.morphologyEx((change > FAINT_CHANGE).astype(np.uint8), cv2.MORPH_OPEN, _AROUND)
+        changed = strange | (change > CHANGE) | (faint > 0)
         labels = cv2.connectedComponents(cv2.dilate(changed.astype(np.uint8), _AROUND))[1]
         for label in np.flatnonzero(np.bincount(labels[strange], self._weights[strange]) >= least):
             cells = np.argwhere(changed & (labels == label))[:, ::-1]
@@ -96,7 +97,7 @@ class Lookout:
     def _colours(self, image: np.ndarray) -> np.ndarray:
         """Logarithms, which a lamp's flicker only shifts. The offset keeps the noise of dark parts small."""
         small = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA).astype(np.float32)
-        return cv2.log(small + (4 + 0.15 * small.mean()))
+        return cv2.log(small + (4 + 0.2 * small.mean()))
 
     def _in_frame(self, places: np.ndarray) -> np.ndarray:
         return cv2.resize(cv2.inRange(places, (EDGE, EDGE), self._last), self._size, interpolation=cv2.INTER_AREA)

@@ -12,7 +12,7 @@ from helpers import DLIB_FILE, edit_sheet, length, own_config, snakemake
 from benchmarks.untrained import untrained, untrained_fan
 from mer_cache import open_bundle
 from mer_prep.errors import InputError
-from mer_prep.flow import PTLFLOW_RELEASE, estimate_flow, load_estimator, ptlflow_checkpoints
+from mer_prep.flow import PTLFLOW_RELEASE, Pair, estimate_flow, load_estimator, ptlflow_checkpoints
 from mer_prep.landmarks import dlib68, fan
 from mer_prep.synthetic.portraits import subject_face
 
@@ -29,7 +29,7 @@ def test_the_table_of_checkpoints_is_ptlflows():
 def test_a_batch_of_small_odd_images_equals_its_pairs(method, tmp_path):
     path = untrained(method, tmp_path)
     first, second, third = (FACE[100 + shift : 170 + shift, 90:221] for shift in range(3))
-    moved, still, other = load_estimator(method, path)([(first, second), (first, first), (third, first)])
+    moved, still, other = load_estimator(method, path)([Pair(first, second), Pair(first, first), Pair(third, first)])
     assert moved.shape == (70, 131, 2)
     assert moved.any()
     assert not still.any()

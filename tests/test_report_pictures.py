@@ -110,8 +110,14 @@ def test_blank_frames_are_faults_and_no_error(side):
         ("brbk7n.mpg", 12, 22, ["Blink"]),
         ("lbax4n.mpg", 36, 46, []),  # speech, with glasses
         ("swiz3n.mpg", 36, 46, []),  # speech, with dark skin and a beard
-        ("WolfgangLanger_Pexels.mp4", 100, 108, ["Doubtful landmarks", "Head motion"]),  # a hand over the face
-        ("WolfgangLanger_Pexels.mp4", 300, 308, ["Head motion"]),
+        (
+            "WolfgangLanger_Pexels.mp4",
+            100,
+            108,
+            ["Doubtful landmarks", "Covered", "Blink", "Head motion"],
+        ),  # a hand over the face
+        ("WolfgangLanger_Pexels.mp4", 300, 308, []),  # a slight turn, which the crop removes
+        ("WolfgangLanger_Pexels.mp4", 392, 404, ["Head motion"]),
     ],
 )
 def test_real_faces(shared, video, onset, apex, expected):

@@ -124,9 +124,9 @@ def test_weights(done):
 @pytest.mark.parametrize(
     ("module", "old", "new", "expected"),
     [
-        ("mer_prep/stabilize.py", "MOMENTUM = ", "MOMENTUM = 0.1 + ", jobs("faces apex flow") | ENDS),
+        ("mer_prep/head/tracker.py", "MOMENTUM = ", "MOMENTUM = 0.1 + ", jobs("faces apex flow") | ENDS),
         ("mer_prep/stages/flow.py", "NETWORK_BATCH = ", "NETWORK_BATCH = 1 + ", jobs("flow") | ENDS),
-        ("mer_prep/landmarks/search.py", "1.5 *", "1.6 *", jobs("landmarks faces apex flow", "s02") | ENDS),
+        ("mer_prep/landmarks/choice.py", "= 1.5", "= 1.6", jobs("landmarks faces apex flow", "s02") | ENDS),
         ("mer_prep/flow/opencv.py", "winsize=15", "winsize=17", set()),
         ("mer_train/inputs.py", "1e-6", "1e-5", BASE),
     ],

@@ -24,7 +24,7 @@ PRESMOOTH = 0.5  # pixels
 LIGHT_SIGMA = 4.0  # cells: brightness may change freely on a larger scale
 NOISE_FLOOR = 0.7  # grey levels: rounding hides small changes, so a clean pair is no more exact than this
 WELL_LIT = 110  # the mean grey level
-NOISY = 2.0  # grey levels: more noise makes the flow no stiffer, since that would shrink the motion
+NOISY = 2.0  # grey levels: noise that brightening adds beyond this must not stiffen the flow, or motion is lost
 OUTLIER = 3.5  # noise deviations at which a pixel loses half its weight
 SLOPE, CURVATURE = 150.0, 4500.0
 EDGE = 0.013  # pixels per cell: steeper flow is held less stiffly, so still skin stays still and lips may part
@@ -51,7 +51,8 @@ def subpixel_flow(first: np.ndarray, second: np.ndarray, mask: np.ndarray | None
     seen = np.full(first.shape, 255, np.uint8) if mask is None else 255 * mask.astype(np.uint8)
     # The constants are in grey levels of a well-lit face, so a dim one is brightened.
     lights = [cv2.mean(image, seen)[0] + 1 for image in (first, second)]
-    images = [image * (max(WELL_LIT, lights[0]) / light) for image, light in zip((first, second), lights, strict=True)]
+    gain = max(1, WELL_LIT / lights[0])
+    images = first * gain, second * (gain * lights[0] / lights[1])
     pyramid = [[cv2.copyMakeBorder(i, 0, below, 0, right, cv2.BORDER_REPLICATE) for i in (*images, seen)]]
     while len(pyramid) < levels:
         pyramid.append([_shrink(image, 2) for image in pyramid[-1]])
@@ -61,12 +62,17 @@ def subpixel_flow(first: np.ndarray, second: np.ndarray, mask: np.ndarray | None
         if level < levels - 1:
             flow = 2 * np.stack([_enlarge(part, 2) for part in flow])
         a, b = (cv2.GaussianBlur(image, (3, 3), PRESMOOTH) for image in pyramid[level][:2])
-        flow = _refine(a, b, cv2.inRange(pyramid[level][2], 255, 255), flow, trust=2**level)
+        flow = _refine(a, b, cv2.inRange(pyramid[level][2], 255, 255), flow, 2**level, gain)
     return np.ascontiguousarray(_dense(flow)[:height, :width])
 
 
-def _refine(first: np.ndarray, second: np.ndarray, seen: np.ndarray, flow: np.ndarray, trust: float) -> np.ndarray:
-    """Improve a 2×h×w flow on the cells of one pyramid level. `trust` scales the weight of its pixels."""
+def _refine(
+    first: np.ndarray, second: np.ndarray, seen: np.ndarray, flow: np.ndarray, trust: float, gain: float
+) -> np.ndarray:
+    """Improve a 2×h×w flow on the cells of one pyramid level. `trust` scales the weight of its pixels.
+
+    `gain` is how much the images have been brightened.
+    """
     enlarged, grid = doubled(second), 2 * _grid(first.shape)
     if not (sampled := seen[1::5, 1::5] > 0).any():
         return flow
@@ -84,8 +90,10 @@ def _refine(first: np.ndarray, second: np.ndarray, seen: np.ndarray, flow: np.nd
         error -= _enlarge(cv2.GaussianBlur(cv2.medianBlur(_shrink(error, CELL), 5), (0, 0), LIGHT_SIGMA), CELL)
 
         noise = max(NOISE_FLOOR, 1.48 * middle(np.abs(error[1::5, 1::5][sampled])))
-        weight = (trust * CELL * OUTLIER) ** 2 / (trust * (OUTLIER * noise) ** 2 + cv2.blur(error * error, (5, 5)))
-        weight *= max(1, noise / NOISY) ** 2
+        boost = min(gain, max(1, noise / NOISY))
+        weight = (boost * trust * CELL * OUTLIER) ** 2 / (
+            trust * (OUTLIER * noise) ** 2 + cv2.blur(error * error, (5, 5))
+        )
         weight[inside == 0] = 0
         wx, wy = weight * dx, weight * dy
         xx, yy, xy, xe, ye = (_shrink(p, CELL) for p in (wx * dx, wy * dy, wx * dy, wx * error, wy * error))

@@ -15,6 +15,7 @@ SKIN_REACH = 0.14  # eye distances over which skin moves together
 SYMMETRY = 0.7  # the correlation of the two halves of a face
 DEPTH_ERRORS = [(0.07, 0.14), (0.07, 0.6)]  # of an assumed depth: their size and their reach, in eye distances
 DEPTH_TILT = 0.07
+PERSPECTIVE_ERROR = 0.04  # which spans cameras from 40 cm to far away
 
 HEAD_TIME = 0.3  # the share of a clip over which a head's course is smooth
 MOST_TIMES = 48

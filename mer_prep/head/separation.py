@@ -5,7 +5,8 @@ shifts are a sum of few patterns, each with its own course in time.
 
 - Along the expression's courses, the skin's motion is a smooth field that is large only in some places. Its size is
   learnt place by place, so the pose comes to rest on whatever stays still in this clip.
-- Along the courses of the nod and the turn, what no pose explains is parallax, which gives the error of the depth.
+- Along the courses of the nod and the turn, what no pose explains is parallax, which corrects the depth and the
+  camera's distance.
 - What remains is the head's motion and noise.
 """
 
@@ -26,6 +27,7 @@ SIZINGS = 2  # of the expression, place by place, in each round
 NEARBY = 0.15  # eye distances over which its size is pooled
 STILL = 0.02  # of its possible motion, which is left to skin that seems to rest
 LID_PLAY = 0.1  # of the expression's peak, by which lids and eyeballs move on their own
+DOUBT = 7  # times their own variance: real patches also err with the light, the codec and the gaze
 RIDGE = 1e-3 * np.eye(6)
 
 
@@ -51,32 +53,35 @@ def separate(tracker: HeadTracker) -> tuple[Head, np.ndarray]:
     model = _Model(level, near, designs[near].mean(axis=0), np.median(shifts[1:, 1], axis=0))
     for done in range(ROUNDS):
         poses = stepped(tracked[near], steps[near])
-        parallax = level.parallax(poses).reshape(len(near), -1)
+        parallax = level.parallax(poses).reshape(2, len(near), -1)
         left = (shifts[:, 0] - np.einsum("tnak,tk->tna", designs[near], steps[near])).reshape(len(near), -1)
         change = model.improve(poses, _centred(left), _centred(parallax), most=done + 1)
         steps[near] += change - change[0]
 
     grid = transform(FROM_DEPTH, pixel_grid(DEPTH_SHAPE)).reshape(-1, 2).astype(np.float32)
-    spread = priors.depth_covariance(grid, model.points.astype(np.float32)) @ (model.depth_precision @ model.errors)
+    spread = priors.depth_covariance(grid, model.points.astype(np.float32)) @ (model.prior @ model.errors)[:-1]
     depth = tracker.head.depth + spread.reshape(DEPTH_SHAPE).astype(np.float32)
-    return replace(tracker.head, depth=depth), stepped(tracked, steps)
+    return replace(tracker.head, depth=depth, perspective=tracker.head.perspective + float(model.errors[-1])), stepped(
+        tracked, steps
+    )
 
 
 class _Model:
-    """The patches of one clip. Their shifts are flattened to 2N, and `errors` are those of their depths."""
+    """The patches of one clip. Their shifts are flattened to 2N, and `errors` are their depths', then the perspective's."""
 
     def __init__(self, level: Level, times: np.ndarray, design: np.ndarray, variance: np.ndarray) -> None:
         self.points, self.design = level.points[:, :2].astype(float), design.reshape(-1, 6)
-        self.times, self.errors = times, np.zeros(len(self.points))
+        self.times, self.errors = times, np.zeros(len(self.points) + 1)
         self.shares: dict[int, np.ndarray] = {}  # for each course of the expression, its size against its peak
-        self.variance = 2 * variance.ravel() + 0.01**2
+        self.variance = DOUBT * variance.ravel() + 0.01**2
         self.belief = 1 / (1 + self.variance / (3 * np.median(self.variance)))  # blank skin gives wild shifts
         self.lids = (level.votes < 0.1).repeat(2)
         self.weights = np.where(self.lids, 0.1, 1) / np.sqrt(self.variance + np.median(self.variance))
         self.mobility = priors.mobility(self.points)
         self.skin = priors.skin_correlation(self.points, level.patches.axes)
         covariance = priors.depth_covariance(self.points, self.points) + 0.02**2 * np.eye(len(self.points))
-        self.depth_precision = np.linalg.inv(covariance)
+        self.prior = np.pad(np.linalg.inv(covariance), (0, 1))  # the precision of the errors
+        self.prior[-1, -1] = priors.PERSPECTIVE_ERROR**-2
         nearness = np.exp(-0.5 * np.square(priors.distances(self.points, self.points) / NEARBY).clip(max=60))
         self.pooling = nearness / nearness.sum(axis=1, keepdims=True)
 
@@ -85,12 +90,12 @@ class _Model:
 
         The expression may take up to `most` courses.
         """
-        shifts = shifts - parallax * self.errors.repeat(2)
+        shifts = shifts - parallax[0] * self.errors[:-1].repeat(2) - parallax[1] * self.errors[-1]
         courses, strengths = _courses(shifts * self.weights)
         moving = courses[:, : np.clip((strengths > CLEAR * np.median(strengths)).sum(), 1, most)]
-        turning, strengths = _courses(parallax - moving @ (moving.T @ parallax))
+        turning, strengths = _courses(parallax[0] - moving @ (moving.T @ parallax[0]))
         courses = np.column_stack([moving, turning[:, :2][:, strengths[:2] > 1e-3]])
-        patterns, views = courses.T @ shifts, (courses.T @ parallax)
+        patterns = courses.T @ shifts
         rest = shifts - courses @ patterns
 
         precision = self.design.T / self.variance @ self.design + RIDGE
@@ -98,14 +103,17 @@ class _Model:
         fits = [self._under_expression(k, patterns[k], *prior) for k, prior in enumerate(expected)]
         fits += self._under_turn(patterns[len(fits) :], rest)
 
-        system, pull = self.depth_precision.copy(), -self.depth_precision @ self.errors
-        for fit, view in zip(fits, views, strict=True):
-            both = fit.stiffness * view * view[:, None]
-            system += both[::2, ::2] + both[1::2, 1::2] + both[::2, 1::2] + both[1::2, ::2]
-            pull += (view * fit.pull).reshape(-1, 2).sum(axis=1)
-        deeper = np.linalg.solve(system, pull)
-        self.errors += deeper
-        steps = [fit.step - fit.gain @ (view * deeper.repeat(2)) for fit, view in zip(fits, views, strict=True)]
+        own = np.eye(len(self.points)).repeat(2, axis=0)
+        effects = [
+            np.column_stack([own * depth[:, None], camera]) for depth, camera in zip(*courses.T @ parallax, strict=True)
+        ]
+        system, pull = self.prior.copy(), -self.prior @ self.errors
+        for fit, effect in zip(fits, effects, strict=True):
+            system += effect.T @ fit.stiffness @ effect
+            pull += fit.pull @ effect
+        change = np.linalg.solve(system, pull)
+        self.errors += change
+        steps = [fit.step - fit.gain @ (effect @ change) for fit, effect in zip(fits, effects, strict=True)]
 
         weighted = self.design.T / np.maximum(self.variance, np.square(rest).mean(axis=0))
         return courses @ steps + np.linalg.solve(weighted @ self.design + RIDGE, weighted @ rest.T).T
@@ -158,7 +166,7 @@ def _courses(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _centred(values: np.ndarray) -> np.ndarray:
     """The first frame's noise is in every frame's shifts, and has no course."""
-    return values - values.mean(axis=0)
+    return values - values.mean(axis=-2, keepdims=True)
 
 
 def _norms(designs: np.ndarray) -> np.ndarray:

@@ -16,19 +16,21 @@ from mer_prep.affine import pixel_grid, scale_of, transform
 from mer_prep.crop import place_crop
 from mer_prep.template import SOLID
 
-# The camera is not known, and matters little: this one stands at a desk, about 80 cm away.
-CAMERA_DISTANCE = 13.0
-CAMERA = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1 / CAMERA_DISTANCE, 1]])
+CAMERA_DISTANCE = 13.0  # until a turn shows otherwise: about 80 cm
 DEPTH_SHAPE = (57, 49)
 FROM_DEPTH = np.array([[1 / 16, 0, -1.5], [0, 1 / 16, -1.25], [0, 0, 1]])  # from its pixels to the head's x and y
 
 
 @dataclass(frozen=True)
 class Head:
-    """`to_frame` is the 3×3 map from the head's x and y to the first frame. `depth` is z on a grid of them."""
+    """`to_frame` is the 3×3 map from the head's x and y to the first frame. `depth` is z on a grid of them.
+
+    `perspective` is one over the camera's distance.
+    """
 
     to_frame: np.ndarray
     depth: np.ndarray
+    perspective: float = 1 / CAMERA_DISTANCE
 
     @classmethod
     def flat(cls, landmarks: np.ndarray) -> Self:
@@ -60,11 +62,17 @@ class Head:
         plane = self.own(points).astype(np.float32).reshape(-1, *points.shape[-2:])
         cells = cv2.transform(plane, np.linalg.inv(FROM_DEPTH)[:2])
         z = cv2.remap(self.depth, cells, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[..., None]
-        return np.concatenate([plane * (1 + z / CAMERA_DISTANCE), z], axis=-1).reshape(*points.shape[:-1], 3)
+        return np.concatenate([plane * (1 + z * np.float32(self.perspective)), z], axis=-1).reshape(
+            *points.shape[:-1], 3
+        )
+
+    def camera(self, pose: np.ndarray) -> np.ndarray:
+        """The 3×4 projection to x and y. A step along z scales the head alike whatever the `perspective`."""
+        return np.array([pose[0], pose[1], [*(self.perspective * pose[2, :3]), 1 + pose[2, 3] / CAMERA_DISTANCE]])
 
     def project(self, points: np.ndarray, pose: np.ndarray) -> np.ndarray:
         """The pixels at which lifted points lie when the head has this pose."""
-        pixels = cv2.perspectiveTransform(points.reshape(1, -1, 3), self.to_frame @ CAMERA @ pose)
+        pixels = cv2.perspectiveTransform(points.reshape(1, -1, 3), self.to_frame @ self.camera(pose))
         return pixels.reshape(*points.shape[:-1], 2)
 
 

@@ -1,5 +1,7 @@
 """Keep up with the head from frame to frame, by the pose that most patches of the face agree on."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -8,7 +10,7 @@ from mer_prep.affine import pixel_grid, scale_of, transform
 from mer_prep.crop import place_crop, sample, within
 from mer_prep.errors import InputError
 from mer_prep.head.patches import Patches, Shifts
-from mer_prep.head.shape import CAMERA, CAMERA_DISTANCE, Head, jacobian, numbers, rigid
+from mer_prep.head.shape import Head, jacobian, numbers, rigid
 from mer_prep.median import middle
 
 SIZES = (48, 96, 192)  # sides of the tracked views, coarse to fine
@@ -20,7 +22,6 @@ SKIN_SLACK = 0.02  # pixels by which a patch at rest may differ from the head
 MOBILE_VOTE = 0.4  # of brows, lips and chin; much less, and raised cheeks would outvote the rest
 MIN_LIKENESS = 0.15
 MIN_FACING = 0.4  # the area of a patch that has turned away, against the others'
-DEEPER = 0.1  # eye distances
 NEIGHBOUR = 4.0  # pixels of the view
 SPREADS = np.geomspace(4, 1, 5)  # how tolerant each round of the robust fit is
 MOMENTUM = 0.8  # the share of its last step that the head is expected to repeat
@@ -34,16 +35,16 @@ class Level:
     """The patches of one size, as points of the head. `placement` maps their view to the first frame."""
 
     def __init__(self, patches: Patches, placement: np.ndarray, head: Head, votes: np.ndarray) -> None:
-        self.patches, self.votes = patches, votes
+        self.patches, self.votes, self._head = patches, votes, head
+        self._pixels = transform(placement, patches.centres)
         self._free = np.array([head.is_solid] * 2 + [True] * 4)  # a flat head neither nods nor turns
         # Each centre, and its neighbours to the right and below, which show how a turn stretches the patch.
         self._corners = head.lift(transform(placement, patches.centres + NEIGHBOUR * np.eye(3)[:, None, 1:]))
         self.points = self._corners[0]
-        self._distances = self.points[:, 2:] + CAMERA_DISTANCE
 
     def response(self, pose: np.ndarray) -> np.ndarray:
         """N×2×2: each patch's shifts when its point moves in the image. It is zero for those that have turned away."""
-        centre, right, below = cv2.perspectiveTransform(self._corners, CAMERA @ pose)
+        centre, right, below = cv2.perspectiveTransform(self._corners, self._head.camera(pose))
         (a, c), (b, d) = (right - centre).T, (below - centre).T
         area = a * d - b * c
         facing = area > MIN_FACING * middle(area)
@@ -54,12 +55,17 @@ class Level:
         return self.response(pose) @ jacobian(self.points @ pose[:3, :3].T + pose[:3, 3]) * self._free
 
     def parallax(self, poses: np.ndarray) -> np.ndarray:
-        """T×N×2: the patches' shifts at each pose, if their points lay one eye distance deeper than is assumed."""
-        deeper = self.points + DEEPER * (self.points + np.array([0, 0, CAMERA_DISTANCE])) / self._distances
-        both = np.array([self.points, deeper], float)
-        moves = (np.diff(cv2.perspectiveTransform(both, CAMERA @ pose), axis=0)[0] / DEEPER for pose in poses)
-        shifts = [np.vecdot(self.response(pose), move[:, None]) for pose, move in zip(poses, moves, strict=True)]
-        return np.array(shifts)
+        """2×T×N×2: the patches' shifts at each pose, for a unit more of depth and for a unit more of perspective."""
+        head, small = self._head, 0.02
+        heads = head, replace(head, depth=head.depth + small), replace(head, perspective=head.perspective + small)
+        points = [other.lift(self._pixels)[None].astype(float) for other in heads]
+        shifts = []
+        for pose in poses:
+            usual, *others = (
+                cv2.perspectiveTransform(p, h.camera(pose))[0] for p, h in zip(points, heads, strict=True)
+            )
+            shifts.append(np.vecdot(self.response(pose), (np.array(others) - usual)[:, :, None]) / small)
+        return np.stack(shifts, axis=1)
 
     def fit(self, shifts: Shifts, design: np.ndarray) -> np.ndarray:
         """The step that most patches agree on.

@@ -1,6 +1,7 @@
 """Faces registered to the template. They are sampled from the raw frames, since the warp reaches beyond the crop."""
 
 from collections.abc import Iterator
+from dataclasses import fields
 
 import numpy as np
 
@@ -24,7 +25,8 @@ class Lwm(Faces):
     def compute(self, item: Item) -> Record:
         crop = item.parent
         faces, landmarks, to_source = crop["data"], crop["landmarks"][()].astype(float), crop["to_source"][()]
-        motion = Motion.from_readable(Head(crop["head_to_frame"][()], crop["head_depth"][()]), crop["head_pose"][()])
+        head = Head(*(crop[f"shape_{field.name}"][()] for field in fields(Head)))
+        motion = Motion.from_readable(head, crop["head_pose"][()])
         template = TEMPLATE * eye_distance(landmarks) + np.mean(eye_centres(landmarks), axis=0)
         warp = LocalWeightedMean(template, landmarks, self.neighbours)
         pixels = transform(to_source, warp.of_pixels(faces.shape[1:]))

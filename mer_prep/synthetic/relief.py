@@ -11,14 +11,14 @@ from mer_prep.synthetic.actions import bump
 
 # The landmarks at a part's centre, then its width, its height and how far it stands out, in eye distances.
 PARTS = [
-    ([face.NOSE_TIP], 0.15, 0.14, 0.27),
+    ([face.NOSE_TIP], 0.15, 0.14, 0.3),
     (face.NOSE_BRIDGE, 0.11, 0.24, 0.16),
     (face.LEFT_BROW, 0.3, 0.14, 0.06),
     (face.RIGHT_BROW, 0.3, 0.14, 0.06),
     (face.LEFT_EYE, 0.25, 0.15, -0.12),
     (face.RIGHT_EYE, 0.25, 0.15, -0.12),
-    (face.MOUTH, 0.3, 0.22, 0.14),
-    (face.CHIN, 0.3, 0.2, 0.2),
+    (face.MOUTH, 0.3, 0.25, 0.27),
+    (face.CHIN, 0.3, 0.2, 0.33),
 ]
 NECK = 0.5  # eye distances by which the head's pivot lies behind the outline of the face
 
