@@ -96,14 +96,21 @@ class Lookout:
 
     def _colours(self, image: np.ndarray) -> np.ndarray:
         """Logarithms, which a lamp's flicker only shifts. The offset keeps the noise of dark parts small."""
-        small = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA).astype(np.float32)
-        return cv2.log(small + (4 + 0.2 * small.mean()))
+        small = _shrunk(image, self._size).astype(np.float32)
+        return cv2.log(small + np.float32(4 + 0.2 * cv2.mean(small)[1]))
 
     def _in_frame(self, places: np.ndarray) -> np.ndarray:
-        return cv2.resize(cv2.inRange(places, (EDGE, EDGE), self._last), self._size, interpolation=cv2.INTER_AREA)
+        return _shrunk(cv2.inRange(places, (EDGE, EDGE), self._last), self._size)
 
     def _areas(self, places: np.ndarray) -> np.ndarray:
         """How much of the frame each cell takes."""
         cells = cv2.resize(places, self._size)
         across, down = (cv2.Sobel(cells, -1, x, 1 - x, ksize=1, borderType=cv2.BORDER_REPLICATE) for x in (1, 0))
         return across[..., 0] * down[..., 1] - across[..., 1] * down[..., 0]
+
+
+def _shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """OpenCV halves an image several times faster than it shrinks one by any other factor."""
+    while image.shape[1] >= 4 * size[0]:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

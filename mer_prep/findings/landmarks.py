@@ -10,6 +10,7 @@ from mer_prep import face
 from mer_prep.affine import pixel_grid, transform
 from mer_prep.crop import place_crop, resample, within
 from mer_prep.findings import DOUBTFUL_LANDMARKS, Finding
+from mer_prep.findings.correlation import standardised
 
 MIN_LANDMARK_FIT = 0.45
 MAX_FIT_GAIN = 0.1  # from moving the landmarks
@@ -41,10 +42,5 @@ def landmark_fit(image: np.ndarray, landmarks: np.ndarray) -> tuple[float, float
     inside = (face.region(VIEW, points[face.INNER], 1) & seen)[::2, ::2]
     lines, edges = (cv2.GaussianBlur(part.astype(np.float32), (0, 0), 2.2)[::2, ::2] for part in (drawn, edges))
     moved = sliding_window_view(np.pad(edges, REACH, "edge"), edges.shape)[..., inside]
-    fits = _standard(moved) @ _standard(lines[inside])
+    fits = standardised(moved) @ standardised(lines[inside])
     return float(fits[REACH, REACH]), float(fits.max())
-
-
-def _standard(values: np.ndarray) -> np.ndarray:
-    centred = values - values.mean(axis=-1, keepdims=True)
-    return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-6)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mer_prep import face
 from mer_prep.findings import BLINK, COVERED, HEAD_MOTION, Finding
+from mer_prep.findings.correlation import standardised
 
 MIN_EYE_LIKENESS = 0.7
 MAX_TURN = 3.0  # degrees
@@ -38,19 +39,12 @@ def turn_findings(poses: np.ndarray, numbers: Sequence[int]) -> Iterator[Finding
 
 def eye_likenesses(faces: Sequence[np.ndarray], landmarks: np.ndarray) -> list[float]:
     """The eyes' correlation in each later face with the first. They may slide sideways, so a glance is no blink."""
-    width, height, slide = (round(share * face.eye_distance(landmarks)) + 1 for share in (0.3, 0.16, 0.16))
-    centres = [centre.tolist() for centre in face.eye_centres(landmarks)]
-
-    def eyes(image: np.ndarray, width: int) -> list[np.ndarray]:
-        parts = (cv2.getRectSubPix(image, (width, height), centre, patchType=cv2.CV_32F) for centre in centres)
-        return [cv2.cvtColor(part, cv2.COLOR_RGB2GRAY) for part in parts]
-
-    first = eyes(faces[0], width)
-    return [
-        sum(
-            float(cv2.matchTemplate(*pair, cv2.TM_CCOEFF_NORMED).max())
-            for pair in zip(eyes(later, width + slide), first, strict=True)
-        )
-        / 2
-        for later in faces[1:]
+    width, height, slide = (round(share * face.eye_distance(landmarks)) + 1 for share in (0.3, 0.16, 0.07))
+    parts = [
+        [cv2.getRectSubPix(image, (width + 2 * slide, height), centre.tolist()) for image in faces]
+        for centre in face.eye_centres(landmarks)
     ]
+    greys = np.array(parts) @ np.array([0.299, 0.587, 0.114], np.float32)
+    first = standardised(greys[:, 0, :, slide : slide + width].reshape(2, -1, 1), axis=1)
+    slid = (greys[:, 1:, :, start : start + width].reshape(2, len(faces) - 1, -1) for start in range(2 * slide + 1))
+    return np.max([standardised(later) @ first for later in slid], axis=0).mean(axis=0).ravel().tolist()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mer_prep.head.separation import separate
-from mer_prep.head.shape import Head, numbers, rigid, stepped
+from mer_prep.head.shape import Head, numbers, rigid
 from mer_prep.head.tracker import HeadTracker
 
 UNITS = np.repeat([180 / np.pi, 1], 3)
@@ -30,7 +30,7 @@ class Motion(NamedTuple):
 
     def readable(self) -> np.ndarray:
         """T×6: the rotation vector in degrees, then the translation in eye distances."""
-        return np.array([numbers(pose) for pose in self.poses]) * UNITS
+        return numbers(self.poses) * UNITS
 
     @classmethod
     def from_readable(cls, head: Head, poses: np.ndarray) -> "Motion":
@@ -43,5 +43,7 @@ def track_head(frames: Iterable[np.ndarray], landmarks: np.ndarray, head: Head) 
     tracker = HeadTracker(next(rest), landmarks, head)
     for frame in rest:
         tracker.track(frame)
-    # The parallax of a head that is taken for flat would pass for its expression.
-    return Motion(*separate(tracker)) if head.is_solid else Motion(head, stepped(tracker.poses, tracker.steps))
+    if head.is_solid:
+        return Motion(*separate(tracker))
+    # The parallax of a head that is taken for flat would pass for its expression, so each frame stands alone.
+    return Motion(head, np.array([sighting.pose for sighting in tracker.sightings]))

@@ -42,20 +42,21 @@ class Fit(NamedTuple):
 
 def separate(tracker: HeadTracker) -> tuple[Head, np.ndarray]:
     """The head with its depth corrected, and its T×4×4 poses."""
-    level, tracked = tracker.levels[-1], np.array(tracker.poses)
-    designs, steps = np.array(tracker.designs), np.array(tracker.steps)
+    level = tracker.levels[-1]
+    tracked, shifts, designs, steps = map(np.array, zip(*tracker.sightings, strict=True))
     # Frames in which the head has turned far keep the tracker's own poses.
     near = np.flatnonzero(_norms(designs - designs[0]) <= MOST_CHANGE * _norms(designs)[0])
     if len(near) < 2:
         return tracker.head, stepped(tracked, steps)
 
-    shifts = np.array([tracker.shifts[t] for t in near])
+    shifts = shifts[near]
     model = _Model(level, near, designs[near].mean(axis=0), np.median(shifts[1:, 1], axis=0))
     for done in range(ROUNDS):
         poses = stepped(tracked[near], steps[near])
-        parallax = level.parallax(poses).reshape(2, len(near), -1)
-        left = (shifts[:, 0] - np.einsum("tnak,tk->tna", designs[near], steps[near])).reshape(len(near), -1)
-        change = model.improve(poses, _centred(left), _centred(parallax), most=done + 1)
+        if done < 2:  # after which the poses hardly change
+            parallax = _centred(level.parallax(poses).reshape(2, len(near), -1))
+        left = (shifts[:, 0] - (designs[near] @ steps[near, None, :, None])[..., 0]).reshape(len(near), -1)
+        change = model.improve(poses, _centred(left), parallax, most=done + 1)
         steps[near] += change - change[0]
 
     grid = transform(FROM_DEPTH, pixel_grid(DEPTH_SHAPE)).reshape(-1, 2).astype(np.float32)
@@ -99,7 +100,7 @@ class _Model:
         rest = shifts - courses @ patterns
 
         precision = self.design.T / self.variance @ self.design + RIDGE
-        expected = priors.smoothing_steps(self.times, np.array([numbers(pose) for pose in poses]), moving, precision)
+        expected = priors.smoothing_steps(self.times, numbers(poses), moving, precision)
         fits = [self._under_expression(k, patterns[k], *prior) for k, prior in enumerate(expected)]
         fits += self._under_turn(patterns[len(fits) :], rest)
 

@@ -88,9 +88,11 @@ def stepped(poses: ArrayLike, steps: ArrayLike) -> np.ndarray:
     return np.array([rigid(step) for step in np.asarray(steps)]) @ np.asarray(poses)
 
 
-def numbers(pose: np.ndarray) -> np.ndarray:
-    """The inverse of `rigid`."""
-    return np.concatenate([cv2.Rodrigues(pose[:3, :3])[0].ravel(), pose[:3, 3]])
+def numbers(poses: np.ndarray) -> np.ndarray:
+    """The inverse of `rigid`, for ...×4×4 poses that turn by less than half a circle."""
+    sines = (poses[..., [2, 0, 1], [1, 2, 0]] - poses[..., [1, 2, 0], [2, 0, 1]]) / 2
+    angles = np.arctan2(np.sqrt(np.vecdot(sines, sines)), (np.trace(poses, axis1=-2, axis2=-1) - 2) / 2)
+    return np.concatenate([sines / np.sinc(angles / np.pi)[..., None], poses[..., :3, 3]], axis=-1)
 
 
 def jacobian(points: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Keep up with the head from frame to frame, by the pose that most patches of the face agree on."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -87,8 +88,26 @@ class Level:
         return step
 
 
+class Sighting(NamedTuple):
+    """What one level's patches measure when the head is `assumed` to have a pose, and the step that they ask for."""
+
+    assumed: np.ndarray
+    shifts: Shifts
+    design: np.ndarray
+    step: np.ndarray
+
+    @property
+    def pose(self) -> np.ndarray:
+        return rigid(self.step) @ self.assumed
+
+    @property
+    def moved(self) -> float:
+        """The step's size in pixels of the view."""
+        return float(np.sqrt(2 * np.square(self.design.reshape(-1, 6) @ self.step).mean()))
+
+
 class HeadTracker:
-    """Tracks a head from the first frame. For each frame it keeps a pose, and what the patches measure at that pose."""
+    """Tracks a head from the first frame. It keeps the finest level's last sighting of each frame."""
 
     def __init__(self, first: np.ndarray, landmarks: np.ndarray, head: Head) -> None:
         self.head, self._pose, self._coasting = head, np.eye(4), np.zeros(6)
@@ -104,8 +123,7 @@ class HeadTracker:
             patches = Patches(view, mask, size, count)
             column, row = np.rint(patches.centres).astype(int).T
             self.levels.append(Level(patches, placement, head, votes[row, column]))
-        self.poses, self.shifts = [self._pose], [self.levels[-1].patches.measure(view)]
-        self.designs, self.steps = [self.levels[-1].design(self._pose)], [np.zeros(6)]
+        self.sightings = [self._align(self.levels[-1], view)._replace(step=np.zeros(6))]
 
     def track(self, frame: np.ndarray) -> None:
         """Follow the head into this RGB frame. Give the frames in order."""
@@ -114,43 +132,35 @@ class HeadTracker:
         before = self._pose
         self._pose = rigid(self._coasting) @ before
         view = self._view(grey)
-        likeness = coarse[0].patches.likeness(view)
-        shifts, step, moved = self._align(finest, view)
-        steady = moved < 0.7 and likeness > 0.9
+        likeness, seen = coarse[0].patches.likeness(view), self._align(finest, view)
+        steady = seen.moved < 0.7 and likeness > 0.9
         if not steady:  # too far for the finest view to be sure of
             for level in coarse:
-                view = self._settle(level, grey, view, tolerance=0.3, most=8)
-            likeness = coarse[0].patches.likeness(view)
-            shifts, step, moved = self._align(finest, view)
-        for _ in range(3):
-            if moved < 0.1:
-                break
-            self._pose = rigid(step) @ self._pose
-            shifts, step, moved = self._align(finest, self._view(grey))
-        self.poses.append(self._pose)
-        self.shifts.append(shifts)
-        self.designs.append(finest.design(self._pose))
-        self.steps.append(step)
-        self._pose = rigid(step) @ self._pose
+                seen, view = self._settle(level, grey, self._align(level, view), view, tolerance=0.2, most=8)
+            likeness, seen = coarse[0].patches.likeness(view), self._align(finest, view)
+        seen, _ = self._settle(finest, grey, seen, view, tolerance=0.15, most=3)
+        self.sightings.append(seen)
+        self._pose = seen.pose
         self._coasting = steady * MOMENTUM * numbers(self._pose @ np.linalg.inv(before))
 
         if likeness < MIN_LIKENESS or not within(frame.shape, self.head.project(self._nose, self._pose)).all():
             raise FaceLost("the face is lost: it leaves the frame, turns away or is covered.")
 
-    def _settle(self, level: Level, grey: np.ndarray, view: np.ndarray, tolerance: float, most: int) -> np.ndarray:
+    def _settle(
+        self, level: Level, grey: np.ndarray, seen: Sighting, view: np.ndarray, tolerance: float, most: int
+    ) -> tuple[Sighting, np.ndarray]:
+        """Take steps until the next would be smaller than `tolerance`."""
         for _ in range(most):
-            _, step, moved = self._align(level, view)
-            self._pose = rigid(step) @ self._pose
-            view = self._view(grey)
-            if moved < tolerance:
+            if seen.moved < tolerance:
                 break
-        return view
+            self._pose = seen.pose
+            view = self._view(grey)
+            seen = self._align(level, view)
+        return seen, view
 
-    def _align(self, level: Level, view: np.ndarray) -> tuple[Shifts, np.ndarray, float]:
-        """The patches' shifts, the head's step, and how many pixels of the view that is."""
+    def _align(self, level: Level, view: np.ndarray) -> Sighting:
         shifts, design = level.patches.measure(view), level.design(self._pose)
-        step = level.fit(shifts, design)
-        return shifts, step, float(np.sqrt(2 * np.square(design @ step).mean()))
+        return Sighting(self._pose, shifts, design, level.fit(shifts, design))
 
     def _view(self, grey: np.ndarray) -> np.ndarray:
         return sample(grey, self.head.project(self._points, self._pose), self._scale, rough=True)
