@@ -1,8 +1,10 @@
+import shutil
 import sys
 import zipfile
 
 from helpers import REPO, run
 
+from mer_cache import open_bundle
 from mer_prep.magnet import SHIPPED_WEIGHTS
 from mer_prep.remedies import import_remedy
 
@@ -20,6 +22,18 @@ def test_the_wheel_runs_the_workflow_outside_the_checkout(tmp_path):
     printed = run(command, folder, env={"PYTHONPATH": str(tmp_path / "site")})
     assert f"{tmp_path}/site/mer_prep/_workflow/workflow/scripts/run_job.py" in printed
     assert (folder / "results/experiments/demo-svm/metrics.json").exists()
+
+
+def test_init_and_run_take_the_real_videos_to_a_report_with_nothing_set(tmp_path, shared):
+    for video in [*(shared / "faces").iterdir(), *(shared / "long").glob("*.mp4")]:
+        (tmp_path / "videos").mkdir(exist_ok=True)
+        shutil.copyfile(video, tmp_path / "videos" / video.name)
+    for arguments in (["init", "videos"], ["run", "--configfile", "my.yaml"]):
+        run([sys.executable, "-c", "from mer_prep.cli import main; main()", *arguments], tmp_path)
+    flows = open_bundle(tmp_path / "results/bundles/mine")["flow"]
+    assert len(flows) == 12
+    assert flows.description["recipe"][0]["settings"] == {"method": "mesh"}
+    assert (tmp_path / "results/reports/bundles/mine.html").read_text().count("<article") == 12
 
 
 def test_the_packages_keep_to_their_own_dependencies():

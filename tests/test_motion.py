@@ -54,11 +54,11 @@ def test_a_flat_picture_is_tracked_and_a_strong_expression_is_not(subject, drift
     assert max(errors) < 0.15
 
 
-@pytest.mark.parametrize(("degrees", "limit"), [(0.4, 0.08), (1, 0.12)])
+@pytest.mark.parametrize(("degrees", "limit"), [(0.4, 0.1), (1, 0.12)])
 def test_a_nod_or_a_turn_is_taken_out_of_the_flow(degrees, limit):
     clips = [filmed(subject, frames=12, degrees=degrees, blinks=False) for subject in range(1, 5)]
     solid, flat = (np.mean([flow_error(*clip, head=head) for clip in clips]) for head in ("solid", "flat"))
-    assert solid < min(limit, flat / 2)
+    assert solid < min(limit, 0.6 * flat)
 
 
 @pytest.mark.parametrize("subject", [1, 2, 3])

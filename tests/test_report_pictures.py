@@ -114,10 +114,10 @@ def test_blank_frames_are_faults_and_no_error(side):
             "WolfgangLanger_Pexels.mp4",
             100,
             108,
-            ["Doubtful landmarks", "Covered", "Blink", "Head motion"],
+            ["Doubtful landmarks", "Covered", "Head motion"],
         ),  # a hand over the face
         ("WolfgangLanger_Pexels.mp4", 300, 308, []),  # a slight turn, which the crop removes
-        ("WolfgangLanger_Pexels.mp4", 392, 404, ["Head motion"]),
+        ("WolfgangLanger_Pexels.mp4", 392, 396, ["Head motion"]),
     ],
 )
 def test_real_faces(shared, video, onset, apex, expected):

@@ -7,8 +7,9 @@ import shutil
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+import yaml
 from experiments import LABELS, QUICK, bundle, feature, flows, loso, options, train
-from helpers import REPO
+from helpers import REPO, own_config, snakemake
 
 from mer_train.arrays import load_arrays
 from mer_train.catalog import METHODS
@@ -125,3 +126,26 @@ def test_an_experiment_repeats_from_its_metrics_alone(tmp_path, capsys):
     bundle(path, LABELS, 2 * flows(LABELS))
     train(*words)
     assert "x.h5 is not the file" in capsys.readouterr().out
+
+
+def test_a_model_from_before_solid_heads_and_masks_gets_the_settings_that_match_it(project, capsys):
+    snakemake(project, config := own_config())
+    model = project / "model.npz"
+    train("fit", project / "results/bundles/mine", "--method", "svm", "--feature", "flow", "--out", model)
+    arrays = load_arrays(model)
+    about = json.loads(arrays["about"].tobytes())
+    # The recipe that 0.2.0 wrote for its default flow, of a dataset that brought its landmarks.
+    crop = {"size": [256, 256], "eye_distance": 0.4, "eye_height": 0.28, "stabilize": True}
+    apex = {"method": "annotated", "dual_terminal": False, "training_subsets": [], "training_crops": None}
+    released = [{"method": "fan"}, crop, apex, {"method": "subpixel"}]
+    for step, settings in zip(about["input"]["recipe"], released, strict=True):
+        step |= {"settings": settings, "code": "0.2.0"}
+    np.savez(model, **arrays | {"about": np.frombuffer(json.dumps(about).encode(), np.uint8)})
+
+    with pytest.raises(SystemExit, match="different recipe") as refusal:
+        predict(model, project / "results/bundles/mine")
+    printed = yaml.safe_load(str(refusal.value).split("\n\n")[1])
+    assert printed["features"]["faces"] == {"stage": "crop", "from": "landmarks", "head": "flat"} | crop
+    assert printed["features"]["flow"]["mask"] is False
+    snakemake(project, config | printed)
+    assert len(predict(model, project / "results/bundles/mine")) == 6

@@ -200,6 +200,22 @@ def test_a_video_with_awkward_names_gives_the_flow_of_its_frames(project):
     assert list(project.parent.iterdir()) == [project]
 
 
+def test_findings_are_in_the_table_and_the_last_lines(project):
+    frames = frames_of(project, "s01/clip02")
+    mouth = np.load(project / "videos/landmarks/s01/clip02.npy")[face.MOUTH].mean(axis=0).astype(int).tolist()
+    cv2.imwrite(
+        str(frames[2]), cv2.ellipse(cv2.imread(str(frames[2])), mouth, (85, 55), 0, 0, 360, (130, 150, 205), -1)
+    )
+    misplaced = project / "videos/landmarks/s02/clip01.npy"
+    np.save(misplaced, np.load(misplaced) + np.array([0, 22]))
+    ending = snakemake(project, own_config()).split("Elapsed time")[-1]
+    found = {clip["clip_id"]: clip["findings"] or "" for clip in open_bundle(project / "results/bundles/mine").clips}
+    for kind, clip_id in (("covered", "mine/s01/clip02"), ("doubtful landmarks", "mine/s02/clip01")):
+        assert [key for key, kinds in found.items() if kind in kinds.split("; ")] == [clip_id]
+        assert f"  {kind} in 1 of them: {clip_id}\n" in ending
+        assert f"<b>{kind.capitalize()}</b>" in (project / "results/reports/bundles/mine.html").read_text()
+
+
 def test_real_videos_go_through_dlib_to_flow(project, shared):
     videos = sorted((shared / "faces").iterdir())
     rows = [f"s{index % 2},{video.stem},{video.name},10,35" for index, video in enumerate(videos)]
@@ -211,7 +227,7 @@ def test_real_videos_go_through_dlib_to_flow(project, shared):
     for clip_id in flows.clip_ids[1:]:  # the ten who talk: the mouth moves and the bridge of the nose does not
         speed, landmarks = length(flows[clip_id]), flows.extra("landmarks", clip_id)
         mouth = speed[face.region(speed.shape, landmarks[face.MOUTH])].mean()
-        assert speed[face.region(speed.shape, landmarks[27:30], 8)].mean() < 0.6 * mouth
+        assert speed[face.region(speed.shape, landmarks[face.NOSE_BRIDGE], 8)].mean() < 0.6 * mouth
 
 
 def test_light_environments_have_no_torch():
