@@ -13,6 +13,7 @@ from mer_prep.timeline import blends
 LINEAR_REACH = 0.7  # pixels of their own grid, up to which the linear flows are believed
 EYE_DISTANCE = 40  # pixels, at which a larger motion is measured
 MOVING_SHARE = 0.05  # of the face
+MIN_SWELL = 0.42  # of the largest motion
 POOLED = 3  # frames at most
 
 
@@ -25,17 +26,28 @@ def motion_curve(frames: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     rigid = np.linalg.qr(np.column_stack([*np.nonzero(skin), np.ones(skin.sum())]))[0].astype(np.float32)
     flows -= rigid @ (rigid.T @ flows)
 
-    # Noise only ever lengthens a vector. So lengths choose the pattern of motion, and the curve is each
-    # frame's projection on that pattern, in which noise cancels.
-    rough = _smooth(_largest(flows))
-    pattern = flows[rough >= 0.8 * rough.max()].mean(axis=0)
-    pattern *= np.linalg.norm(pattern, axis=1, keepdims=True)
-    curve = _smooth(flows.reshape(len(flows), -1) @ pattern.ravel())
+    # The rest of a turn grows through the clip, while an expression swells and ebbs. One that only grows has no swell.
+    curve = _along_main_pattern(flows, flows)
+    swells = flows - np.linspace(0, 1, len(flows), dtype=np.float32)[:, None, None] * flows[-1]
+    if _largest(swells).max() > MIN_SWELL * _largest(flows).max():
+        swelling = _along_main_pattern(flows, swells)
+        curve = swelling if swelling.max() > -MIN_SWELL * swelling.min() else curve
     return curve / max(float(curve.max()), 1e-12)
 
 
 def spot(frames: np.ndarray, landmarks: np.ndarray, fps: float | None) -> int:
     return 1 + int(motion_curve(frames, landmarks)[1:].argmax())
+
+
+def _along_main_pattern(flows: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Each frame's projection on the pattern of the largest `samples`.
+
+    Noise only ever lengthens a vector. So lengths only choose the pattern, and in the projection noise cancels.
+    """
+    rough = _smooth(_largest(samples))
+    pattern = samples[rough >= 0.8 * rough.max()].mean(axis=0)
+    pattern *= np.linalg.norm(pattern, axis=1, keepdims=True)
+    return _smooth(flows.reshape(len(flows), -1) @ pattern.ravel())
 
 
 def _full_flows(frames: np.ndarray, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
