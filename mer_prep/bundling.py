@@ -15,17 +15,17 @@ def build_bundle(
     if problems:
         raise InputError("\n".join(problems))
     by_id = {clip["clip_id"]: clip for clip in clips}
-    gathered, facts, depths = {}, {}, {}
+    gathered, facts, ranks = {}, {}, {}
     for name, paths in features.items():
         abouts = [_about(path) for path in paths]
         facts[name] = {clip_id: learnt for about in abouts for clip_id, learnt in about["clips"].items()}
         axes, units = abouts[0]["axes"], abouts[0]["units"]
         recipe = [_merge(steps) for steps in zip(*(about["recipe"] for about in abouts), strict=True)]
-        depths[name] = sum(step["stage"] in ("crop", "apex") for step in recipe)
+        ranks[name] = sum(step["stage"] in ("crop", "apex") for step in recipe)
         gathered[name] = FeatureRows(_rows(paths, abouts), axes[:1] == ["time"], axes, units, recipe)
     # A video's rate and last frame are known only once it has been decoded. The findings are the report's: those
     # of the first feature with an apex, or failing that with a crop.
-    for clip_id, learnt in facts[max(depths, key=depths.__getitem__)].items():
+    for clip_id, learnt in facts[max(ranks, key=ranks.__getitem__)].items():
         kinds = "; ".join(sorted(kind.lower() for kind, *_ in learnt.pop("findings")))
         by_id[clip_id].update({key: value for key, value in learnt.items() if by_id[clip_id][key] is None})
         by_id[clip_id]["findings"] = kinds or None

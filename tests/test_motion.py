@@ -117,6 +117,22 @@ def test_short_clips_that_hardly_change_have_no_motion(count, levels, size, seed
     assert length(chain.flow(faces, count - 1)["data"]).max() < 0.1
 
 
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=25)
+@given(
+    size=st.tuples(*[st.sampled_from([32, 57, 300])] * 2),
+    eye_distance=st.floats(0.1, 0.8),
+    eye_height=st.floats(0.01, 0.99),
+    stabilize=st.booleans(),
+)
+def test_any_framing_gives_a_flow_and_its_mask(size, eye_distance, eye_height, stabilize):
+    framing = {"size": size, "eye_distance": eye_distance, "eye_height": eye_height}
+    film, frames = filmed(1, frames=5, blinks=True)
+    record = chain.flow(chain.crop(frames, Found(film.landmarks), stabilize=stabilize, **framing), apex_of(film))
+    assert record["mask"].shape == record["data"].shape[:2] == framing["size"]
+    assert not record["data"][~record["mask"]].any()
+
+
 def test_a_clip_that_is_too_long_to_keep_gives_the_same_faces(monkeypatch):
     film, frames = filmed(1, frames=6)
     kept = chain.crop(frames, Found(film.landmarks))
@@ -147,6 +163,12 @@ def test_the_apex_is_found_despite_blinks_drift_flicker_and_nods(degrees):
         errors.append(abs(chain.spotted(chain.crop(frames, Found(film.landmarks))) - apex_of(film)))
         middle.append(abs(len(frames) // 2 - apex_of(film)))
     assert np.mean(errors) <= min(1, np.mean(middle) / 3)
+
+
+@pytest.mark.parametrize("subject", [1, 2])
+def test_a_clip_that_ends_at_its_apex_has_it_last(subject):
+    film, frames = filmed(subject, peak=2, blinks=False)
+    assert chain.spotted(chain.crop(frames[: apex_of(film) + 1], Found(film.landmarks))) >= apex_of(film) - 1
 
 
 def test_the_apex_of_a_large_motion_is_found_too():

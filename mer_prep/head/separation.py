@@ -10,7 +10,6 @@ shifts are a sum of few patterns, each with its own course in time.
 - What remains is the head's motion and noise.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,13 +61,12 @@ def separate(tracker: HeadTracker) -> tuple[Head, np.ndarray]:
     grid = transform(FROM_DEPTH, pixel_grid(DEPTH_SHAPE)).reshape(-1, 2).astype(np.float32)
     spread = priors.depth_covariance(grid, model.points.astype(np.float32)) @ (model.prior @ model.errors)[:-1]
     depth = tracker.head.depth + spread.reshape(DEPTH_SHAPE).astype(np.float32)
-    return replace(tracker.head, depth=depth, perspective=tracker.head.perspective + float(model.errors[-1])), stepped(
-        tracked, steps
-    )
+    head = Head(tracker.head.to_frame, depth, tracker.head.perspective + float(model.errors[-1]))
+    return head, stepped(tracked, steps)
 
 
 class _Model:
-    """The patches of one clip. Their shifts are flattened to 2N, and `errors` are their depths', then the perspective's."""
+    """One clip's patches, with their shifts flattened to 2N. `errors` has their depths', then the perspective's."""
 
     def __init__(self, level: Level, times: np.ndarray, design: np.ndarray, variance: np.ndarray) -> None:
         self.points, self.design = level.points[:, :2].astype(float), design.reshape(-1, 6)
@@ -103,21 +101,21 @@ class _Model:
         expected = priors.smoothing_steps(self.times, numbers(poses), moving, precision)
         fits = [self._under_expression(k, patterns[k], *prior) for k, prior in enumerate(expected)]
         fits += self._under_turn(patterns[len(fits) :], rest)
+        steps = self._correct_shape(fits, courses.T @ parallax)
+        weighted = self.design.T / np.maximum(self.variance, np.square(rest).mean(axis=0))
+        return courses @ steps + np.linalg.solve(weighted @ self.design + RIDGE, weighted @ rest.T).T
 
+    def _correct_shape(self, fits: list[Fit], parallax: np.ndarray) -> np.ndarray:
+        """Correct `errors` by what all courses' fits leave over, and give the steps that then suit those courses."""
         own = np.eye(len(self.points)).repeat(2, axis=0)
-        effects = [
-            np.column_stack([own * depth[:, None], camera]) for depth, camera in zip(*courses.T @ parallax, strict=True)
-        ]
+        effects = [np.column_stack([own * depth[:, None], camera]) for depth, camera in zip(*parallax, strict=True)]
         system, pull = self.prior.copy(), -self.prior @ self.errors
         for fit, effect in zip(fits, effects, strict=True):
             system += effect.T @ fit.stiffness @ effect
             pull += fit.pull @ effect
         change = np.linalg.solve(system, pull)
         self.errors += change
-        steps = [fit.step - fit.gain @ (effect @ change) for fit, effect in zip(fits, effects, strict=True)]
-
-        weighted = self.design.T / np.maximum(self.variance, np.square(rest).mean(axis=0))
-        return courses @ steps + np.linalg.solve(weighted @ self.design + RIDGE, weighted @ rest.T).T
+        return np.array([fit.step - fit.gain @ (effect @ change) for fit, effect in zip(fits, effects, strict=True)])
 
     def _under_expression(self, course: int, pattern: np.ndarray, mean: np.ndarray, covariance: np.ndarray) -> Fit:
         """`mean` and `covariance` are of the step that the head's inertia leads one to expect."""

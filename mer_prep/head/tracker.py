@@ -29,7 +29,7 @@ MOMENTUM = 0.8  # the share of its last step that the head is expected to repeat
 
 
 class FaceLost(InputError):
-    pass
+    """Apart from other faults of a clip, because the caller must say at which frame."""
 
 
 class Level:

@@ -51,7 +51,7 @@ class Crop(Faces):
             "to_source": to_source[:2],
             "landmarks": points.astype(np.float32),
             "visibility": steady.visibility,
-            **{f"shape_{name}": value for name, value in vars(motion.head).items()},
+            **{f"head_{name}": value for name, value in vars(motion.head).items()},
             "facts": {"offset": numbers[-1], "fps": frames.fps, "findings": [*item.findings, *findings]},
         }
 

@@ -25,7 +25,7 @@ class Lwm(Faces):
     def compute(self, item: Item) -> Record:
         crop = item.parent
         faces, landmarks, to_source = crop["data"], crop["landmarks"][()].astype(float), crop["to_source"][()]
-        head = Head(*(crop[f"shape_{field.name}"][()] for field in fields(Head)))
+        head = Head(*(crop[f"head_{field.name}"][()] for field in fields(Head)))
         motion = Motion.from_readable(head, crop["head_pose"][()])
         template = TEMPLATE * eye_distance(landmarks) + np.mean(eye_centres(landmarks), axis=0)
         warp = LocalWeightedMean(template, landmarks, self.neighbours)
