@@ -28,7 +28,7 @@ NOISY = 2.0  # grey levels: noise that brightening adds beyond this must not sti
 OUTLIER = 3.5  # noise deviations at which a pixel loses half its weight
 SLOPE, CURVATURE = 150.0, 4500.0
 EDGE = 0.013  # pixels per cell: steeper flow is held less stiffly, so still skin stays still and lips may part
-WARPS, ITERATIONS = 2, 9  # on each level, and for each warp
+WARPS, ITERATIONS = 2, 11  # on each level, and for each warp
 
 
 def load(method: str, weights: Path | None, device: str) -> Estimator:
@@ -128,7 +128,8 @@ def _solve(diagonal: np.ndarray, mixed: np.ndarray, pull: np.ndarray, flow: np.n
             field.shape
         )
 
-    typical = middle(diagonal[:, ::2, ::2]) + 1
+    sampled = diagonal[:, ::2, ::2]
+    typical = (middle(sampled[sampled > 0]) if sampled.any() else 0) + 1  # of the cells that have evidence
     response = typical + eigenvalues * (SLOPE + CURVATURE * eigenvalues)
     centre = 4 * SLOPE + 20 * CURVATURE
     balance = np.sqrt((typical + centre) / (diagonal + centre * stiffness))
