@@ -9,11 +9,11 @@ from mer_prep.weights import DEFAULT_FOLDER
 
 # Each module has `run(material)`.
 USUAL = ["flow", "real_flow", "heads", "real_turns", "raw_to_flow", "spotters", "magnet", "workflow", "stages"]
-ON_REQUEST = ["scale", "papers", "report", "gpu"]
+ON_REQUEST = ["scale", "papers", "report", "findings", "gpu"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
-    "names", nargs="*", help=f"any of {', '.join(USUAL + ON_REQUEST)}; by default all but the last four"
+    "names", nargs="*", help=f"any of {', '.join(USUAL + ON_REQUEST)}; by default all but the last five"
 )
 parser.add_argument("--videos", type=Path, help="a folder of videos of real faces, which join the synthetic ones")
 parser.add_argument("--weights", type=Path, default=DEFAULT_FOLDER, help="with raft_small and magnet as .safetensors")

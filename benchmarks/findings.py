@@ -1,0 +1,46 @@
+"""How often each finding is made on real video, and how often spoilt landmarks are doubted."""
+
+import numpy as np
+
+from benchmarks import chain
+from benchmarks.material import Material
+from benchmarks.measuring import Table
+from mer_prep import face
+from mer_prep.affine import similarity, transform
+from mer_prep.findings import BLINK, COVERED, DOUBTFUL_LANDMARKS, HEAD_MOTION
+from mer_prep.findings.landmarks import landmark_findings
+
+SPAN, STRIDE = 11, 6  # frames
+# The scale, the angle and the shift in eye distances.
+SPOILT = {
+    "shifted by 20%": (1, 0, 0.2),
+    "shifted by 10%": (1, 0, 0.1),
+    "scaled by a fifth": (1.2, 0, 0),
+    "turned by 11°": (1, 0.2, 0),
+}
+
+
+def run(material: Material) -> None:
+    table, rng = Table("Findings: the share of spans that have each"), np.random.default_rng(material.seed)
+    for frames in material.videos(None):
+        for start in range(3, len(frames) - SPAN, STRIDE):
+            clip = frames[start : start + SPAN]
+            try:
+                first = material.mesh(clip[0])
+                pair = chain.run_stage("apex", chain.crop(clip, first), {"apex": SPAN - 1})
+            except ValueError:  # hands hide the face
+                continue
+            kinds = {
+                finding.kind for finding in (*landmark_findings(clip[0], first.points), *pair["facts"]["findings"])
+            }
+            table.add("all", {kind: kind in kinds for kind in (COVERED, BLINK, HEAD_MOTION, DOUBTFUL_LANDMARKS)})
+            centre, unit = first.points.mean(axis=0), face.eye_distance(first.points)
+            for name, (scale, angle, shift) in SPOILT.items() if DOUBTFUL_LANDMARKS not in kinds else ():
+                step = shift * unit * np.exp(2j * np.pi * rng.random())
+                spoilt = transform(
+                    similarity(scale, angle, centre, centre + np.array([step.real, step.imag])), first.points
+                )
+                table.add(f"landmarks {name}", {DOUBTFUL_LANDMARKS: any(landmark_findings(clip[0], spoilt))})
+    for cells in table.cells.values():
+        cells["spans"] = [len(cells[DOUBTFUL_LANDMARKS])]
+    table.show()
