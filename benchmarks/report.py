@@ -21,6 +21,6 @@ def run(material: Material) -> None:
             for row in ("the whole report", "nothing to do", "the page alone"):
                 if row == "the page alone":
                     (folder / REPORT).unlink()
-                figures = run_workflow(folder, material, {"flow": {}}, REPORT)
+                figures = run_workflow(folder, material, {"flow": {}}, report=True)
                 table.add(f"{size}: {row}", figures | {"page, MB": (folder / REPORT).stat().st_size / 1e6})
     table.show()
