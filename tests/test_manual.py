@@ -13,6 +13,7 @@ import yaml
 from helpers import PAGES, REPO, code_blocks, decode, run, snakemake, write_video
 
 from mer_cache import open_bundle
+from mer_prep.config.load import lineage, load_config
 from mer_prep.synthetic.layouts import write_dataset
 
 DOWNLOADS = {"CASME": "casme", "CASME2": "casme2", "SAMM": "samm", "SMIC": "smic"}
@@ -82,6 +83,16 @@ def test_a_papers_command_plans_the_experiments_that_its_table_compares(folder, 
     planned = run(["bash", "-c", command.replace("snakemake", "mer-prep run -n")], folder, env=ENV)
     compared = fnmatch.filter(re.findall(r"output: (\S+)", planned), compare.split()[-1])
     assert len(compared) == len(yaml.safe_load(example)["experiments"])
+
+
+@pytest.mark.parametrize("paper", ["stanet", "strcn", "supcon", "graph-tcn", "papers-demo"])
+def test_a_papers_features_have_fan_a_flat_head_and_no_mask(paper):
+    example = yaml.safe_load((REPO / f"examples/{paper}.yaml").read_text())
+    config = load_config({"features": example["features"]})
+    bundled = {name for bundle in example["bundles"].values() for name in bundle["features"]}
+    for steps in ([config.features[step] for step in lineage(config, name)] for name in bundled):
+        assert (steps[0].method, steps[1].head) == ("fan", "flat")
+        assert not any(getattr(step, "mask", False) for step in steps)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

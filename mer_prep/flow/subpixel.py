@@ -91,9 +91,8 @@ def _refine(
 
         noise = max(NOISE_FLOOR, 1.48 * middle(np.abs(error[1::5, 1::5][sampled])))
         boost = min(gain, max(1, noise / NOISY))
-        weight = (boost * trust * CELL * OUTLIER) ** 2 / (
-            trust * (OUTLIER * noise) ** 2 + cv2.blur(error * error, (5, 5))
-        )
+        doubt = trust * (OUTLIER * noise) ** 2 + cv2.blur(error * error, (5, 5))
+        weight = (boost * trust * CELL * OUTLIER) ** 2 / doubt
         weight[inside == 0] = 0
         wx, wy = weight * dx, weight * dy
         xx, yy, xy, xe, ye = (_shrink(p, CELL) for p in (wx * dx, wy * dy, wx * dy, wx * error, wy * error))

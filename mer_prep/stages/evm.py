@@ -20,9 +20,8 @@ class Evm(Faces):
     def compute(self, item: Item) -> Record:
         faces = item.parent["data"][()]
         [magnified] = _magnified(faces, [self.factor], **self.band)
-        return {"data": magnified, "visibility": item.parent["visibility"][()]} | (
-            {"plain": faces} if self.keeps_plain else {}
-        )
+        record = {"data": magnified, "visibility": item.parent["visibility"][()]}
+        return record | ({"plain": faces} if self.keeps_plain else {})
 
 
 def training_views(
