@@ -20,6 +20,13 @@ def doubled(image: np.ndarray, kernel: np.ndarray = SHARPEN) -> np.ndarray:
     return cv2.pyrUp(cv2.copyMakeBorder(sharp, 0, 1, 0, 1, cv2.BORDER_REFLECT_101))[:-3, :-3]
 
 
+def shrunk(image: np.ndarray, factor: int) -> np.ndarray:
+    """Block means, for a power of two. OpenCV halves an image several times faster than it shrinks one by 4."""
+    for _ in range(factor.bit_length() - 1):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image
+
+
 def like(image: np.ndarray, samples: np.ndarray) -> np.ndarray:
     """Float32 samples of an image, rounded to its type if that is uint8."""
     return cv2.add(samples, 0, dtype=cv2.CV_8U) if image.dtype == np.uint8 else samples

@@ -9,6 +9,7 @@ import numpy as np
 
 from mer_prep import face
 from mer_prep.cover import CoverFinder
+from mer_prep.spline import shrunk
 
 EYE_DISTANCE = 22
 MIN_FACING = 0.35  # the share of its first area that is left of skin that has turned away
@@ -26,7 +27,7 @@ class Lookout:
         self._last = (frame_shape[1] - 1 - EDGE, frame_shape[0] - 1 - EDGE)
         self._inside, self._area = self._in_frame(places), self._areas(places)
         self._finder = CoverFinder(
-            _shrunk(first, self._size), (landmarks + 0.5) * self._size / first.shape[1::-1] - 0.5
+            _on_cells(first, self._size), (landmarks + 0.5) * self._size / first.shape[1::-1] - 0.5
         )
 
     def look(self, image: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]:
@@ -34,12 +35,12 @@ class Lookout:
         seen = np.minimum(self._inside, self._in_frame(places))
         facing = self._areas(places) / self._area
         seen[facing < MIN_FACING * cv2.mean(facing)[0]] = 0
-        covered = self._finder.covered(_shrunk(image, self._size), seen == 255)
+        covered = self._finder.covered(_on_cells(image, self._size), seen == 255)
         seen[covered] = 0
         return seen, (covered & self._finder.face).sum() / max(1, self._finder.face.sum())
 
     def _in_frame(self, places: np.ndarray) -> np.ndarray:
-        return _shrunk(cv2.inRange(places, (EDGE, EDGE), self._last), self._size)
+        return _on_cells(cv2.inRange(places, (EDGE, EDGE), self._last), self._size)
 
     def _areas(self, places: np.ndarray) -> np.ndarray:
         """How much of the frame each cell takes."""
@@ -48,8 +49,8 @@ class Lookout:
         return across[..., 0] * down[..., 1] - across[..., 1] * down[..., 0]
 
 
-def _shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """OpenCV halves an image several times faster than it shrinks one by any other factor."""
+def _on_cells(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The image at this size. Most of the way is by halving, which is faster."""
     while image.shape[1] >= 4 * size[0]:
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        image = shrunk(image, 2)
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

@@ -5,7 +5,7 @@ import pytest
 from helpers import DLIB_FILE, SHARED
 from hypothesis import settings
 
-from mer_prep.landmarks import METHODS
+from mer_prep.landmarks import METHODS, mesh
 from mer_prep.synthetic.layouts import write_dataset
 from mer_prep.weights import fetch
 
@@ -29,6 +29,11 @@ def mesh_weights(tmp_path_factory):
     for weights in METHODS["mesh"].weights(folder):
         fetch(weights)
     return folder
+
+
+@pytest.fixture(scope="session")
+def by_mesh(mesh_weights):
+    return mesh.load([weights.path for weights in METHODS["mesh"].weights(mesh_weights)], "cpu")
 
 
 @pytest.fixture(scope="session")

@@ -22,11 +22,6 @@ COLLINS, HOPPER = subject_face(2, seed=0), subject_face(1, seed=0)
 
 
 @pytest.fixture(scope="module")
-def by_mesh(mesh_weights):
-    return mesh.load([weights.path for weights in METHODS["mesh"].weights(mesh_weights)], "cpu")
-
-
-@pytest.fixture(scope="module")
 def by_dlib():
     return dlib68.load([DLIB_FILE], "cpu")
 

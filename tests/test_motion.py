@@ -16,17 +16,12 @@ from mer_prep.affine import pixel_grid, similarity, transform
 from mer_prep.crop import resample
 from mer_prep.errors import InputError
 from mer_prep.frames import Frames
-from mer_prep.landmarks import METHODS, Found, mesh
+from mer_prep.landmarks import Found
 from mer_prep.spotters import spot_apex
 from mer_prep.stages import crop as crop_stage
 from mer_prep.synthetic.film import Film
 from mer_prep.synthetic.portraits import subject_face
 from mer_prep.synthetic.script import script
-
-
-@pytest.fixture(scope="module")
-def detect(mesh_weights):
-    return mesh.load([weights.path for weights in METHODS["mesh"].weights(mesh_weights)], "cpu")
 
 
 def filmed(subject, clip=1, frames=16, drift=2.5, degrees=0.4, **changes):
@@ -85,23 +80,23 @@ def test_the_pose_of_a_roll_and_a_shift():
 
 
 @pytest.mark.parametrize(("degrees", "limit"), [(0, 0.1), (0.4, 0.14), (1, 0.22)])
-def test_real_faces_on_a_scanned_head_with_broad_actions(shared, detect, degrees, limit):
+def test_real_faces_on_a_scanned_head_with_broad_actions(shared, by_mesh, degrees, limit):
     head, errors, misses = load_head(shared / "head/ict_head.npz"), [], []
     for seed, video in enumerate(sorted((shared / "faces").iterdir())[5:]):
         [(_, photograph)] = Frames(str(video), 4, 4)
-        film = ScannedFilm(head, (photograph, detect(photograph).points), 200 + 5 * seed, degrees)
+        film = ScannedFilm(head, (photograph, by_mesh(photograph).points), 200 + 5 * seed, degrees)
         frames = [film.frame(t) for t in range(12)]
-        faces = chain.crop(frames, detect(frames[0]))
+        faces = chain.crop(frames, by_mesh(frames[0]))
         errors.append(error(film, chain.flow(faces, film.apex)["data"], faces["to_source"]))
         misses.append(abs(chain.spotted(faces) - film.apex))
     assert np.mean(errors) < limit
     assert np.mean(misses) < 0.7
 
 
-def test_the_default_crop_holds_the_whole_face_of_real_people(shared, detect):
+def test_the_default_crop_holds_the_whole_face_of_real_people(shared, by_mesh):
     for video in [*(shared / "faces").iterdir(), *(shared / "long").glob("*.mp4")]:
         frames = [frame for _, frame in Frames(str(video), 0, 1)]
-        landmarks = chain.crop(frames, detect(frames[0]))["landmarks"]
+        landmarks = chain.crop(frames, by_mesh(frames[0]))["landmarks"]
         assert 8 < landmarks.min() < landmarks.max() < 247, video
 
 

@@ -11,7 +11,7 @@ from benchmarks import chain
 from mer_prep import face
 from mer_prep.affine import pixel_grid, transform
 from mer_prep.frames import Frames
-from mer_prep.landmarks import METHODS, Found, mesh
+from mer_prep.landmarks import Found
 from mer_prep.synthetic.film import Film, field_on_crop
 from mer_prep.synthetic.portraits import subject_face
 from mer_prep.synthetic.script import Take
@@ -113,12 +113,10 @@ def test_the_noise_of_a_dim_clip_is_no_cover(subject):
     assert record["mask"][face.region((256, 256), faces["landmarks"])].all()
 
 
-def test_speech_is_no_cover_and_a_real_hand_is(shared, mesh_weights):
-    detect = mesh.load([weights.path for weights in METHODS["mesh"].weights(mesh_weights)], "cpu")
-
+def test_speech_is_no_cover_and_a_real_hand_is(shared, by_mesh):
     def is_covered(video, onset):
         frames = [frame for _, frame in Frames(str(video), onset, onset + 10)]
-        return "Covered" in kinds(chain.crop(frames, detect(frames[0])))
+        return "Covered" in kinds(chain.crop(frames, by_mesh(frames[0])))
 
     posing, *talking = sorted((shared / "faces").iterdir())
     # One man's moustache hides too much as his pursed lips part.

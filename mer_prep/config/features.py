@@ -51,7 +51,14 @@ class Landmarks(Feature):
         return Needs([method.module], method.weights(folder), method.environment)
 
 
-class Crop(Derived):
+class FromFrames(Derived):
+    """A stage that reads the clip's raw frames as well as its parent."""
+
+    def given(self, clip: Clip) -> dict[str, Any]:
+        return {"frames": _frames(clip, last=clip.offset)}
+
+
+class Crop(FromFrames):
     parent: str = Field("landmarks", alias="from")
     size: Size = (256, 256)
     eye_distance: float = Field(0.34, ge=0.1, le=0.8)
@@ -62,20 +69,14 @@ class Crop(Derived):
     implementation = "mer_prep.stages.crop:Crop"
     parent_stages = ("landmarks",)
 
-    def given(self, clip: Clip) -> dict[str, Any]:
-        return {"frames": _frames(clip, last=clip.offset)}
 
-
-class Lwm(Derived):
+class Lwm(FromFrames):
     parent: str = Field("faces", alias="from")
     neighbours: int = Field(12, ge=6, le=68)
     per_frame: bool = False
 
     implementation = "mer_prep.stages.lwm:Lwm"
     parent_stages = ("crop",)
-
-    def given(self, clip: Clip) -> dict[str, Any]:
-        return {"frames": _frames(clip, last=clip.offset)}
 
 
 class Magnifying(Derived):

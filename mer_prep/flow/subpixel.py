@@ -15,7 +15,7 @@ import numpy as np
 from mer_prep.affine import pixel_grid
 from mer_prep.flow import Estimator
 from mer_prep.median import middle
-from mer_prep.spline import doubled
+from mer_prep.spline import doubled, shrunk
 
 MIN_SIDE = 16
 CELL = 4
@@ -55,7 +55,7 @@ def subpixel_flow(first: np.ndarray, second: np.ndarray, mask: np.ndarray | None
     images = first * gain, second * (gain * lights[0] / lights[1])
     pyramid = [[cv2.copyMakeBorder(i, 0, below, 0, right, cv2.BORDER_REPLICATE) for i in (*images, seen)]]
     while len(pyramid) < levels:
-        pyramid.append([_shrink(image, 2) for image in pyramid[-1]])
+        pyramid.append([shrunk(image, 2) for image in pyramid[-1]])
 
     flow = np.zeros((2, *(size // CELL for size in pyramid[-1][0].shape)), np.float32)
     for level in reversed(range(levels)):
@@ -87,7 +87,7 @@ def _refine(
         dy = cv2.Sobel(both, -1, 0, 1, ksize=1, scale=0.25)
         error = warped - first
         # The median keeps the dark gap between parting lips from passing for a change of light.
-        error -= _enlarge(cv2.GaussianBlur(cv2.medianBlur(_shrink(error, CELL), 5), (0, 0), LIGHT_SIGMA), CELL)
+        error -= _enlarge(cv2.GaussianBlur(cv2.medianBlur(shrunk(error, CELL), 5), (0, 0), LIGHT_SIGMA), CELL)
 
         noise = max(NOISE_FLOOR, 1.48 * middle(np.abs(error[1::5, 1::5][sampled])))
         boost = min(gain, max(1, noise / NOISY))
@@ -95,7 +95,7 @@ def _refine(
         weight = (boost * trust * CELL * OUTLIER) ** 2 / doubt
         weight[inside == 0] = 0
         wx, wy = weight * dx, weight * dy
-        xx, yy, xy, xe, ye = (_shrink(p, CELL) for p in (wx * dx, wy * dy, wx * dy, wx * error, wy * error))
+        xx, yy, xy, xe, ye = (shrunk(p, CELL) for p in (wx * dx, wy * dy, wx * dy, wx * error, wy * error))
         flow = flow + _solve(np.stack([xx, yy]), xy, -np.stack([xe, ye]), flow)
     return flow
 
@@ -179,10 +179,3 @@ def _dense(flow: np.ndarray) -> np.ndarray:
 
 def _enlarge(image: np.ndarray, factor: int) -> np.ndarray:
     return cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR)
-
-
-def _shrink(image: np.ndarray, factor: int) -> np.ndarray:
-    """Block means. OpenCV halves an image several times faster than it shrinks one by 4."""
-    for _ in range(factor.bit_length() - 1):
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return image

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mer_prep.affine import pixel_grid
+from mer_prep.spline import shrunk
 
 SHARED_NOISE = 8  # pixels among which the blur spreads the noise of one
 
@@ -62,9 +63,7 @@ class Patches:
 
     def _detail(self, view: np.ndarray) -> np.ndarray:
         """The view without its noise and its shading, which changes with the light."""
-        while len(view) > self.size:
-            view = cv2.resize(view, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        smooth = cv2.GaussianBlur(view, (7, 7), 1.0)
+        smooth = cv2.GaussianBlur(shrunk(view, len(view) // self.size), (7, 7), 1.0)
         return smooth - cv2.blur(smooth, (11, 11))
 
     def _pool(self, image: np.ndarray) -> np.ndarray:

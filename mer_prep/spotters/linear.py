@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mer_prep import face
+from mer_prep.spline import shrunk
 
 EYE_DISTANCE = 26  # pixels: few enough that a micro-expression stays under one, which a linear step can measure
 CELL = 2
@@ -45,7 +46,5 @@ def linear_flows(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> tuple[n
 
 def _view(frame: np.ndarray, halvings: int) -> np.ndarray:
     """Small, grey and logarithmic, which makes a lamp's flicker a part of the shading."""
-    view = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    for _ in range(halvings):
-        view = cv2.resize(view, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    view = shrunk(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), 2**halvings)
     return cv2.GaussianBlur(cv2.log(view + np.float32(16)), (3, 3), 0.7)

@@ -17,7 +17,7 @@ class Flow(Stage):
     extras: tuple[str, ...] = (*PAIR, "mask")
 
     def __init__(self, context: Context, method: str, mask: bool) -> None:
-        self.estimate, self.masks = load_estimator(method, next(iter(context.weights), None), context.device), mask
+        self.estimate, self.masking = load_estimator(method, next(iter(context.weights), None), context.device), mask
         self.batch_size = NETWORK_BATCH if context.weights else 1
 
     def compute_batch(self, items: list[Item]) -> list[Record]:
@@ -30,7 +30,7 @@ class Flow(Stage):
         return [{"data": f, "mask": m.weights > 0} for f, m in zip(self.flows(pairs, masks), masks, strict=True)]
 
     def flows(self, pairs: Sequence[tuple[np.ndarray, np.ndarray]], masks: Sequence[FaceMask]) -> list[np.ndarray]:
-        if not self.masks:
+        if not self.masking:
             return self.estimate([Pair(*pair) for pair in pairs])
         flows = self.estimate([Pair(*pair, mask.evidence) for pair, mask in zip(pairs, masks, strict=True)])
         return [flow * mask.weights[..., None] for flow, mask in zip(flows, masks, strict=True)]
