@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.material import Material
-from mer_prep.weights import DEFAULT_FOLDER
+from mer_cache._shared.weights import DEFAULT_FOLDER
 
 # Each module has `run(material)`.
 USUAL = ["flow", "real_flow", "heads", "real_turns", "raw_to_flow", "spotters", "magnet", "workflow", "stages"]

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from mer_prep.config.features import STAGES
-from mer_prep.landmarks import Found
+from mer_prep.face.detectors import Found
 from mer_prep.stages.base import Context, Item, Record
 
 

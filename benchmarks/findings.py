@@ -5,10 +5,10 @@ import numpy as np
 from benchmarks import chain
 from benchmarks.material import Material
 from benchmarks.measuring import Table
-from mer_prep import face
-from mer_prep.affine import similarity, transform
-from mer_prep.findings import BLINK, COVERED, DOUBTFUL_LANDMARKS, HEAD_MOTION
-from mer_prep.findings.landmarks import landmark_findings
+from mer_prep.face import scheme
+from mer_prep.face.findings import BLINK, COVERED, DOUBTFUL_LANDMARKS, HEAD_MOTION
+from mer_prep.face.findings.landmarks import landmark_findings
+from mer_prep.geometry.affine import similarity, transform
 
 SPAN, STRIDE = 11, 6  # frames
 # The scale, the angle and the shift in eye distances.
@@ -34,7 +34,7 @@ def run(material: Material) -> None:
                 finding.kind for finding in (*landmark_findings(clip[0], first.points), *pair["facts"]["findings"])
             }
             table.add("all", {kind: kind in kinds for kind in (COVERED, BLINK, HEAD_MOTION, DOUBTFUL_LANDMARKS)})
-            centre, unit = first.points.mean(axis=0), face.eye_distance(first.points)
+            centre, unit = first.points.mean(axis=0), scheme.eye_distance(first.points)
             for name, (scale, angle, shift) in SPOILT.items() if DOUBTFUL_LANDMARKS not in kinds else ():
                 step = shift * unit * np.exp(2j * np.pi * rng.random())
                 spoilt = transform(

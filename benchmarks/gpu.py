@@ -13,10 +13,10 @@ import torch
 from benchmarks.material import Material, placed
 from benchmarks.measuring import Table
 from benchmarks.untrained import untrained, untrained_fan
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.face.detectors import fan
 from mer_prep.flow import Pair, load_estimator
-from mer_prep.landmarks import fan
-from mer_prep.magnet.magnifier import Magnifier
-from mer_prep.synthetic.portraits import subject_face
+from mer_prep.magnify.magnifier import Magnifier
 
 BATCHES = (4, 8, 16, 32)
 

@@ -10,7 +10,7 @@ from benchmarks import chain, recipe
 from benchmarks.material import Material
 from benchmarks.measuring import Table
 from benchmarks.scanned import EXPRESSIONS, ScannedFilm, error, load_head
-from mer_prep.landmarks import Found
+from mer_prep.face.detectors import Found
 
 DEGREES = (0, 0.4, 1, 2)
 # Each has the arguments of its films.

@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks.material import CROP, Material, placed, recorded
 from benchmarks.measuring import Table, length
-from mer_prep import face
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.script import script
+from mer_prep.face import scheme
 from mer_prep.flow import estimate_flow
-from mer_prep.magnet import SHIPPED_WEIGHTS, published_weights
-from mer_prep.magnet.magnifier import Magnifier
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.script import script
+from mer_prep.magnify.magnifier import Magnifier
+from mer_prep.magnify.weights import SHIPPED_WEIGHTS, published_weights
 
 FACTORS = (2, 4)
 
@@ -23,7 +23,7 @@ def run(material: Material) -> None:
     table = Table("MagNet: the gain should be 1 + a")
     for subject, person in enumerate(material.faces):
         image, landmarks = placed(person, CROP.size, CROP.eye_distance, CROP.eye_height)
-        inside = face.region(CROP.size, landmarks)
+        inside = scheme.region(CROP.size, landmarks)
         for take, peak in zip(script(subject, 2, 10, material.seed), (0.8, 2), strict=True):
             film = Film(image, landmarks, replace(take, peak=peak, blinks=False), drift=0, flicker=0, degrees=0)
             first, second = recorded(film, take.onset), recorded(film, take.apex)

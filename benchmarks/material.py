@@ -9,15 +9,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mer_prep.affine import transform
+from mer_cache._shared.weights import fetch
 from mer_prep.config.features import Crop
-from mer_prep.crop import place_crop, resample
-from mer_prep.frames import Frames
-from mer_prep.landmarks import METHODS, Detector, mesh
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.portraits import subject_face
-from mer_prep.synthetic.script import script
-from mer_prep.weights import fetch
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.datasets.synthetic.script import script
+from mer_prep.face.crop import place_crop
+from mer_prep.face.detectors import METHODS, Detector, mesh
+from mer_prep.geometry.affine import transform
+from mer_prep.geometry.resample import resample
+from mer_prep.video.frames import Frames
 
 CROP = Crop.parse({"stage": "crop"}, "")
 Face = tuple[np.ndarray, np.ndarray]  # an RGB image and its landmarks
@@ -46,14 +47,14 @@ class Material:
 
     @cached_property
     def dlib(self) -> Detector:
-        from mer_prep.landmarks import dlib68
+        from mer_prep.face.detectors import dlib68
 
         return dlib68.load([self.dlib_file], "cpu")
 
     def videos(self, frames: int | None) -> Iterator[list[np.ndarray]]:
         """The first frames of each video, or all of them."""
         for path in sorted(self.folder.iterdir()) if self.folder else ():
-            yield [frame for _, frame in Frames(str(path), 0, frames and frames - 1)]
+            yield list(Frames(str(path), 0, frames and frames - 1))
 
     @cached_property
     def real_faces(self) -> list[Face]:

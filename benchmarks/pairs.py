@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from benchmarks.material import Material, placed, recorded
-from mer_prep.affine import pixel_grid
-from mer_prep.crop import sample
-from mer_prep.face import LOWER_LIP, MOUTH_CORNERS, UPPER_LIP, eye_distance
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.script import script
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.script import script
+from mer_prep.face.scheme import LOWER_LIP, MOUTH_CORNERS, UPPER_LIP, eye_distance
+from mer_prep.geometry.affine import pixel_grid
+from mer_prep.geometry.resample import sample
 
 PEAKS = (0.1, 0.3, 1, 2, 4, 10)  # pixels
 NOISES = (1, 2, 4)  # grey levels

@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from benchmarks.material import Material
-from mer_prep.synthetic.film import Film
+from mer_prep.datasets.synthetic.film import Film
 
 # A process starts with its parent's peak memory as its own, so a small one stands between.
 METER = """
@@ -56,7 +56,7 @@ def run_workflow(
         "weights": "weights",
     }
     (folder / "my.yaml").write_text(yaml.safe_dump(config))
-    start = "from mer_prep.cli import main; main()"
+    start = "from mer_prep.cli.main import main; main()"
     return cost(
         folder, "-c", start, "run", "all" if report else "results/bundles/b", "--cores=1", "--configfile=my.yaml"
     )

@@ -6,9 +6,9 @@ import numpy as np
 from benchmarks import chain, recipe
 from benchmarks.material import CROP, Material, recorded
 from benchmarks.measuring import Table, length
-from mer_prep import face
-from mer_prep.affine import scale_of, transform
-from mer_prep.synthetic.film import Film, field_on_crop
+from mer_prep.datasets.synthetic.film import Film, field_on_crop
+from mer_prep.face import scheme
+from mer_prep.geometry.affine import scale_of, transform
 
 FACE, MOVING = "in the face, px", "where it moves, px"
 
@@ -35,6 +35,6 @@ def errors(film: Film, flow: np.ndarray, to_source: np.ndarray) -> dict[str, flo
         field_on_crop(film.field, to_source, CROP.size),
         transform(np.linalg.inv(to_source), film.landmarks),
     )
-    inside = face.region(CROP.size, landmarks) & ~face.eyes_region(CROP.size, landmarks, 0.1)
+    inside = scheme.region(CROP.size, landmarks) & ~scheme.eyes_region(CROP.size, landmarks, 0.1)
     error, size = length(flow - true) * scale_of(to_source), length(true)
     return {FACE: error[inside].mean(), MOVING: error[inside & (size > 0.3 * size.max())].mean()}

@@ -7,11 +7,11 @@ from benchmarks import chain
 from benchmarks.material import CROP, Material
 from benchmarks.measuring import Table, length
 from benchmarks.peers import flow_methods
-from mer_prep import face
-from mer_prep.affine import pixel_grid, transform
-from mer_prep.crop import sample
+from mer_prep.face import scheme
+from mer_prep.face.detectors import Found
 from mer_prep.flow.subpixel import grey
-from mer_prep.landmarks import Found
+from mer_prep.geometry.affine import pixel_grid, transform
+from mer_prep.geometry.resample import sample
 
 FRAMES, GAP = 70, 2
 
@@ -27,7 +27,10 @@ def run(material: Material) -> None:
         faces, to_source = crop["data"], np.vstack([crop["to_source"], [0, 0, 1]])
         for kind, start in _starts(points).items():
             landmarks = transform(cv2.invertAffineTransform(crop["head_motion"][start] @ to_source), points[start])
-            inside, bridge = face.region(CROP.size, landmarks), face.region(CROP.size, landmarks[face.NOSE_BRIDGE], 8)
+            inside, bridge = (
+                scheme.region(CROP.size, landmarks),
+                scheme.region(CROP.size, landmarks[scheme.NOSE_BRIDGE], 8),
+            )
             first, second = faces[start], faces[start + GAP]
             for name, method in methods.items():
                 forward, backward = method(first, second), method(second, first)
@@ -47,8 +50,8 @@ def run(material: Material) -> None:
 
 def _starts(points: np.ndarray) -> dict[str, int]:
     """The first frames of a video's pairs, chosen by its landmarks."""
-    eyes = length(points[:, face.UPPER_LIDS] - points[:, face.LOWER_LIDS]).mean(axis=1)
-    mouth = length(points[:, face.UPPER_LIP] - points[:, face.LOWER_LIP]).mean(axis=1)
+    eyes = length(points[:, scheme.UPPER_LIDS] - points[:, scheme.LOWER_LIDS]).mean(axis=1)
+    mouth = length(points[:, scheme.UPPER_LIP] - points[:, scheme.LOWER_LIP]).mean(axis=1)
     return {
         "any moment": FRAMES // 2,
         "the eyes closing fastest": int((eyes[GAP:] - eyes[:-GAP]).argmin()),

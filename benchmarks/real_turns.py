@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks import chain
 from benchmarks.material import Material
 from benchmarks.measuring import Table, length
-from mer_prep import face
+from mer_prep.face import scheme
 
 SPAN, APEX, STRIDE = 13, 6, 5  # frames
 TURNS = {0.3: "under 0.3°", 1: "0.3° to 1°", 2: "1° to 2°", np.inf: "over 2°"}
@@ -38,14 +38,16 @@ def run(material: Material) -> None:
             for name, faces in crops.items():
                 flow, points = chain.flow(faces, APEX, mask=False)["data"], faces["landmarks"]
                 for part, inside in _bony(flow.shape, points).items():
-                    table.add(f"{turn}: {part}", {name: 100 * length(flow)[inside].mean() / face.eye_distance(points)})
+                    table.add(
+                        f"{turn}: {part}", {name: 100 * length(flow)[inside].mean() / scheme.eye_distance(points)}
+                    )
     for row, cells in sorted(table.cells.items()):
         table.cells[row]["spans"] = [len(cells["a solid head"])]
     table.show()
 
 
 def _bony(shape: tuple[int, ...], landmarks: np.ndarray) -> dict[str, np.ndarray]:
-    unit = face.eye_distance(landmarks)
+    unit = scheme.eye_distance(landmarks)
     below = unit * np.array([[-0.15, 0.35], [0.15, 0.35]])
-    left, right = (face.region(shape, eye + below, 0.1 * unit) for eye in face.eye_centres(landmarks))
-    return {"nose": face.region(shape, landmarks[face.NOSE_RIDGE], 0.1 * unit), "cheekbones": left | right}
+    left, right = (scheme.region(shape, eye + below, 0.1 * unit) for eye in scheme.eye_centres(landmarks))
+    return {"nose": scheme.region(shape, landmarks[scheme.NOSE_RIDGE], 0.1 * unit), "cheekbones": left | right}

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.material import Material, placed
 from benchmarks.measuring import Table
 from benchmarks.projects import run_workflow, write_clips
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.script import Take
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.script import Take
 
 
 def run(material: Material) -> None:

@@ -16,9 +16,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from benchmarks.measuring import length
-from mer_prep.affine import pixel_grid, transform
-from mer_prep.face import eye_centres, region
-from mer_prep.synthetic.film import Film, field_on_crop
+from mer_prep.datasets.synthetic.film import Film, field_on_crop
+from mer_prep.face.scheme import eye_centres, region
+from mer_prep.geometry.affine import pixel_grid, transform
 
 SHAPE = (480, 640)
 EYE_DISTANCE = 110  # pixels

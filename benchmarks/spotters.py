@@ -5,10 +5,10 @@ from dataclasses import replace
 from benchmarks import chain
 from benchmarks.material import Material, placed, recorded
 from benchmarks.measuring import Table, timed
-from mer_prep.landmarks import Found
-from mer_prep.spotters import METHODS, spot_apex
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.script import script
+from mer_prep.apex import METHODS, spot_apex
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.script import script
+from mer_prep.face.detectors import Found
 
 BLINK = "with a blink, frames"
 

@@ -9,7 +9,8 @@ from benchmarks.material import Material
 from benchmarks.measuring import Table, timed
 from benchmarks.projects import run_workflow, write_clips
 from mer_cache import open_bundle, verify_bundle
-from mer_prep import flow, spotters
+from mer_prep import apex as spotters
+from mer_prep import flow
 
 FEATURES: dict[str, dict[str, Any]] = {
     "landmarks": {},

@@ -7,7 +7,7 @@ import torch
 from face_alignment.detection.sfd.net_s3fd import s3fd
 from face_alignment.models import FAN
 
-from mer_prep import landmarks
+from mer_prep.face import detectors as landmarks
 from mer_prep.flow import network_weights
 
 

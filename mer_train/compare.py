@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mer_cache.spreadsheet import csv_table
+from mer_cache._shared.spreadsheet import csv_table
 from mer_train.errors import ExperimentError
 from mer_train.metrics import SCORES, bootstrap, evaluate, grouped_confusion, interval
 from mer_train.results import PREDICTIONS, read_metrics

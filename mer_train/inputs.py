@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mer_cache.strain import strain
+from mer_cache._shared.strain import strain
 from mer_train.errors import ExperimentError
 from mer_train.samples import Inputs
 

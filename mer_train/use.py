@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow.parquet as pq
 
+from mer_cache._shared.spreadsheet import csv_table
 from mer_cache.layout import MAIN
-from mer_cache.spreadsheet import csv_table
 from mer_train import learning
 from mer_train.devices import choose_device
 from mer_train.errors import ExperimentError

@@ -5,9 +5,9 @@ import pytest
 from helpers import DLIB_FILE, SHARED
 from hypothesis import settings
 
-from mer_prep.landmarks import METHODS, mesh
-from mer_prep.synthetic.layouts import write_dataset
-from mer_prep.weights import fetch
+from mer_cache._shared.weights import fetch
+from mer_prep.datasets.synthetic.layouts import write_dataset
+from mer_prep.face.detectors import METHODS, mesh
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

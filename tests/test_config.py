@@ -4,11 +4,11 @@ import pytest
 import yaml
 from helpers import PAGES, REPO, code_blocks
 
+from mer_cache._shared.errors import InputError
 from mer_prep.config import Config, load_config
 from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import STAGES
 from mer_prep.config.models import DATASETS, Bundle
-from mer_prep.errors import InputError
 from mer_train.catalog import METHODS
 
 

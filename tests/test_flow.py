@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from mer_prep.errors import InputError
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.datasets.synthetic.script import script
 from mer_prep.flow import METHODS, estimate_flow
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.portraits import subject_face
-from mer_prep.synthetic.script import script
 
 FACE, LANDMARKS = subject_face(1, seed=3)
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from helpers import write_video
 
-from mer_prep.errors import InputError
-from mer_prep.frames import Frames
+from mer_cache._shared.errors import InputError
+from mer_prep.video.frames import Frames
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 

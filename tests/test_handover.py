@@ -14,7 +14,7 @@ from mer_cache.citations import CITATIONS
 from mer_cache.cli import main
 from mer_cache.documents import FACE_STAGES, FACELESS_STAGES
 from mer_prep.config.features import STAGES
-from mer_prep.readers import READERS
+from mer_prep.datasets.readers import READERS
 
 CLIPS = [
     {"dataset": "c", "subject": "sub01", "clip": "a", "label": "fear", "corpus": "casme2"},

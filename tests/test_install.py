@@ -5,8 +5,8 @@ import zipfile
 from helpers import REPO, run
 
 from mer_cache import open_bundle
-from mer_prep.magnet import SHIPPED_WEIGHTS
-from mer_prep.remedies import import_remedy
+from mer_cache._shared.install_hints import import_remedy
+from mer_prep.magnify.weights import SHIPPED_WEIGHTS
 
 
 def test_the_wheel_runs_the_workflow_outside_the_checkout(tmp_path):
@@ -18,7 +18,15 @@ def test_the_wheel_runs_the_workflow_outside_the_checkout(tmp_path):
     folder = tmp_path / "empty"
     folder.mkdir()
     (folder / "my.yaml").write_text("datasets: {demo: {subjects: 2, clips: 3, frames: 5}}\ntargets: [demo-svm]")
-    command = [sys.executable, "-c", "from mer_prep.cli import main; main()", "run", "--configfile", "my.yaml", "-p"]
+    command = [
+        sys.executable,
+        "-c",
+        "from mer_prep.cli.main import main; main()",
+        "run",
+        "--configfile",
+        "my.yaml",
+        "-p",
+    ]
     printed = run(command, folder, env={"PYTHONPATH": str(tmp_path / "site")})
     assert f"{tmp_path}/site/mer_prep/_workflow/workflow/scripts/run_job.py" in printed
     assert (folder / "results/experiments/demo-svm/metrics.json").exists()
@@ -29,7 +37,7 @@ def test_init_and_run_take_the_real_videos_to_a_report_with_nothing_set(tmp_path
         (tmp_path / "videos").mkdir(exist_ok=True)
         shutil.copyfile(video, tmp_path / "videos" / video.name)
     for arguments in (["init", "videos"], ["run", "--configfile", "my.yaml"]):
-        run([sys.executable, "-c", "from mer_prep.cli import main; main()", *arguments], tmp_path)
+        run([sys.executable, "-c", "from mer_prep.cli.main import main; main()", *arguments], tmp_path)
     flows = open_bundle(tmp_path / "results/bundles/mine")["flow"]
     assert len(flows) == 12
     assert flows.description["recipe"][0]["settings"] == {"method": "mesh"}
@@ -42,7 +50,7 @@ def test_the_packages_keep_to_their_own_dependencies():
 
     assert not imported("mer_cache.cli") & {"mer_prep", "mer_train", "cv2", "torch", "yaml", "pydantic"}
     assert not imported("mer_train.cli, mer_train.methods.svm") & {"mer_prep", "cv2", "torch"}
-    assert not imported("mer_prep.planning.wiring") & {"mer_train", "cv2", "torch", "h5py"}
+    assert not imported("mer_prep.pipeline.wiring") & {"mer_train", "cv2", "torch", "h5py"}
 
 
 def test_a_missing_library_comes_with_its_remedy():

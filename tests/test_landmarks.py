@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 
-from mer_prep.affine import similarity, transform
+from mer_cache._shared.errors import InputError
 from mer_prep.config.load import load_config
-from mer_prep.errors import InputError
-from mer_prep.landmarks.files import read_landmarks
-from mer_prep.landmarks.plausible import check_landmarks
-from mer_prep.synthetic.layouts import write_dataset
-from mer_prep.synthetic.portraits import subject_face
+from mer_prep.datasets.synthetic.layouts import write_dataset
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.face.detectors.files import read_landmarks
+from mer_prep.face.detectors.plausible import check_landmarks
+from mer_prep.geometry.affine import similarity, transform
 
 FACE, POINTS = subject_face(2, seed=0)
 

@@ -7,17 +7,17 @@ import torch
 from helpers import computed, length, sample_at
 from scipy import ndimage, signal
 
-from mer_prep.affine import pixel_grid
-from mer_prep.errors import InputError
-from mer_prep.evm import level_gains
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.face.graph import EDGES, NODES
 from mer_prep.flow import estimate_flow
-from mer_prep.graph import EDGES, NODES
-from mer_prep.magnet import SHIPPED_WEIGHTS, train
-from mer_prep.magnet.magnifier import Magnifier
+from mer_prep.geometry.affine import pixel_grid
+from mer_prep.magnify.evm import level_gains
+from mer_prep.magnify.magnifier import Magnifier
+from mer_prep.magnify.weights import SHIPPED_WEIGHTS, train
 from mer_prep.stages.evm import Evm, training_views
 from mer_prep.stages.graph import Graph
 from mer_prep.stages.magnet import Shape
-from mer_prep.synthetic.portraits import subject_face
 
 BAND = {"r1": 0.4, "r2": 0.05, "cutoff": 16.0, "chroma": 0.1}
 FACE, LANDMARKS = subject_face(2, seed=4)

@@ -14,7 +14,7 @@ from helpers import PAGES, REPO, code_blocks, decode, run, snakemake, write_vide
 
 from mer_cache import open_bundle
 from mer_prep.config.load import lineage, load_config
-from mer_prep.synthetic.layouts import write_dataset
+from mer_prep.datasets.synthetic.layouts import write_dataset
 
 DOWNLOADS = {"CASME": "casme", "CASME2": "casme2", "SAMM": "samm", "SMIC": "smic"}
 ENV = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

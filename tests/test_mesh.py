@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from helpers import DLIB_FILE, decode, length
 
-from mer_prep.affine import similarity, transform
-from mer_prep.errors import InputError
-from mer_prep.face import CHIN_TIP, INNER, JAW, NOSE_TIP, eye_distance
-from mer_prep.frames import Frames
-from mer_prep.landmarks import METHODS, Found, dlib68, mesh
-from mer_prep.landmarks.search import Search
-from mer_prep.landmarks.vertices import PAIRS
-from mer_prep.synthetic.portraits import portrait, subject_face
-from mer_prep.template import TEMPLATE
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.synthetic.portraits import portrait, subject_face
+from mer_prep.face.detectors import METHODS, Found, dlib68, mesh
+from mer_prep.face.detectors.search import Search
+from mer_prep.face.detectors.vertices import PAIRS
+from mer_prep.face.scheme import CHIN_TIP, INNER, JAW, NOSE_TIP, eye_distance
+from mer_prep.face.template import TEMPLATE
+from mer_prep.geometry.affine import similarity, transform
+from mer_prep.video.frames import Frames
 
 COLLINS, HOPPER = subject_face(2, seed=0), subject_face(1, seed=0)
 
@@ -34,7 +34,7 @@ def detect(request):
 @pytest.fixture(scope="module")
 def people(shared, by_dlib):
     """A frame of each real video, with dlib's landmarks."""
-    frames = {path.stem: next(iter(Frames(str(path), 4, 4)))[1] for path in sorted(shared.glob("[fl]*/*.mp[4g]"))}
+    frames = {path.stem: Frames(str(path), 4, 4)[0] for path in sorted(shared.glob("[fl]*/*.mp[4g]"))}
     assert len(frames) == 12
     return {name: (frame, by_dlib(frame).points) for name, frame in frames.items()}
 

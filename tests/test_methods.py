@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from torch import nn
 
-from mer_cache.strain import strain
+from mer_cache._shared.strain import strain
 from mer_prep.config import load_config
 from mer_train import learning, training
 from mer_train.catalog import METHODS, resolve_settings

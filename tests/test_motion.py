@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 
 from benchmarks import chain
 from benchmarks.scanned import ScannedFilm, error, load_head
-from mer_prep import face
-from mer_prep.affine import pixel_grid, similarity, transform
-from mer_prep.crop import resample
-from mer_prep.errors import InputError
-from mer_prep.frames import Frames
-from mer_prep.landmarks import Found
-from mer_prep.spotters import spot_apex
+from mer_cache._shared.errors import InputError
+from mer_prep.apex import spot_apex
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.datasets.synthetic.script import script
+from mer_prep.face import scheme
+from mer_prep.face.detectors import Found
+from mer_prep.geometry.affine import pixel_grid, similarity, transform
+from mer_prep.geometry.resample import resample
 from mer_prep.stages import crop as crop_stage
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.portraits import subject_face
-from mer_prep.synthetic.script import script
+from mer_prep.video.frames import Frames
 
 
 def filmed(subject, clip=1, frames=16, drift=2.5, degrees=0.4, **changes):
@@ -70,7 +70,7 @@ def test_the_pose_has_the_documented_axes_and_units(subject):
 
 def test_the_pose_of_a_roll_and_a_shift():
     image, landmarks = subject_face(1, seed=0)
-    centre, unit = np.mean(face.eye_centres(landmarks), axis=0), face.eye_distance(landmarks)
+    centre, unit = np.mean(scheme.eye_centres(landmarks), axis=0), scheme.eye_distance(landmarks)
     moved = resample(
         image, np.linalg.inv(similarity(1, np.radians(1), centre, centre + np.array([2, -1]))), image.shape[:2]
     )
@@ -83,7 +83,7 @@ def test_the_pose_of_a_roll_and_a_shift():
 def test_real_faces_on_a_scanned_head_with_broad_actions(shared, by_mesh, degrees, limit):
     head, errors, misses = load_head(shared / "head/ict_head.npz"), [], []
     for seed, video in enumerate(sorted((shared / "faces").iterdir())[5:]):
-        [(_, photograph)] = Frames(str(video), 4, 4)
+        [photograph] = Frames(str(video), 4, 4)
         film = ScannedFilm(head, (photograph, by_mesh(photograph).points), 200 + 5 * seed, degrees)
         frames = [film.frame(t) for t in range(12)]
         faces = chain.crop(frames, by_mesh(frames[0]))
@@ -95,7 +95,7 @@ def test_real_faces_on_a_scanned_head_with_broad_actions(shared, by_mesh, degree
 
 def test_the_default_crop_holds_the_whole_face_of_real_people(shared, by_mesh):
     for video in [*(shared / "faces").iterdir(), *(shared / "long").glob("*.mp4")]:
-        frames = [frame for _, frame in Frames(str(video), 0, 1)]
+        frames = list(Frames(str(video), 0, 1))
         landmarks = chain.crop(frames, by_mesh(frames[0]))["landmarks"]
         assert 8 < landmarks.min() < landmarks.max() < 247, video
 

@@ -11,10 +11,10 @@ from helpers import DLIB_FILE, edit_sheet, length, own_config, snakemake
 
 from benchmarks.untrained import untrained, untrained_fan
 from mer_cache import open_bundle
-from mer_prep.errors import InputError
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.face.detectors import dlib68, fan
 from mer_prep.flow import PTLFLOW_RELEASE, Pair, estimate_flow, load_estimator, ptlflow_checkpoints
-from mer_prep.landmarks import dlib68, fan
-from mer_prep.synthetic.portraits import subject_face
 
 FACE, POINTS = subject_face(2, seed=0)
 

@@ -6,13 +6,13 @@ import pytest
 import yaml
 from trees import touch
 
-from mer_prep.cli import main
+from mer_cache._shared.errors import InputError
+from mer_prep.cli.main import main
 from mer_prep.config import load_config, read_yaml
-from mer_prep.errors import InputError
-from mer_prep.planning.datasets import problems
-from mer_prep.readers import READERS, read_dataset
-from mer_prep.synthetic.layouts import SMIC_LABELS
-from mer_prep.synthetic.script import script
+from mer_prep.datasets.readers import READERS, read_dataset
+from mer_prep.datasets.synthetic.layouts import SMIC_LABELS
+from mer_prep.datasets.synthetic.script import script
+from mer_prep.pipeline.datasets import problems
 
 
 def manifest(root, *rows, header="subject,clip,path,onset,apex,offset"):

@@ -7,14 +7,14 @@ import pytest
 from helpers import length, sample_at
 
 from benchmarks import chain
-from mer_prep.affine import pixel_grid
-from mer_prep.face import BROWS, INNER, region
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.datasets.synthetic.script import script
+from mer_prep.face.scheme import BROWS, INNER, region
+from mer_prep.face.template import TEMPLATE
 from mer_prep.flow import estimate_flow
-from mer_prep.lwm import LocalWeightedMean
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.portraits import subject_face
-from mer_prep.synthetic.script import script
-from mer_prep.template import TEMPLATE
+from mer_prep.geometry.affine import pixel_grid
+from mer_prep.geometry.lwm import LocalWeightedMean
 
 POINTS = TEMPLATE * 100 + [128, 70]
 GRID = pixel_grid((256, 256))

@@ -7,22 +7,23 @@ import pytest
 from helpers import DLIB_FILE
 
 from benchmarks import chain
-from mer_prep.affine import similarity, transform
+from mer_prep.apex.motion import motion_curve
 from mer_prep.config.features import STAGES
-from mer_prep.crop import place_crop, resample
-from mer_prep.findings.landmarks import landmark_findings
-from mer_prep.findings.motion import drift_findings, expression_findings
-from mer_prep.findings.recording import blink_findings
-from mer_prep.frames import Frames
-from mer_prep.graph import EDGES, NODES
-from mer_prep.landmarks.dlib68 import load
+from mer_prep.datasets.synthetic.film import Film
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.datasets.synthetic.script import Take
+from mer_prep.face.crop import place_crop
+from mer_prep.face.detectors.dlib68 import load
+from mer_prep.face.findings.landmarks import landmark_findings
+from mer_prep.face.findings.motion import drift_findings, expression_findings
+from mer_prep.face.findings.recording import blink_findings
+from mer_prep.face.graph import EDGES, NODES
+from mer_prep.face.template import TEMPLATE
+from mer_prep.geometry.affine import similarity, transform
+from mer_prep.geometry.resample import resample
 from mer_prep.report.pictures import decode
 from mer_prep.report.tiles import PAINTERS, read_summary
-from mer_prep.spotters.motion import motion_curve
-from mer_prep.synthetic.film import Film
-from mer_prep.synthetic.portraits import subject_face
-from mer_prep.synthetic.script import Take
-from mer_prep.template import TEMPLATE
+from mer_prep.video.frames import Frames
 
 SHAPE = (256, 256)
 TAKE = Take(1, 1, "happiness", (12,), onset=0, apex=6, offset=19, peak=0.6, blinks=False, seed=3)
@@ -121,7 +122,7 @@ def test_blank_frames_are_faults_and_no_error(side):
     ],
 )
 def test_real_faces(shared, video, onset, apex, expected):
-    frames = [frame for _, frame in Frames(str(shared / "faces" / video), onset, apex)]
+    frames = list(Frames(str(shared / "faces" / video), onset, apex))
     face = load([DLIB_FILE], "cpu")(frames[0])
     pair = chain.run_stage("apex", chain.crop(frames, face), {"apex": apex - onset})
     assert [

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mer_prep.errors import InputError
-from mer_prep.limits import MAX_TABLE_BYTES
-from mer_prep.readers import manifest
-from mer_prep.readers.manifest import COLUMNS
-from mer_prep.readers.sheets import read_sheet
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.readers import manifest
+from mer_prep.datasets.readers.manifest import COLUMNS
+from mer_prep.datasets.sheets import read_sheet
+from mer_prep.video.limits import MAX_TABLE_BYTES
 
 TEXT = st.text("abcé王 ,;\"'$4+", min_size=1, max_size=8).map(str.strip).filter(bool)
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from mer_prep.errors import InputError
-from mer_prep.spotters import METHODS, spot_apex
-from mer_prep.spotters.dc_rois import divide_and_conquer
-from mer_prep.spotters.fft3d import high_frequencies
-from mer_prep.spotters.lbp import lbp_codes
-from mer_prep.synthetic.portraits import subject_face
+from mer_cache._shared.errors import InputError
+from mer_prep.apex import METHODS, spot_apex
+from mer_prep.apex.dc_rois import divide_and_conquer
+from mer_prep.apex.fft3d import high_frequencies
+from mer_prep.apex.lbp import lbp_codes
+from mer_prep.datasets.synthetic.portraits import subject_face
 
 FACE, LANDMARKS = subject_face(1, seed=4)
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 import trees
 
-from mer_prep.readers import read_dataset
+from mer_prep.datasets.readers import read_dataset
 from mer_train.errors import ExperimentError
 from mer_train.tasks import assign_classes
 

@@ -8,13 +8,13 @@ import pytest
 from helpers import length
 
 from benchmarks import chain
-from mer_prep import face
-from mer_prep.affine import pixel_grid, transform
-from mer_prep.frames import Frames
-from mer_prep.landmarks import Found
-from mer_prep.synthetic.film import Film, field_on_crop
-from mer_prep.synthetic.portraits import subject_face
-from mer_prep.synthetic.script import Take
+from mer_prep.datasets.synthetic.film import Film, field_on_crop
+from mer_prep.datasets.synthetic.portraits import subject_face
+from mer_prep.datasets.synthetic.script import Take
+from mer_prep.face import scheme
+from mer_prep.face.detectors import Found
+from mer_prep.geometry.affine import pixel_grid, transform
+from mer_prep.video.frames import Frames
 
 TAKE = Take(1, 1, "happiness", (6, 12), onset=0, apex=4, offset=11, peak=2, blinks=False, seed=3)
 
@@ -43,9 +43,9 @@ def test_the_background_has_no_flow_unless_the_mask_is_off(subject, method):
     film, frames = filmed(subject)
     faces = chain.crop(frames, Found(film.landmarks), eye_distance=0.25, eye_height=0.35)
     masked, whole = (chain.flow(faces, TAKE.apex, method=method, mask=mask) for mask in (True, False))
-    points, unit = faces["landmarks"], face.eye_distance(faces["landmarks"])
-    background = ~face.region((256, 256), face.outline(points, 0.5), 0.1 * unit)
-    assert masked["mask"][face.region((256, 256), points)].all()
+    points, unit = faces["landmarks"], scheme.eye_distance(faces["landmarks"])
+    background = ~scheme.region((256, 256), scheme.outline(points, 0.5), 0.1 * unit)
+    assert masked["mask"][scheme.region((256, 256), points)].all()
     assert not masked["mask"][background].any()
     assert not masked["data"][~masked["mask"]].any()
     assert length(whole["data"])[background].mean() > 0.1
@@ -61,7 +61,7 @@ def test_a_tight_crop_has_the_flow_of_the_whole_frame_and_none_beyond_its_edge(s
     beyond = ((places < -0.5) | (places > [right - left - 0.5, bottom - top - 0.5])).any(axis=2)
     assert not tight["mask"][beyond].any()
     assert not tight["data"][beyond].any()
-    assert tight["mask"][face.region((256, 256), faces["landmarks"])].mean() > 0.95
+    assert tight["mask"][scheme.region((256, 256), faces["landmarks"])].mean() > 0.95
     assert length(tight["data"] - whole["data"])[tight["mask"]].mean() < 0.08
     assert length(tight["data"]).max() < 1.2 * length(whole["data"]).max()
     assert kinds(faces) == []
@@ -71,23 +71,23 @@ def test_a_tight_crop_has_the_flow_of_the_whole_frame_and_none_beyond_its_edge(s
 @pytest.mark.parametrize("tone", [0.5, 1, 1.15])
 def test_a_hand_over_the_mouth_is_masked_and_the_brows_keep_their_motion(subject, position, tone):
     film, frames = filmed(subject, aus=(1, 2))
-    skin = np.median(frames[0][face.skin_region(frames[0].shape, film.landmarks)], axis=0)
-    centre = film.landmarks[face.MOUTH].mean(axis=0) + np.array([0, 15])
+    skin = np.median(frames[0][scheme.skin_region(frames[0].shape, film.landmarks)], axis=0)
+    centre = film.landmarks[scheme.MOUTH].mean(axis=0) + np.array([0, 15])
     frames[position], blob = covered(frames[position], centre, np.minimum(255, tone * skin))
     faces = chain.crop(frames, Found(film.landmarks))
     record = chain.flow(faces, TAKE.apex)
     hidden = cv2.warpAffine(blob, faces["to_source"], (256, 256), flags=cv2.WARP_INVERSE_MAP) > 0
     assert "Covered" in kinds(faces)
-    assert record["mask"][hidden & face.region((256, 256), faces["landmarks"])].mean() < 0.02
+    assert record["mask"][hidden & scheme.region((256, 256), faces["landmarks"])].mean() < 0.02
     errors = length(record["data"] - field_on_crop(film.field, faces["to_source"], (256, 256)))
-    assert errors[face.region((256, 256), faces["landmarks"][face.BROWS])].mean() < 0.25
-    assert errors[face.region((256, 256), faces["landmarks"])].max() < 1
+    assert errors[scheme.region((256, 256), faces["landmarks"][scheme.BROWS])].mean() < 0.25
+    assert errors[scheme.region((256, 256), faces["landmarks"])].max() < 1
 
 
 def test_a_hand_that_passes_later_is_not_the_apex(subject):
     film, frames = filmed(subject, aus=(1, 2))
     for position, lower in ((8, 50), (9, 15), (10, 50)):
-        centre = film.landmarks[face.MOUTH].mean(axis=0) + np.array([0, lower])
+        centre = film.landmarks[scheme.MOUTH].mean(axis=0) + np.array([0, lower])
         frames[position] = covered(frames[position], centre, (205, 150, 130))[0]
     assert abs(chain.spotted(chain.crop(frames, Found(film.landmarks))) - TAKE.apex) <= 1
 
@@ -110,12 +110,12 @@ def test_the_noise_of_a_dim_clip_is_no_cover(subject):
     dim = [np.rint(f * (16 / frames[0].mean()) + rng.normal(0, 3, f.shape)).clip(0).astype(np.uint8) for f in frames]
     record = chain.flow(faces := chain.crop(dim, Found(film.landmarks)), TAKE.apex)
     assert "Covered" not in kinds(faces)
-    assert record["mask"][face.region((256, 256), faces["landmarks"])].all()
+    assert record["mask"][scheme.region((256, 256), faces["landmarks"])].all()
 
 
 def test_speech_is_no_cover_and_a_real_hand_is(shared, by_mesh):
     def is_covered(video, onset):
-        frames = [frame for _, frame in Frames(str(video), onset, onset + 10)]
+        frames = list(Frames(str(video), onset, onset + 10))
         return "Covered" in kinds(chain.crop(frames, by_mesh(frames[0])))
 
     posing, *talking = sorted((shared / "faces").iterdir())

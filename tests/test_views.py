@@ -9,17 +9,17 @@ from helpers import computed, length, sample_at
 from scipy import ndimage
 
 from mer_cache import FeatureRows, Row, write_bundle
-from mer_prep.affine import pixel_grid, transform
-from mer_prep.errors import InputError
+from mer_cache._shared.errors import InputError
+from mer_prep.cli.regions import write_ranking
+from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.flow import estimate_flow
-from mer_prep.ranking import write_ranking
+from mer_prep.geometry.affine import pixel_grid, transform
 from mer_prep.stages.apex import Apex
 from mer_prep.stages.regions import Regions
 from mer_prep.stages.sequence import Sequence
 from mer_prep.stages.strain import Strain
 from mer_prep.stages.volume import Volume
-from mer_prep.synthetic.portraits import subject_face
-from mer_prep.timeline import retime, subset
+from mer_prep.video.timeline import retime, subset
 
 FACE, LANDMARKS = subject_face(1, seed=4)
 SHIFTS = [0, 0.3, 0.6, 0.9, 1.2, 0.9, 0.6, 0.4]

@@ -10,11 +10,11 @@ from helpers import PAGES, REPO, code_blocks, decode, edit_sheet, length, own_co
 
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
-from mer_prep import face
-from mer_prep.affine import transform
+from mer_prep.datasets.synthetic.film import field_on_crop
+from mer_prep.face import scheme
+from mer_prep.geometry.affine import transform
 from mer_prep.stages.base import Stage
 from mer_prep.stages.run import run_stage
-from mer_prep.synthetic.film import field_on_crop
 
 FEATURES = ["landmarks", "faces", "apex", "flow"]
 
@@ -60,7 +60,7 @@ def test_raw_to_flow_error_is_far_below_that_of_no_flow(demo):
         flow, landmarks = flows[clip["clip_id"]], flows.extra("landmarks", clip["clip_id"])
         strength = truth["strength"][flows.extra("apex", clip["clip_id"]) - clip["onset"]]
         true = strength * field_on_crop(truth["field"], flows.extra("to_source", clip["clip_id"]), flow.shape)
-        inside = face.region(flow.shape, landmarks) & ~face.eyes_region(flow.shape, landmarks, 0.1)
+        inside = scheme.region(flow.shape, landmarks) & ~scheme.eyes_region(flow.shape, landmarks, 0.1)
         errors.append(length(flow - true)[inside].mean())
         nothing.append(length(true)[inside].mean())
     assert np.mean(errors) < 0.5 * np.mean(nothing)
@@ -74,7 +74,7 @@ def test_stock_h5py_reads_the_documented_layout(demo):
         assert set(faces["view"].asstr()) == {"main"}
         assert (faces["data"].shape[1:], faces["data"].dtype) == ((256, 256, 3), np.uint8)
         assert list(np.diff(faces["offsets"])) == [clip["offset"] - clip["onset"] + 1 for clip in clips]
-        left, right = face.eye_centres(faces["landmarks"][0])
+        left, right = scheme.eye_centres(faces["landmarks"][0])
         assert left[1] == pytest.approx(right[1], abs=1e-3)
         found = open_bundle(path)["landmarks"][clips[0]["clip_id"]]
         np.testing.assert_allclose(transform(faces["to_source"][0], faces["landmarks"][0]), found, atol=1e-3)
@@ -202,7 +202,7 @@ def test_a_video_with_awkward_names_gives_the_flow_of_its_frames(project):
 
 def test_findings_are_in_the_table_and_the_last_lines(project):
     frames = frames_of(project, "s01/clip02")
-    mouth = np.load(project / "videos/landmarks/s01/clip02.npy")[face.MOUTH].mean(axis=0).astype(int).tolist()
+    mouth = np.load(project / "videos/landmarks/s01/clip02.npy")[scheme.MOUTH].mean(axis=0).astype(int).tolist()
     cv2.imwrite(
         str(frames[2]), cv2.ellipse(cv2.imread(str(frames[2])), mouth, (85, 55), 0, 0, 360, (130, 150, 205), -1)
     )
@@ -226,8 +226,8 @@ def test_real_videos_go_through_dlib_to_flow(project, shared):
     assert len(flows) == 11
     for clip_id in flows.clip_ids[1:]:  # the ten who talk: the mouth moves and the bridge of the nose does not
         speed, landmarks = length(flows[clip_id]), flows.extra("landmarks", clip_id)
-        mouth = speed[face.region(speed.shape, landmarks[face.MOUTH])].mean()
-        assert speed[face.region(speed.shape, landmarks[face.NOSE_BRIDGE], 8)].mean() < 0.6 * mouth
+        mouth = speed[scheme.region(speed.shape, landmarks[scheme.MOUTH])].mean()
+        assert speed[scheme.region(speed.shape, landmarks[scheme.NOSE_BRIDGE], 8)].mean() < 0.6 * mouth
 
 
 def test_light_environments_have_no_torch():

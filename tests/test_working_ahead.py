@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mer_prep.planning import ahead
-from mer_prep.planning.job import Job
+from mer_prep.pipeline import ahead
+from mer_prep.pipeline.job import Job
 
 CALLS = []
 

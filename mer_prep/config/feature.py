@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from mer_prep.clips import Clip
+from mer_cache._shared.weights import Weights
 from mer_prep.config.section import Section
-from mer_prep.weights import Weights
+from mer_prep.datasets.clips import Clip
 
 
 @dataclass(frozen=True)

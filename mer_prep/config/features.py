@@ -5,11 +5,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from mer_prep import flow, landmarks, magnet, spotters
-from mer_prep.clips import Clip
+from mer_cache._shared.errors import InputError, check_choice
+from mer_cache._shared.weights import Weights
+from mer_prep import apex as spotters
+from mer_prep import flow
 from mer_prep.config.feature import Derived, Feature, Needs
-from mer_prep.errors import InputError, check_choice
-from mer_prep.weights import Weights
+from mer_prep.datasets.clips import Clip
+from mer_prep.face import detectors as landmarks
+from mer_prep.magnify import weights as magnet
 
 FACES = ("crop", "lwm", "evm")  # the stages that give a sequence of faces
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from mer_prep.errors import InputError
+from mer_cache._shared.errors import InputError
 
 
 class _Loader(yaml.SafeLoader):

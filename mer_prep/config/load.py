@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mer_cache._shared.errors import InputError, check_choice, suggest
 from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import STAGES
 from mer_prep.config.files import read_yaml
 from mer_prep.config.models import DATASETS, Bundle, Config, OnDisk
 from mer_prep.config.section import Section
-from mer_prep.errors import InputError, check_choice, suggest
-from mer_prep.paths import RAW, RESERVED, workflow_folder
+from mer_prep.pipeline.paths import RAW, RESERVED, workflow_folder
 
 # For each section: its entries' model, or the key that chooses among several.
 SECTIONS: dict[str, type[Section] | tuple[str, Mapping[str, type[Section]]]] = {

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
-from mer_prep.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
 from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import Feature
 from mer_prep.config.section import Section
-from mer_prep.paths import raw_folder
-from mer_prep.readers import READERS, mark_excluded, read_dataset, synthetic
+from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
+from mer_prep.datasets.readers import READERS, mark_excluded, read_dataset, synthetic
+from mer_prep.pipeline.paths import raw_folder
 
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 

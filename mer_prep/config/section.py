@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from mer_prep.errors import InputError, suggest
+from mer_cache._shared.errors import InputError, suggest
 
 
 class Section(BaseModel):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mer_prep.errors import InputError, check_choice, suggest
-from mer_prep.weights import DEFAULT_FOLDER, Weights, fetch
+from mer_cache._shared.errors import InputError, check_choice, suggest
+from mer_cache._shared.weights import DEFAULT_FOLDER, Weights, fetch
 
 
 class Pair(NamedTuple):

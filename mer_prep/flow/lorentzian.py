@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mer_prep.affine import pixel_grid
 from mer_prep.flow import Estimator
 from mer_prep.flow.variation import kernel, smooth_towards, zero_dual
+from mer_prep.geometry.affine import pixel_grid
 
 MIN_SIDE = 16
 DATA_SIGMA, SMOOTH_SIGMA, SMOOTHNESS = 1.5, 0.03, 0.06

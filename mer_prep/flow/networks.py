@@ -8,9 +8,9 @@ import ptlflow
 import safetensors.torch
 import torch
 
-from mer_prep.devices import torch_device
+from mer_cache._shared.devices import torch_device
+from mer_cache._shared.weights import loading
 from mer_prep.flow import Estimator, Pair
-from mer_prep.weights import loading
 
 MIN_SIDE = 128  # RAFT gives NaN below this
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mer_prep.affine import pixel_grid
 from mer_prep.flow import Estimator
-from mer_prep.median import middle
-from mer_prep.spline import doubled, shrunk
+from mer_prep.geometry.affine import pixel_grid
+from mer_prep.geometry.median import middle
+from mer_prep.geometry.spline import doubled, shrunk
 
 MIN_SIDE = 16
 CELL = 4

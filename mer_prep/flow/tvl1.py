@@ -5,9 +5,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mer_prep.affine import pixel_grid
 from mer_prep.flow import Estimator
 from mer_prep.flow.variation import kernel, smooth_towards, zero_dual
+from mer_prep.geometry.affine import pixel_grid
 
 MIN_SIDE = 3
 DATA_WEIGHT, SLACK = 0.15, np.float32(0.3)  # λ and θ

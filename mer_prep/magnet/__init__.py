@@ -1,14 +1,1 @@
-"""Learned motion magnification (MagNet, Oh et al. 2018)."""
-
-from pathlib import Path
-
-from mer_prep.weights import Weights
-
-# Ours, made by `python -m mer_prep.magnet.train`.
-SHIPPED_WEIGHTS = Path(__file__).with_name("magnet-procedural.safetensors")
-RELEASE = "https://github.com/ZhengPeng7/motion_magnification_learning-based/releases/download/v1.0"
-
-
-def published_weights(folder: Path) -> Weights:
-    name, pin = "magnet_epoch12_loss7.28e-02.pth", "26c0e3ba528152d9219698ca4dac8a1924e3c4528f81277c3296fb7c034d4fae"
-    return Weights(folder / name, f"{RELEASE}/{name}", pin)
+"""The training of the MagNet weights that we ship: `python -m mer_prep.magnet.train`."""

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import l1_loss
 
-from mer_prep.devices import torch_device
-from mer_prep.magnet.network import MagNet, Residual
+from mer_cache._shared.devices import torch_device
 from mer_prep.magnet.scenes import Painter, Scenes
+from mer_prep.magnify.network import MagNet, Residual
 
 RATE = 1e-3
 SEPARATION = 0.1  # the weight of the terms that keep motion out of the texture, and light out of the shape

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mer_cache import open_bundle
-from mer_prep.findings import Finding
+from mer_prep.face.findings import Finding
 from mer_prep.report.page import write_page
 from mer_prep.report.pictures import Picture, flow_picture, flow_scale, path
 from mer_prep.report.shelf import Shelf

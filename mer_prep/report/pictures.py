@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mer_prep import face
-from mer_prep.affine import pixel_grid
+from mer_prep.face import scheme
+from mer_prep.geometry.affine import pixel_grid
 
 WIDTH = 176  # pixels of a JPEG
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
@@ -55,7 +55,7 @@ def heat(values: np.ndarray) -> np.ndarray:
 
 def skin_top(values: np.ndarray, landmarks: np.ndarray) -> float:
     """What nearly all of a map stays under, leaving out the background and a blink."""
-    skin = face.skin_region(values.shape, landmarks)
+    skin = scheme.skin_region(values.shape, landmarks)
     return float(np.quantile(values[skin] if skin.any() else values, 0.995))
 
 
@@ -78,6 +78,6 @@ def flow_picture(flow: np.ndarray, landmarks: np.ndarray, scale: float) -> Pictu
     arrows = starts[:, None] + np.outer(
         step * pulls / np.maximum(abs(pulls), 1), [-0.5, 0.5, 0.2 + 0.2j, 0.5, 0.2 - 0.2j]
     )
-    outline = face.strokes((landmarks + 0.5) * WIDTH / width - 0.5)
+    outline = scheme.strokes((landmarks + 0.5) * WIDTH / width - 0.5)
     image = cv2.convertScaleAbs(colours, alpha=255)
     return picture(image, outline=outline, arrows=np.dstack([arrows.real, arrows.imag])) | {"scale": scale}

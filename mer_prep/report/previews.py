@@ -11,15 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from mer_prep.affine import transform
-from mer_prep.crop import place_crop, resample
-from mer_prep.findings.motion import expression_findings
-from mer_prep.frames import Frames
-from mer_prep.masks import unseen_held
+from mer_prep.apex.motion import motion_curve
+from mer_prep.face.crop import place_crop
+from mer_prep.face.findings.motion import expression_findings
+from mer_prep.face.masks import unseen_held
+from mer_prep.geometry.affine import transform
+from mer_prep.geometry.resample import resample
 from mer_prep.report.pictures import picture
 from mer_prep.report.tiles import PAINTERS, onset_tile
-from mer_prep.spotters.motion import motion_curve
 from mer_prep.stages.working import open_working, read_about, read_views, value
+from mer_prep.video.frames import Frames
 
 
 def write_tiles(feature: str, stage: str, output: str) -> None:
@@ -59,7 +60,7 @@ def _checked(faces: Mapping[str, Any], chosen: Mapping[str, Any] | None, found: 
 
 
 def _located(record: Mapping[str, Any], frames: dict[str, Any]) -> dict[str, Any]:
-    [(number, frame)], landmarks, shape = Frames(**frames), record["data"][()].astype(float), (256, 256)
+    number, [frame], landmarks, shape = frames["onset"], Frames(**frames), record["data"][()].astype(float), (256, 256)
     to_frame = place_crop(landmarks, shape, 1 / 3, 1 / 3)
     image, points = resample(frame, to_frame, shape), transform(np.linalg.inv(to_frame), landmarks)
     return onset_tile(image, points, number)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mer_prep.planning.job import Job
+from mer_prep.pipeline.job import Job
 
 
 def is_fresh(preview: Job) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mer_prep.affine import pixel_grid
-from mer_prep.face import strokes
-from mer_prep.graph import PATCH
+from mer_prep.face.graph import PATCH
+from mer_prep.face.scheme import strokes
+from mer_prep.geometry.affine import pixel_grid
 from mer_prep.report.pictures import Picture, flow_picture, flow_scale, heat, picture, skin_top, stretched
 
 SAMPLED_FRAMES = 10  # among which the one to show of a sequence is chosen

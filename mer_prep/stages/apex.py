@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from mer_prep.affine import window
-from mer_prep.crop import resample
-from mer_prep.errors import InputError
-from mer_prep.findings import BLINK, HEAD_MOTION, Finding
-from mer_prep.findings.motion import drift_findings
-from mer_prep.findings.recording import blink_findings, turn_findings
-from mer_prep.following import follow
-from mer_prep.masks import unseen_held
-from mer_prep.spotters import spot_apex
+from mer_cache._shared.errors import InputError
+from mer_prep.apex import spot_apex
+from mer_prep.face.findings import BLINK, HEAD_MOTION, Finding
+from mer_prep.face.findings.motion import drift_findings
+from mer_prep.face.findings.recording import blink_findings, turn_findings
+from mer_prep.face.masks import unseen_held
+from mer_prep.face.track_landmarks import follow
+from mer_prep.geometry.affine import window
+from mer_prep.geometry.resample import resample
 from mer_prep.stages.base import GRID, Context, Item, Record, Stage, regridded
 from mer_prep.stages.working import MAIN, view_name
-from mer_prep.timeline import subset
+from mer_prep.video.timeline import subset
 
 CORNERS = {"top-left": (0, 0), "top-right": (1, 0), "bottom-left": (0, 1), "bottom-right": (1, 1), "centre": (0.5, 0.5)}
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mer_prep.affine import transform
-from mer_prep.findings import Finding
+from mer_prep.face.findings import Finding
+from mer_prep.geometry.affine import transform
 
 # Named arrays. `data` is the feature itself. An extra that is left out is the parent's. Two keys are special:
 # `facts` holds columns of `clips.parquet`, and `views` maps the name of each training view to what differs in it.

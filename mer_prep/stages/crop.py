@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mer_prep.affine import pixel_grid, scale_of, transform
-from mer_prep.crop import place_crop
-from mer_prep.errors import InputError
-from mer_prep.findings.recording import blink_findings, cover_findings, turn_findings
-from mer_prep.frames import Frames
-from mer_prep.head.motion import Motion, track_head
-from mer_prep.head.shape import Head
-from mer_prep.head.steadying import steady_faces
-from mer_prep.head.tracker import FaceLost
+from mer_cache._shared.errors import InputError
+from mer_prep.face.crop import place_crop
+from mer_prep.face.findings.recording import blink_findings, cover_findings, turn_findings
+from mer_prep.face.head.motion import Motion, track_head
+from mer_prep.face.head.shape import Head
+from mer_prep.face.head.steadying import steady_faces
+from mer_prep.face.head.tracker import FaceLost
+from mer_prep.geometry.affine import pixel_grid, scale_of, transform
 from mer_prep.stages.base import Context, Item, Record
 from mer_prep.stages.faces import Faces
+from mer_prep.video.frames import Frames
 
 KEPT_BYTES = 200_000_000  # of a clip's frames. A longer clip is decoded twice, to track it and to crop it.
 
@@ -36,7 +36,7 @@ class Crop(Faces):
 
         to_source = place_crop(landmarks, self.shape, *self.eyes)
         points = transform(np.linalg.inv(to_source), landmarks)
-        pixels, again = transform(to_source, pixel_grid(self.shape)), kept or (frame for _, frame in frames)
+        pixels, again = transform(to_source, pixel_grid(self.shape)), kept or frames
         steady, poses = steady_faces(again, motion, pixels, scale_of(to_source), points), motion.readable()
         findings = [
             *cover_findings(steady.covers, numbers),
@@ -61,7 +61,7 @@ class Crop(Faces):
         kept: list[np.ndarray] = []
 
         def reading() -> Iterator[np.ndarray]:
-            for number, frame in frames:
+            for number, frame in zip(frames.numbers, frames, strict=True):
                 numbers.append(number)
                 kept.append(frame)
                 if len(numbers) * frame.nbytes > KEPT_BYTES:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mer_prep.evm import level_gains, magnify, temporal_band
+from mer_prep.magnify.evm import level_gains, magnify, temporal_band
 from mer_prep.stages.base import Context, Item, Record, factor_view
 from mer_prep.stages.faces import Faces
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mer_prep.face.masks import FaceMask
 from mer_prep.flow import Pair, load_estimator
-from mer_prep.masks import FaceMask
 from mer_prep.stages.base import PAIR, Context, Item, Record, Stage
 
 NETWORK_BATCH = 8

@@ -1,7 +1,7 @@
 """Graph nodes: patches of the shape representation, at the apex's landmarks."""
 
-from mer_prep.face import landmark_name
-from mer_prep.graph import EDGES, NODES, node_features
+from mer_prep.face.graph import EDGES, NODES, node_features
+from mer_prep.face.scheme import landmark_name
 from mer_prep.stages.base import Context, Item, Record, Stage
 
 

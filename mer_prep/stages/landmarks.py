@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mer_prep.errors import InputError
-from mer_prep.findings.landmarks import landmark_findings
-from mer_prep.frames import Frames
-from mer_prep.landmarks import METHODS, Found
-from mer_prep.landmarks.files import read_landmarks
-from mer_prep.landmarks.plausible import check_landmarks
+from mer_cache._shared.errors import InputError
+from mer_prep.face.detectors import METHODS, Found
+from mer_prep.face.detectors.files import read_landmarks
+from mer_prep.face.detectors.plausible import check_landmarks
+from mer_prep.face.findings.landmarks import landmark_findings
 from mer_prep.stages.base import Context, Item, Record, Stage
+from mer_prep.video.frames import Frames
 
 
 class Landmarks(Stage):
@@ -27,7 +27,7 @@ class Landmarks(Stage):
 
     def compute(self, item: Item) -> Record:
         frames = Frames(**item.given["frames"])
-        [(number, frame)] = frames
+        [number], [frame] = frames.numbers, frames
         where = frames.name(number)
         if brought := item.given["landmarks"]:
             found = Found(read_landmarks(Path(brought["path"]), brought["position"], brought["length"]))

@@ -5,17 +5,17 @@ from dataclasses import fields
 
 import numpy as np
 
-from mer_prep.affine import scale_of, transform
-from mer_prep.face import eye_centres, eye_distance
-from mer_prep.following import follow
-from mer_prep.frames import Frames
-from mer_prep.head.motion import Motion
-from mer_prep.head.shape import Head
-from mer_prep.head.steadying import steady_faces
-from mer_prep.lwm import LocalWeightedMean
+from mer_prep.face.head.motion import Motion
+from mer_prep.face.head.shape import Head
+from mer_prep.face.head.steadying import steady_faces
+from mer_prep.face.scheme import eye_centres, eye_distance
+from mer_prep.face.template import TEMPLATE
+from mer_prep.face.track_landmarks import follow
+from mer_prep.geometry.affine import scale_of, transform
+from mer_prep.geometry.lwm import LocalWeightedMean
 from mer_prep.stages.base import Context, Item, Record
 from mer_prep.stages.faces import Faces
-from mer_prep.template import TEMPLATE
+from mer_prep.video.frames import Frames
 
 
 class Lwm(Faces):
@@ -37,7 +37,7 @@ class Lwm(Faces):
                 moved = LocalWeightedMean(template, follow(landmarks, faces[0], faces[position]), self.neighbours)
                 yield transform(to_source, moved.of_pixels(faces.shape[1:]))
 
-        frames, points = (frame for _, frame in Frames(**item.given["frames"])), warp.invert(landmarks, template)
+        frames, points = Frames(**item.given["frames"]), warp.invert(landmarks, template)
         steady = steady_faces(frames, motion, refitted() if self.per_frame else pixels, scale_of(to_source), points)
         return {
             "data": steady.faces,

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mer_prep.following import follow
-from mer_prep.magnet.magnifier import Magnifier
+from mer_prep.face.track_landmarks import follow
+from mer_prep.magnify.magnifier import Magnifier
 from mer_prep.stages.base import PAIR, Context, Item, Record, Stage, factor_view, regridded
 from mer_prep.stages.faces import Faces
 

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from mer_prep.errors import InputError, with_remedy
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.stages.base import Context, Item, Record, Stage
 from mer_prep.stages.working import MAIN, open_working, read_about, read_views, value, write_views
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mer_prep.affine import window
-from mer_prep.crop import resample
-from mer_prep.masks import FaceMask
+from mer_prep.face.masks import FaceMask
+from mer_prep.geometry.affine import window
+from mer_prep.geometry.resample import resample
 from mer_prep.stages.base import GRID, Context, Item, Record, Stage, regridded
 from mer_prep.stages.flow import NETWORK_BATCH, Flow
-from mer_prep.timeline import retime
+from mer_prep.video.timeline import retime
 
 
 class Sequence(Stage):

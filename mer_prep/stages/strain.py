@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mer_cache.strain import strain
+from mer_cache._shared.strain import strain
 from mer_prep.stages.base import GRID, Context, Item, Record, Stage
 
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from mer_prep.affine import window
+from mer_prep.geometry.affine import window
 from mer_prep.stages.base import GRID, Context, Item, Record, Stage, regridded
 from mer_prep.stages.faces import Faces
-from mer_prep.timeline import retime, subset
+from mer_prep.video.timeline import retime, subset
 
 
 class Volume(Stage):

@@ -9,7 +9,7 @@ from scipy.linalg import solve
 from scipy.ndimage import gaussian_filter
 from scipy.special import softmax
 
-from mer_cache.strain import strain
+from mer_cache._shared.strain import strain
 from mer_train.catalog import Settings
 from mer_train.inputs import centred, flow_image, is_flow, resize
 from mer_train.methods import Model, Prediction, Run

@@ -1,6 +1,6 @@
 from mer_prep.config.features import STAGES
-from mer_prep.planning.experiments import Trainer
-from mer_prep.planning.wiring import Pipeline
+from mer_prep.pipeline.experiments import Trainer
+from mer_prep.pipeline.wiring import Pipeline
 from mer_train.catalog import METHODS, find_method, method_sources
 from mer_train.request import check_request
 

@@ -24,12 +24,12 @@ sys.meta_path.insert(0, OwnPackages)
 
 
 def main() -> None:
-    from mer_prep.errors import InputError
-    from mer_prep.limits import MAX_SIDE
-    from mer_prep.planning.ahead import run_with_siblings
-    from mer_prep.planning.gpus import using_one_of
-    from mer_prep.planning.job import Job
-    from mer_prep.remedies import import_remedy
+    from mer_cache._shared.errors import InputError
+    from mer_cache._shared.install_hints import import_remedy
+    from mer_prep.pipeline.ahead import run_with_siblings
+    from mer_prep.pipeline.gpus import using_one_of
+    from mer_prep.pipeline.job import Job
+    from mer_prep.video.limits import MAX_SIDE
 
     # Snakemake limits the threads of most libraries, but not OpenCV's.
     os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ.get("OMP_NUM_THREADS", "1")

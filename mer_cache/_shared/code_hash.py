@@ -1,0 +1,123 @@
+"""A hash of the code that makes a result: some modules, and all that they import apart from installed libraries.
+
+Comments, docstrings, layout, and the wording of errors and logs do not count. Neither does a module that sets
+`AFFECTS_RESULTS = False`, as tables of methods and other plumbing do, nor what is imported only through it.
+"""
+
+import ast
+import sys
+from collections.abc import Iterable
+from functools import lru_cache
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import NamedTuple
+
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.hashes import digest
+
+AFFECTS_RESULTS = False
+
+OWN_PACKAGES = ("mer_cache", "mer_prep", "mer_train")
+OWN_ROOT = Path(__file__).resolve().parents[2]
+LOG_CALLS = ("debug", "info", "warning", "warn", "error", "exception", "critical")
+
+
+class Code(NamedTuple):
+    """`files` are those that were hashed, and `libraries` the installed packages that they import."""
+
+    digest: str
+    files: list[Path]
+    libraries: set[str]
+
+
+def code_of(modules: Iterable[str], without: str = "") -> Code:
+    """The code is read and not run. Methods that are named `without` are left out, with what only they import."""
+    named = list(modules)
+    hashes: dict[str, str] = {}
+    files, libraries = [], set()
+    waiting, seen = list(named), set()
+    while waiting:
+        if (name := waiting.pop()) in seen:
+            continue
+        seen.add(name)
+        top = name.partition(".")[0]
+        if top not in OWN_PACKAGES and name not in named and (top in libraries or top in sys.stdlib_module_names):
+            continue
+        path = _locate(name, (str(OWN_ROOT),) if top in OWN_PACKAGES else tuple(sys.path))
+        installed = top not in OWN_PACKAGES and bool(path and {"site-packages", "dist-packages"} & set(path.parts))
+        if installed or (path is None and name == top):
+            libraries.add(top)
+        if path is None or (installed and name not in named):
+            continue
+        package = name if path.stem == "__init__" else name.rpartition(".")[0]
+        if scanned := _scan(path, path.read_bytes(), package, without):
+            hashes[name] = scanned[0]
+            files.append(path)
+            # Of an installed library only the named module counts, but what it imports tells what it needs.
+            libraries.update(module.partition(".")[0] for module in scanned[1] if installed)
+            waiting += () if installed else scanned[1]
+    return Code(digest(hashes), files, libraries)
+
+
+def _locate(module: str, places: tuple[str, ...]) -> Path | None:
+    origin = None
+    for part in module.split("."):
+        if (spec := PathFinder.find_spec(part, places)) is None:
+            return None
+        # A folder with no __init__.py would look its parent up in sys.modules, were it asked for by its full name.
+        origin = spec.origin
+        places = (str(Path(origin).parent),) if origin else tuple(str(Path(place, part)) for place in places)
+        if spec.submodule_search_locations is None:
+            places = ()
+    return Path(origin) if origin and origin.endswith(".py") else None
+
+
+@lru_cache(1024)
+def _scan(path: Path, source: bytes, package: str, without: str) -> tuple[str, list[str]] | None:
+    """A module's own hash, and every module that it may import. None if it does not affect results."""
+    if b"\nAFFECTS_RESULTS = False" in source:
+        return None
+    try:
+        tree = ast.parse(source, path)
+    except SyntaxError as error:
+        raise InputError(f"{path} is not valid Python: {error}.") from error
+    parents = package.split(".") if package else []
+    names = [parents]
+    waiting: list[ast.AST] = [tree]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Import):
+            names += [alias.name.split(".") for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            origin = parents[: len(parents) + 1 - node.level] if node.level else []
+            names += [[*origin, *(node.module.split(".") if node.module else []), alias.name] for alias in node.names]
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [line for line in node.body if not _is_idle(line, node, without)]
+        elif call := _message(node):
+            call.args = [argument for argument in call.args if not _is_text(argument)]
+        waiting += ast.iter_child_nodes(node)
+    return digest(ast.unparse(tree)), [".".join(name[:end]) for name in names for end in range(1, len(name) + 1)]
+
+
+def _is_idle(line: ast.stmt, owner: ast.AST, without: str) -> bool:
+    """Whether it is a docstring, or the method to leave out."""
+    if isinstance(line, ast.FunctionDef):
+        return isinstance(owner, ast.ClassDef) and line.name == without
+    return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
+
+
+def _message(node: ast.AST) -> ast.Call | None:
+    """The call in a statement that raises or returns an error, logs or prints."""
+    call = node.exc if isinstance(node, ast.Raise) else node.value if isinstance(node, ast.Return | ast.Expr) else None
+    if not isinstance(call, ast.Call):
+        return None
+    name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    if isinstance(node, ast.Expr):
+        return call if name in (*LOG_CALLS, "print") else None
+    return call if isinstance(node, ast.Raise) or name.endswith("Error") else None
+
+
+def _is_text(node: ast.expr) -> bool:
+    if isinstance(node, ast.BinOp):
+        return _is_text(node.left) or _is_text(node.right)
+    return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))

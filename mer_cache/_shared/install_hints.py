@@ -1,0 +1,33 @@
+"""What to do about a library that cannot be imported."""
+
+AFFECTS_RESULTS = False
+
+EXTRAS = {
+    "prep": (
+        "snakemake",
+        "pydantic",
+        "yaml",
+        "python_calamine",
+        "cv2",
+        "numba",
+        "jinja2",
+        "PIL",
+        "skimage",
+        "matplotlib",
+    ),
+    "deep": ("ptlflow", "face_alignment", "safetensors"),
+    "train": ("torch", "sklearn"),
+    "dlib": ("dlib",),
+}
+
+
+def import_remedy(error: ImportError) -> str:
+    if any(library in str(error) for library in ("libGL", "libgthread", "libglib", "libxcb")):
+        return (
+            f"OpenCV needs a desktop library that this machine lacks ({error}). Run: "
+            "pip uninstall -y opencv-python && pip install --force-reinstall --no-deps 'opencv-python-headless<4.14'"
+        )
+    for extra, modules in EXTRAS.items():
+        if error.name in modules:
+            return f"{error.name} is not installed. In a clone of mer-pipeline, run: pip install '.[{extra}]'"
+    return str(error)

@@ -1,0 +1,41 @@
+"""A user's own stage, flow or model, named as `module:name`."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from mer_cache._shared.errors import InputError
+
+AFFECTS_RESULTS = False
+
+
+def is_plugin(name: str) -> bool:
+    return ":" in name
+
+
+def module_of(plugin: str) -> str:
+    module, _, name = plugin.partition(":")
+    if module.endswith(".py") or not all(part.isidentifier() for part in [*module.split("."), name]):
+        raise InputError(f"{plugin!r} is not an import path. For Net in models/mine.py, write models.mine:Net.")
+    return module
+
+
+def load_plugin(plugin: str) -> Any:
+    """The class or function. Any fault in its module but a missing import keeps its traceback."""
+    module, name = module_of(plugin), plugin.partition(":")[2]
+    try:
+        found = import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{plugin} cannot be imported: {error}. Modules must be installed, or lie in {Path.cwd()}."
+        ) from error
+    if not callable(getattr(found, name, None)):
+        raise InputError(f"{module} has no class or function {name!r}.")
+    return getattr(found, name)
+
+
+def allow_working_folder() -> None:
+    """For entry points only. The folder comes last, so that a stray file in it cannot stand in for a library."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))

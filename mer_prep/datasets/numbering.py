@@ -1,0 +1,88 @@
+"""Match a clip's frame numbers to what is on disk, and record each repair."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.clips import Clip
+from mer_prep.video.limits import check_length
+
+IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
+FRAME_NAME = re.compile(rf"(?!\.).*?([0-9]+)[^0-9]*(?:{'|'.join(map(re.escape, IMAGES))})", re.IGNORECASE)
+COPY = re.compile(r"(.*[0-9]) ?(?:\([0-9]+\)| [0-9]+)(\.\w+)")
+
+
+def settle_frames(clip: Clip, listing: Callable[[Path], dict[int, str]]) -> None:
+    """Fill in the onset and a folder's files and offset. An apex that cannot be right is dropped.
+
+    `listing` is `list_frames`, which the caller may remember for the clips that share a folder.
+    """
+    assert clip.path
+    if clip.landmarks and not clip.landmarks.is_file():
+        raise InputError(f"its landmarks {clip.landmarks} do not exist. Correct the path.")
+    if clip.path.is_dir():
+        _settle_folder(clip, listing(clip.path))
+    elif not clip.path.is_file():
+        raise InputError(f"{clip.path} does not exist. Correct the path.")
+    elif clip.path.suffix.lower() in IMAGES:
+        raise InputError(f"{clip.path} is one image. Give its folder.")
+    else:
+        clip.position = clip.onset = clip.onset or 0
+        if clip.offset is not None:
+            _check_order(clip.onset, clip.offset)
+            check_length(clip.offset - clip.onset + 1)
+
+    apex, onset, offset = clip.apex, clip.onset, clip.offset
+    if apex is None or onset is None:
+        return
+    if apex <= onset or (offset is not None and apex > offset):
+        fault = "is the onset" if apex == onset else "lies outside the clip"
+        clip.repairs.append(f"apex {apex} {fault}, so it is estimated")
+        clip.apex = None
+    elif clip.files and apex not in clip.files:
+        clip.apex = min(list(clip.files)[1:], key=lambda number: abs(number - apex))
+        clip.repairs.append(f"apex {apex} has no file, so frame {clip.apex} is used")
+
+
+def _settle_folder(clip: Clip, files: dict[int, str]) -> None:
+    first, last = min(files), max(files)
+    if clip.offset == 0:
+        clip.repairs.append(f"offset 0 stands for none, so frame {last} is used")
+    onset, offset = first if clip.onset is None else clip.onset, clip.offset or last
+    numbers = [number for number in files if onset <= number <= offset]
+    if clip.onset is not None and clip.offset:
+        _check_order(onset, offset)
+    # With less than half of the clip there, the sheet and the folder do not mean the same frames.
+    if len(numbers) < 2 or 2 * (numbers[-1] - numbers[0]) < offset - onset:
+        raise InputError(
+            f"it runs from frame {onset} to {offset}, but {clip.path} has {len(numbers)} of those, "
+            f"among its frames {first} to {last}. Use the numbers in the file names."
+        )
+    check_length(len(numbers))
+    for end, wanted, used in (("onset", onset, numbers[0]), ("offset", offset, numbers[-1])):
+        if wanted != used:
+            clip.repairs.append(f"{end} {wanted} has no file, so frame {used} is used")
+    clip.onset, clip.offset = numbers[0], numbers[-1]
+    clip.files = {number: files[number] for number in numbers}
+    clip.position = list(files).index(numbers[0])
+
+
+def _check_order(onset: int, offset: int) -> None:
+    if offset <= onset:
+        raise InputError(f"its offset {offset} is not after its onset {onset}. Correct the sheet.")
+
+
+def list_frames(folder: Path) -> dict[int, str]:
+    """File names by frame number, in order. The number is the last run of digits before the suffix."""
+    files: dict[int, str] = {}
+    for name in sorted(os.listdir(folder)):  # noqa: PTH208 - a Path for each frame would slow every run
+        if (match := FRAME_NAME.fullmatch(name)) and (other := files.setdefault(int(match[1]), name)) != name:
+            raise InputError(f"{other} and {name} in {folder} are both frame {int(match[1])}. Remove one.")
+        # The number of a file manager's copy, "img46 (2).jpg", would pass for a frame's.
+        if match and (copy := COPY.fullmatch(name)) and (folder / (copy[1] + copy[2])).exists():
+            raise InputError(f"{name} in {folder} is a copy of {copy[1]}{copy[2]}. Remove it.")
+    if not files:
+        raise InputError(f"{folder} holds no numbered images. Copy it again.")
+    return dict(sorted(files.items()))

@@ -1,0 +1,86 @@
+"""Readers: from a dataset on disk to its clips. They list folders and read sheets, and decode nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+
+from mer_cache._shared.errors import InputError, suggest
+from mer_prep.datasets.clips import Clip, FaceChoice
+from mer_prep.datasets.numbering import list_frames, settle_frames
+from mer_prep.datasets.readers import casme, casme2, casme3, casme_sq, manifest, mmew, samm, smic, smic_e
+from mer_prep.datasets.synthetic import MARKER
+
+READERS: dict[str, Callable[..., list[Clip]]] = {
+    "casme": casme.read,
+    "casme2": casme2.read,
+    "casme_sq": casme_sq.read,
+    "casme3": casme3.read,
+    "mmew": mmew.read,
+    "samm": samm.read,
+    "smic": smic.read,
+    "smic_vis": partial(smic.read, camera="vis"),
+    "smic_nir": partial(smic.read, camera="nir"),
+    "smic_e": smic_e.read,
+    "smic_e_vis": partial(smic_e.read, camera="vis"),
+    "smic_e_nir": partial(smic_e.read, camera="nir"),
+    "manifest": manifest.read,
+}
+
+# The number of clips in each known release.
+RELEASES = {
+    "casme2": (255,),
+    "casme_sq": (57,),
+    "casme3": (860, 921),
+    "mmew": (300,),
+    "samm": (159,),
+    "smic": (164,),
+    "smic_vis": (71,),
+    "smic_nir": (71,),
+    "smic_e": (157,),
+    "smic_e_vis": (71,),
+    "smic_e_nir": (71,),
+}
+
+
+def read_dataset(
+    name: str,
+    reader: str,
+    root: Path,
+    sheet: Path | None = None,
+    landmarks: Path | None = None,
+    exclude: Sequence[str] = (),
+    cropped: bool = False,
+    face: FaceChoice | None = None,
+) -> list[Clip]:
+    """Every clip of a dataset. One that cannot be processed has a `problem`; a wrong sheet raises."""
+    clips = READERS[reader](root, sheet, cropped=True) if cropped else READERS[reader](root, sheet)
+    if not clips:
+        raise InputError(f"{sheet or root} has no clips.")
+    if repeated := [key for key, count in Counter(clip.name for clip in clips).items() if count > 1]:
+        raise InputError(f"{clips[0].sheet} lists {repeated[0]} more than once. Give each clip its own name.")
+    mark_excluded(clips, exclude)
+    synthetic = (root / MARKER).exists()
+    listing = lru_cache(16)(list_frames)
+    for clip in clips:
+        clip.dataset, clip.synthetic = name, synthetic
+        clip.corpus = None if reader == "manifest" else reader
+        clip.face = clip.face or face
+        if landmarks and not clip.landmarks:
+            clip.landmarks = landmarks / clip.subject / f"{clip.clip}.npy"
+        if clip.usable:
+            try:
+                settle_frames(clip, listing)
+            except (InputError, OSError) as error:
+                clip.problem = str(error)
+    return clips
+
+
+def mark_excluded(clips: list[Clip], exclude: Sequence[str]) -> None:
+    """Each entry is `subject/clip`, or a whole subject."""
+    for entry in exclude:
+        matches = [clip for clip in clips if entry in (clip.name, clip.subject)]
+        if not matches:
+            raise InputError(f"exclude names no clip with {entry!r}. {suggest(entry, (c.name for c in clips))}")
+        for clip in matches:
+            clip.excluded, clip.problem = "listed under exclude in the config", None

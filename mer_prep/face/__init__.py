@@ -1,0 +1,1 @@
+"""Finding a face, following its head, and cropping it."""

@@ -1,0 +1,164 @@
+"""Find the faces in a frame with any detector: of any size, any way up, in any light, and cut by the frame's edge."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mer_prep.datasets.clips import FaceChoice
+from mer_prep.face.detectors import Found
+from mer_prep.face.detectors.choice import CLEARLY_LARGER, centre_of, choose, cut_off, is_on, narrowest_rival, width_of
+from mer_prep.face.detectors.plausible import in_frame
+from mer_prep.face.detectors.views import brightened, cut_out, turned
+from mer_prep.face.scheme import eye_centres
+from mer_prep.geometry.affine import scale_of, similarity, transform, window
+
+EVERY_WAY, UPRIGHT = (0, 1, 2, 3), (0,)  # quarter turns
+SMALLEST_FACE = 44  # pixels across, which puts the eyes about 20 apart
+FITTED_WIDTH, FITTED_SIDE = 160, 384  # of a face whose landmarks are sought, and of the square around it
+LEVEL = np.radians(12)  # the roll up to which landmarks are trusted
+MOST_LOOKS = 3
+
+
+class Sighting(NamedTuple):
+    """A detector's box, in the frame's pixels."""
+
+    score: float
+    centre: np.ndarray
+    width: float
+    roll: float  # in radians clockwise, of the view in which the face seemed upright
+
+    def square(self, side: int, width: float) -> np.ndarray:
+        """The map to the frame from a square that has the face upright in its middle, `width` pixels wide."""
+        return similarity(self.width / width, self.roll, np.full(2, (side - 1) / 2), self.centre)
+
+
+@dataclass(frozen=True)
+class Search:
+    """A `Detector`, made of the two halves of a method. Each needs to know upright faces only."""
+
+    # From an image to a row for each face: left, top, right, bottom, and a score that grows with certainty.
+    boxes: Callable[[np.ndarray], np.ndarray]
+    # From an image and a box's four edges to the landmarks, or to None if it holds no face after all.
+    fit: Callable[[np.ndarray, np.ndarray], Found | None]
+    # `boxes` is relied on for faces from this width in pixels to twice as much.
+    smallest: int
+    # The side of a square in which `boxes` sees well a face that is half as wide.
+    close_up: int
+    # The score of a face that is plain to see and about level.
+    sure: float
+
+    def __call__(self, image: np.ndarray, choice: FaceChoice | None = None) -> Found:
+        face = choose(self._faces(image, choice), choice)
+        if choice is None:
+            if not in_frame(face.points, image.shape):
+                raise cut_off(centre_of(face))
+            self._check_edges(image, face)
+        return face
+
+    def _faces(self, image: np.ndarray, choice: FaceChoice | None) -> list[Found]:
+        """From the largest down, an octave at a time, until no smaller one could change the choice."""
+        faces: list[Found] = []
+        unlikely: list[Found] = []
+        searched, width = np.inf, 0.45 * min(image.shape[:2])
+        while searched > (least := max(narrowest_rival(faces, choice), SMALLEST_FACE)):
+            width = max(width, least)
+            # A turned face that is smaller than one in hand cannot be the largest, so three turns are saved.
+            outdone = choice is None and any(width_of(face) >= searched for face in faces)
+            for sighting in self._scan(image, width, UPRIGHT if outdone else EVERY_WAY):
+                if any(is_on(face, sighting.centre) for face in faces):
+                    continue
+                if not (examined := self._examine(image, sighting)):
+                    continue
+                found, seen = examined
+                # Each further turn is a further chance of a false alarm, which must not outdo a real face.
+                group = unlikely if seen.score < self.sure and np.cos(seen.roll) < np.cos(np.pi / 4) else faces
+                if not any(is_on(face, centre_of(found)) for face in group):
+                    group.append(found)
+            searched, width = width, width / 2
+        return faces or unlikely
+
+    def _check_edges(self, image: np.ndarray, face: Found) -> None:
+        """Refuse `face` if a clearly larger one is half out of the frame. Only a mirror makes that one a face."""
+        width = least = CLEARLY_LARGER * width_of(face)
+        if least >= min(image.shape[:2]):
+            return
+        margin = min(image.shape[:2]) // 3
+        mirrored = cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REFLECT)
+        while width < min(image.shape[:2]):
+            for sighting in self._scan(mirrored, width, UPRIGHT):
+                # Near the edge, `face` and its own mirror image can pass for one large face.
+                apart = np.linalg.norm(sighting.centre - margin - centre_of(face)) > sighting.width
+                examined = apart and sighting.width > width_of(face) and self._examine(mirrored, sighting)
+                if examined and width_of(examined[0]) >= least:
+                    raise cut_off(np.clip(sighting.centre - margin, 0, image.shape[1::-1]))
+            width *= 2
+
+    def _scan(self, image: np.ndarray, width: float, turns: Sequence[int]) -> list[Sighting]:
+        """Look over the whole image for faces that are `width` to twice `width` pixels wide."""
+        size, scale = np.array(image.shape[1::-1]), self.smallest / width
+        smooth = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        view = cv2.resize(image, np.ceil(scale * size).astype(int), interpolation=smooth)
+        # Detectors miss a face that fills the image or runs over its edge.
+        margin = round(0.6 * self.smallest)
+        to_image = window(np.zeros(2), size, view.shape) @ similarity(1, 0, np.full(2, margin), np.zeros(2))
+        view = cv2.copyMakeBorder(brightened(view), margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+        return self._sightings(view, to_image, turns)
+
+    def _examine(self, image: np.ndarray, sighting: Sighting) -> tuple[Found, Sighting] | None:
+        """The landmarks and the last look, in which the eyes are level. None if a closer look shows no face."""
+        examined = None
+        for _ in range(MOST_LOOKS):
+            if not (closer := self._closer(image, sighting)) or not (found := self._landmarks(image, closer)):
+                return None
+            examined = found, closer
+            left, right = eye_centres(found.points)
+            roll = float(np.arctan2(*(right - left)[::-1]))
+            if np.cos(roll - closer.roll) > np.cos(LEVEL):
+                break
+            sighting = closer._replace(roll=roll)
+        return examined
+
+    def _closer(self, image: np.ndarray, sighting: Sighting) -> Sighting | None:
+        """Look from close up, every way. Detectors also fire on a face that is upside down, but less surely.
+
+        A doubtful face may lie halfway between two quarter turns, so those ways are tried too.
+        """
+        seen: list[Sighting] = []
+        for slant in (0, np.pi / 4):
+            to_image = sighting._replace(roll=sighting.roll + slant).square(self.close_up, self.close_up / 2)
+            in_view = self._sightings(_lit_square(image, to_image, self.close_up), to_image, EVERY_WAY)
+            seen += [s for s in in_view if np.linalg.norm(s.centre - sighting.centre) < sighting.width / 2]
+            if not seen or seen[0].score >= self.sure:
+                break
+        return max(seen, key=lambda s: s.score, default=None)
+
+    def _sightings(self, view: np.ndarray, to_image: np.ndarray, turns: Sequence[int]) -> list[Sighting]:
+        """The surest first, and the unturned first among equals."""
+        sightings = []
+        for turn in turns:
+            upright, to_view = turned(view, turn)
+            back = to_image @ to_view
+            for *box, score in self.boxes(upright):
+                first, last = np.reshape(box, (2, 2))
+                centre, width = transform(back, (first + last) / 2), scale_of(back) * (last - first).mean()
+                sightings.append(Sighting(score, centre, width, np.arctan2(back[1, 0], back[0, 0])))
+        return sorted(sightings, key=lambda sighting: -sighting.score)
+
+    def _landmarks(self, image: np.ndarray, sighting: Sighting) -> Found | None:
+        to_image = sighting.square(FITTED_SIDE, FITTED_WIDTH)
+        box = (FITTED_SIDE - 1 + FITTED_WIDTH * np.array([-1, -1, 1, 1])) / 2
+        if not (found := self.fit(_lit_square(image, to_image, FITTED_SIDE), box)):
+            return None
+        points, surface = found
+        if surface is not None:
+            surface = np.column_stack([transform(to_image, surface[:, :2]), scale_of(to_image) * surface[:, 2]])
+        return Found(transform(to_image, points), surface)
+
+
+def _lit_square(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
+    """Brightened for the face in its middle, which may be dim before a bright wall."""
+    view, edge = cut_out(image, to_image, side), side // 3
+    return brightened(view, view[edge:-edge, edge:-edge])

@@ -1,0 +1,50 @@
+"""What spoils a recording of an expression: a cover, a blink or a moving head."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from mer_prep.face import scheme
+from mer_prep.face.findings import BLINK, COVERED, HEAD_MOTION, Finding
+from mer_prep.face.findings.correlation import standardised
+
+MIN_EYE_LIKENESS = 0.7
+MAX_TURN = 3.0  # degrees
+MAX_COVER = 0.03  # of the face
+
+
+def cover_findings(covers: np.ndarray, numbers: Sequence[int]) -> Iterator[Finding]:
+    """`covers` is the share of the face that is covered in each of these frames."""
+    if (most := covers.max()) > MAX_COVER:
+        number = numbers[int(covers.argmax())]
+        reason = f"In frame {number}, {most:.0%} of the face is covered or has changed beyond recognition."
+        yield Finding(COVERED, reason, 2 + float(most))
+
+
+def blink_findings(faces: Sequence[np.ndarray], numbers: Sequence[int], landmarks: np.ndarray) -> Iterator[Finding]:
+    likeness, number = min(zip(eye_likenesses(faces, landmarks), numbers[1:], strict=True))
+    if likeness < MIN_EYE_LIKENESS:
+        reason = f"The lids close or open between the onset and frame {number} (likeness {likeness:.2f})."
+        yield Finding(BLINK, reason, 1 + 3 * (MIN_EYE_LIKENESS - likeness))
+
+
+def turn_findings(poses: np.ndarray, numbers: Sequence[int]) -> Iterator[Finding]:
+    """`poses` are the `head_pose` of these frames."""
+    turns = np.hypot(poses[:, 0], poses[:, 1])
+    if (most := float(turns.max())) > MAX_TURN:
+        reason = f"The head has nodded or turned by {most:.1f}° in frame {numbers[turns.argmax()]}."
+        yield Finding(HEAD_MOTION, reason, most / MAX_TURN)
+
+
+def eye_likenesses(faces: Sequence[np.ndarray], landmarks: np.ndarray) -> list[float]:
+    """The eyes' correlation in each later face with the first. They may slide sideways, so a glance is no blink."""
+    width, height, slide = (round(share * scheme.eye_distance(landmarks)) + 1 for share in (0.3, 0.16, 0.07))
+    parts = [
+        [cv2.getRectSubPix(image, (width + 2 * slide, height), centre.tolist()) for image in faces]
+        for centre in scheme.eye_centres(landmarks)
+    ]
+    greys = np.array(parts) @ np.array([0.299, 0.587, 0.114], np.float32)
+    first = standardised(greys[:, 0, :, slide : slide + width].reshape(2, -1, 1), axis=1)
+    slid = (greys[:, 1:, :, start : start + width].reshape(2, len(faces) - 1, -1) for start in range(2 * slide + 1))
+    return np.max([standardised(later) @ first for later in slid], axis=0).mean(axis=0).ravel().tolist()

@@ -1,0 +1,1 @@
+"""Maps of the plane, and sampling images along them."""

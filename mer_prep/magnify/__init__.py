@@ -1,0 +1,1 @@
+"""Motion magnification: Eulerian, and learned (MagNet, Oh et al. 2018)."""

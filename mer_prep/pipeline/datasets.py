@@ -1,0 +1,46 @@
+"""Read the datasets of a configuration, and say what was found."""
+
+import os
+from collections import Counter
+
+from mer_cache._shared.errors import InputError
+from mer_prep.config import Config
+from mer_prep.datasets.clips import Clip
+from mer_prep.datasets.exclusion import with_remedy
+from mer_prep.datasets.readers import RELEASES
+
+
+def read_clips(config: Config, name: str) -> list[Clip]:
+    try:
+        return config.datasets[name].read(name)
+    except (InputError, OSError) as error:
+        raise InputError(f"datasets.{name}: {error}") from error
+
+
+def summary(name: str, clips: list[Clip]) -> list[str]:
+    usable = [clip for clip in clips if clip.usable]
+    labels = Counter(clip.label or "(no label)" for clip in usable)
+    estimated = sum(clip.apex is None for clip in usable)
+    return [
+        f"{name}: {len(usable)} clips, {len({c.subject for c in usable})} subjects, {estimated} with no apex given",
+        *(["  " + ", ".join(f"{label} {count}" for label, count in labels.most_common())] if usable else []),
+        *_origin(clips),
+        *(f"  repaired {clip.name}: {'; '.join(clip.repairs)}" for clip in usable if clip.repairs),
+        *(f"  excluded {clip.name}" for clip in clips if clip.excluded),
+    ]
+
+
+def _origin(clips: list[Clip]) -> list[str]:
+    """For a published dataset: which of its variants and sheets were found, and whether it is all there."""
+    first, lines = clips[0], []
+    if first.corpus and (folders := [clip.path for clip in clips if clip.path]):
+        lines.append(
+            f"  frames from {os.path.commonpath(folders) or '.'}" + (f", sheet {first.sheet}" if first.sheet else "")
+        )
+    if not first.synthetic and (sizes := RELEASES.get(first.corpus or "")) and len(clips) not in sizes:
+        lines.append(f"  warning: this copy has {len(clips)} clips, but the published one has {sizes[0]}")
+    return lines
+
+
+def problems(clips: list[Clip]) -> list[str]:
+    return [with_remedy(clip.clip_id, clip.problem) for clip in clips if clip.problem]

@@ -1,0 +1,30 @@
+"""Where the workflow lives, and where it puts things."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from mer_cache._shared.hashes import digest
+
+RESULTS = Path("results")
+STATE = RESULTS / ".state"
+RAW = "raw"
+RESERVED = ["benchmarks", "bundles", "experiments", "logs", "reports", "weights"]
+
+
+@cache
+def workflow_folder() -> Path:
+    """The folder of the Snakefile: inside the package once installed, beside it in a clone."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "_workflow" if (package / "_workflow").is_dir() else package.parent
+
+
+def raw_folder(dataset: str) -> Path:
+    return RESULTS / dataset / RAW
+
+
+def file_name(text: str) -> str:
+    """Any text as one harmless file name, which is the text itself if that is plain."""
+    if re.fullmatch(r"\w[\w.-]{0,59}", text):
+        return text
+    return re.sub(r"\W+", "_", text)[:40] + "-" + digest(text)[:10]
