@@ -56,7 +56,7 @@ def run_workflow(
         "weights": "weights",
     }
     (folder / "my.yaml").write_text(yaml.safe_dump(config))
-    start = "from mer_prep.cli.main import main; main()"
+    start = "from mer_prep.cli import main; main()"
     return cost(
         folder, "-c", start, "run", "all" if report else "results/bundles/b", "--cores=1", "--configfile=my.yaml"
     )

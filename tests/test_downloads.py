@@ -9,7 +9,7 @@ import trees
 import yaml
 
 from mer_cache._shared.errors import InputError
-from mer_prep.cli.main import main
+from mer_prep.cli import main
 from mer_prep.config import load_config
 from mer_prep.datasets.readers import read_dataset
 from mer_prep.pipeline.datasets import summary

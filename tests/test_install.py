@@ -21,7 +21,7 @@ def test_the_wheel_runs_the_workflow_outside_the_checkout(tmp_path):
     command = [
         sys.executable,
         "-c",
-        "from mer_prep.cli.main import main; main()",
+        "from mer_prep.cli import main; main()",
         "run",
         "--configfile",
         "my.yaml",
@@ -37,7 +37,7 @@ def test_init_and_run_take_the_real_videos_to_a_report_with_nothing_set(tmp_path
         (tmp_path / "videos").mkdir(exist_ok=True)
         shutil.copyfile(video, tmp_path / "videos" / video.name)
     for arguments in (["init", "videos"], ["run", "--configfile", "my.yaml"]):
-        run([sys.executable, "-c", "from mer_prep.cli.main import main; main()", *arguments], tmp_path)
+        run([sys.executable, "-c", "from mer_prep.cli import main; main()", *arguments], tmp_path)
     flows = open_bundle(tmp_path / "results/bundles/mine")["flow"]
     assert len(flows) == 12
     assert flows.description["recipe"][0]["settings"] == {"method": "mesh"}

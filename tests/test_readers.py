@@ -7,7 +7,7 @@ import yaml
 from trees import touch
 
 from mer_cache._shared.errors import InputError
-from mer_prep.cli.main import main
+from mer_prep.cli import main
 from mer_prep.config import load_config, read_yaml
 from mer_prep.datasets.readers import READERS, read_dataset
 from mer_prep.datasets.synthetic.layouts import SMIC_LABELS

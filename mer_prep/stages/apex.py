@@ -7,7 +7,7 @@ import numpy as np
 
 from mer_cache._shared.errors import InputError
 from mer_prep.apex import spot_apex
-from mer_prep.face.findings import BLINK, HEAD_MOTION, Finding
+from mer_prep.face.findings import Finding
 from mer_prep.face.findings.motion import drift_findings
 from mer_prep.face.findings.recording import blink_findings, turn_findings
 from mer_prep.face.masks import unseen_held
@@ -51,7 +51,7 @@ class Apex(Stage):
         numbers, faces = item.parent["frame"][()].tolist(), [pair["onset_face"], pair["apex_face"]]
         ends, poses = [numbers[0], pair["apex"]], item.parent["head_pose"][[0, numbers.index(pair["apex"])]]
         return [
-            *(finding for finding in item.findings if finding.kind not in (BLINK, HEAD_MOTION)),
+            *(finding for finding in item.findings if finding.check not in ("blink", "turn")),
             *blink_findings(faces, ends, pair["landmarks"]),
             *(list(turn_findings(poses, ends)) or drift_findings(faces[0], faces[1], pair["landmarks"])),
         ]

@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-COVERED, BLINK, HEAD_MOTION, DOUBTFUL_LANDMARKS = "Covered", "Blink", "Head motion", "Doubtful landmarks"
-
 
 class Finding(NamedTuple):
-    """`severity` is 1 at the check's limit, and grows beyond it."""
+    """`check` names its entry of `wording`, which `facts` fill in. `severity` is 1 at the check's limit, and grows."""
 
-    kind: str
-    reason: str
+    check: str
     severity: float
+    facts: dict[str, float]

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mer_prep.face import scheme
 from mer_prep.face.crop import place_crop
-from mer_prep.face.findings import DOUBTFUL_LANDMARKS, Finding
+from mer_prep.face.findings import Finding
 from mer_prep.face.findings.correlation import standardised
 from mer_prep.geometry.affine import pixel_grid, transform
 from mer_prep.geometry.resample import resample, within
@@ -22,8 +22,7 @@ REACH = 6  # steps of 1/16 eye distance by which the landmarks are moved in sear
 def landmark_findings(onset: np.ndarray, landmarks: np.ndarray) -> Iterator[Finding]:
     fit, best = landmark_fit(onset, landmarks)
     if (shortfall := max(MIN_LANDMARK_FIT, best - MAX_FIT_GAIN) - fit) > 0:
-        reason = f"They miss the face's edges, or the face is covered (fit {fit:.2f}, best nearby {best:.2f})."
-        yield Finding(DOUBTFUL_LANDMARKS, reason, 1 + 10 * shortfall)
+        yield Finding("landmarks", 1 + 10 * shortfall, {"fit": fit, "best": best})
 
 
 def landmark_fit(image: np.ndarray, landmarks: np.ndarray) -> tuple[float, float]:

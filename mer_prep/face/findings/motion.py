@@ -6,7 +6,7 @@ import numpy as np
 
 from mer_prep.face import scheme
 from mer_prep.face.crop import place_crop
-from mer_prep.face.findings import HEAD_MOTION, Finding
+from mer_prep.face.findings import Finding
 from mer_prep.flow.subpixel import grey, subpixel_flow
 from mer_prep.geometry.affine import transform
 from mer_prep.geometry.resample import resample
@@ -21,8 +21,7 @@ VIEW_EYES = (0.45, 0.25)
 def drift_findings(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray) -> Iterator[Finding]:
     """Head motion that the crop has not removed."""
     if (head := motion_sizes(onset, apex, landmarks)[0]) > MAX_HEAD_MOTION:
-        reason = f"Three quarters of the upper face move by {head * scheme.eye_distance(landmarks):.1f} px or more."
-        yield Finding(HEAD_MOTION, reason, head / MAX_HEAD_MOTION)
+        yield Finding("drift", head / MAX_HEAD_MOTION, {"pixels": head * scheme.eye_distance(landmarks)})
 
 
 def expression_findings(
@@ -31,11 +30,9 @@ def expression_findings(
     """`peak_share` is the motion curve's value at the apex."""
     unit, expression = scheme.eye_distance(landmarks), motion_sizes(onset, apex, landmarks)[1]
     if expression < MIN_MOTION:
-        reason = f"The part that moves most is only {expression * unit:.2f} px ahead of the rest."
-        yield Finding("No motion", reason, 2 - expression / MIN_MOTION)
+        yield Finding("still", 2 - expression / MIN_MOTION, {"pixels": expression * unit})
     if peak_share < MIN_PEAK_SHARE:
-        reason = f"The motion at the apex is {max(0, peak_share):.0%} of the clip's peak."
-        yield Finding("Apex off the peak", reason, 1 + MIN_PEAK_SHARE - max(0, peak_share))
+        yield Finding("off peak", 1 + MIN_PEAK_SHARE - max(0, peak_share), {"share": max(0, peak_share)})
 
 
 def motion_sizes(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray) -> tuple[float, float]:

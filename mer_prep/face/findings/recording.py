@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mer_prep.face import scheme
-from mer_prep.face.findings import BLINK, COVERED, HEAD_MOTION, Finding
+from mer_prep.face.findings import Finding
 from mer_prep.face.findings.correlation import standardised
 
 MIN_EYE_LIKENESS = 0.7
@@ -18,23 +18,20 @@ def cover_findings(covers: np.ndarray, numbers: Sequence[int]) -> Iterator[Findi
     """`covers` is the share of the face that is covered in each of these frames."""
     if (most := covers.max()) > MAX_COVER:
         number = numbers[int(covers.argmax())]
-        reason = f"In frame {number}, {most:.0%} of the face is covered or has changed beyond recognition."
-        yield Finding(COVERED, reason, 2 + float(most))
+        yield Finding("cover", 2 + float(most), {"frame": number, "share": float(most)})
 
 
 def blink_findings(faces: Sequence[np.ndarray], numbers: Sequence[int], landmarks: np.ndarray) -> Iterator[Finding]:
     likeness, number = min(zip(eye_likenesses(faces, landmarks), numbers[1:], strict=True))
     if likeness < MIN_EYE_LIKENESS:
-        reason = f"The lids close or open between the onset and frame {number} (likeness {likeness:.2f})."
-        yield Finding(BLINK, reason, 1 + 3 * (MIN_EYE_LIKENESS - likeness))
+        yield Finding("blink", 1 + 3 * (MIN_EYE_LIKENESS - likeness), {"frame": number, "likeness": likeness})
 
 
 def turn_findings(poses: np.ndarray, numbers: Sequence[int]) -> Iterator[Finding]:
     """`poses` are the `head_pose` of these frames."""
     turns = np.hypot(poses[:, 0], poses[:, 1])
     if (most := float(turns.max())) > MAX_TURN:
-        reason = f"The head has nodded or turned by {most:.1f}° in frame {numbers[turns.argmax()]}."
-        yield Finding(HEAD_MOTION, reason, most / MAX_TURN)
+        yield Finding("turn", most / MAX_TURN, {"frame": numbers[turns.argmax()], "degrees": most})
 
 
 def eye_likenesses(faces: Sequence[np.ndarray], landmarks: np.ndarray) -> list[float]:
