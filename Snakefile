@@ -8,7 +8,7 @@ include: "workflow/rules/common.smk"
 
 rule all:
     input:
-        pipeline.targets,
+        [result.output for result in pipeline.targets],
 
 
 include: "workflow/rules/inputs.smk"

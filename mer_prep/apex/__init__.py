@@ -3,14 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-# Each module has `spot(frames, landmarks, fps) -> int`, a position among the frames.
-METHODS = {
-    "motion": "mer_prep.apex.motion",
-    "strcn": "mer_prep.apex.strcn",
-    "dc-rois": "mer_prep.apex.dc_rois",
-    "fft3d": "mer_prep.apex.fft3d",
-    "middle": "mer_prep.apex.middle",
-}
+from mer_prep.apex.registry import METHODS
 
 
 def spot_apex(method: str, frames: Any, landmarks: Any, fps: float | None = None) -> int:

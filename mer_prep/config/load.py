@@ -6,20 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError, check_choice, suggest
-from mer_prep.config.experiments import Experiment
-from mer_prep.config.features import STAGES
+from mer_prep.stages.base import Stage
+from mer_prep.stages.registry import STAGES, find_stage
 from mer_prep.config.files import read_yaml
-from mer_prep.config.models import DATASETS, Bundle, Config, OnDisk
+from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment, OnDisk
 from mer_prep.config.section import Section
 from mer_prep.pipeline.paths import RAW, RESERVED, workflow_folder
 
-# For each section: its entries' model, or the key that chooses among several.
-SECTIONS: dict[str, type[Section] | tuple[str, Mapping[str, type[Section]]]] = {
-    "datasets": ("reader", DATASETS),
-    "features": ("stage", STAGES),
-    "bundles": Bundle,
-    "experiments": Experiment,
-}
+# For each section, the key that says what kind of entry it is.
+SECTIONS = {"datasets": "reader", "features": "stage", "bundles": "", "experiments": "method"}
 
 
 def load_config(user: Mapping[str, Any]) -> Config:
@@ -42,10 +37,10 @@ def load_config(user: Mapping[str, Any]) -> Config:
     return config
 
 
-def lineage(config: Config, name: str) -> list[str]:
-    """The features that lead to this one, and then itself."""
-    parent = config.features[name].parent_name()
-    return [*(lineage(config, parent) if parent else []), name]
+def lineage(config: Config, *names: str) -> list[str]:
+    """These features and all that they are made from, each after its inputs."""
+    found = (step for name in names for step in (*lineage(config, *config.features[name].parents().values()), name))
+    return list(dict.fromkeys(found))
 
 
 def _entries(section: str, entries: Any) -> dict[str, dict[str, Any]]:
@@ -62,33 +57,57 @@ def _entries(section: str, entries: Any) -> dict[str, dict[str, Any]]:
 
 
 def _parse_entry(section: str, name: str, shipped: dict[str, Any], own: dict[str, Any]) -> Section:
-    where, model = f"{section}.{name}", SECTIONS[section]
+    where, kind = f"{section}.{name}", SECTIONS[section]
     # The shipped settings of one reader, stage or model mean nothing to another.
-    kind = model[0] if isinstance(model, tuple) else "method"
     if kind in own and own[kind] != shipped.get(kind):
         shipped = {key: value for key, value in shipped.items() if key in ("bundle", "feature")}
     entry = shipped | own
     if isinstance(entry.get("set"), dict):
         entry["set"] = shipped.get("set", {}) | entry["set"]
-    if isinstance(model, tuple):
-        models = model[1]
-        if kind not in entry:
-            raise InputError(f"{where}.{kind}: this key is missing. Choose from: {', '.join(models)}.")
-        check_choice(kind, str(entry[kind]), models, f"{where}.{kind}")
-        model = models[entry[kind]]
-    return model.parse(entry, where)
+    if section in ("bundles", "experiments"):
+        return (Bundle if section == "bundles" else Experiment).parse(entry, where)
+    if kind not in entry:
+        choices = ", ".join(DATASETS if section == "datasets" else STAGES)
+        raise InputError(f"{where}.{kind}: this key is missing. Choose from: {choices}.")
+    if section == "datasets":
+        check_choice(kind, str(entry[kind]), DATASETS, f"{where}.{kind}")
+        return DATASETS[entry[kind]].parse(entry, where)
+    try:
+        stage = find_stage(str(entry[kind]))
+    except InputError as error:
+        raise InputError(f"{where}.{kind}: {error}") from error
+    return stage.parse(entry, where)
+
+
+def _check_inputs(config: Config, name: str, followers: tuple[str, ...] = ()) -> None:
+    feature, where = config.features[name], f"features.{name}.from"
+    if name in followers:
+        raise InputError(f"{where}: it is made from itself, by way of {' and '.join(followers)}.")
+    if feature.sources and not feature.inputs:
+        raise InputError(f"{where}: the {feature.stage} stage has no inputs. Remove this key.")
+    for key, parent in feature.parents().items():
+        check_choice("input", key, feature.inputs, where)
+        check_choice("feature", parent, config.features, where)
+        kinds = feature.inputs[key]
+        if not _is_of(kinds, type(config.features[parent])):
+            stages = " or ".join(stage for stage in STAGES if _is_of(kinds, find_stage(stage)))
+            fitting = [other for other, found in config.features.items() if _is_of(kinds, type(found))]
+            raise InputError(
+                f"{where}: the {feature.stage} stage follows {stages or f'a stage that gives {kinds!r}'}, "
+                f"but {parent!r} is of the {config.features[parent].stage} stage. {suggest(parent, fitting)}"
+            )
+        _check_inputs(config, parent, (*followers, name))
+
+
+def _is_of(kinds: str | tuple[str, ...], stage: type[Stage]) -> bool:
+    """Whether a stage gives one of the kinds of feature."""
+    wanted, given = ({names} if isinstance(names, str) else set(names) for names in (kinds, stage.gives))
+    return bool(wanted & given)
 
 
 def _check_references(config: Config) -> None:
-    for name, feature in config.features.items():
-        if (parent := feature.parent_name()) is not None:
-            check_choice("feature", parent, config.features, f"features.{name}.from")
-            if config.features[parent].stage not in feature.parent_stages:
-                fitting = [n for n, f in config.features.items() if f.stage in feature.parent_stages]
-                raise InputError(
-                    f"features.{name}.from: the {feature.stage} stage follows {' or '.join(feature.parent_stages)}, "
-                    f"but {parent!r} is of the {config.features[parent].stage} stage. {suggest(parent, fitting)}"
-                )
+    for name in config.features:
+        _check_inputs(config, name)
     for name in config.features:
         # Their views would have the same names.
         if len(both := [n for n in lineage(config, name) if getattr(config.features[n], "training_factors", [])]) > 1:

@@ -6,9 +6,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mer_cache._shared.errors import InputError, suggest
 
+AFFECTS_RESULTS = False
+
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
     @classmethod
     def parse(cls, values: Any, where: str) -> Self:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+AFFECTS_RESULTS = False  # what a stage is given of a clip counts by its value
+
 # One of several faces: by its side of the image, or by a point (x, y) on it, in the onset frame's pixels.
 FaceChoice = Literal["left", "right"] | Sequence[float]
 FACE_CHOICES = "left, right or a point's x and y in pixels"

@@ -10,7 +10,7 @@ import torch
 
 from mer_cache._shared.devices import torch_device
 from mer_cache._shared.weights import loading
-from mer_prep.flow import Estimator, Pair
+from mer_prep.flow.estimator import Estimator, Pair
 
 MIN_SIDE = 128  # RAFT gives NaN below this
 

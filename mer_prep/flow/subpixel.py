@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mer_prep.flow import Estimator
+from mer_prep.flow.estimator import Estimator
 from mer_prep.geometry.affine import pixel_grid
 from mer_prep.geometry.median import middle
 from mer_prep.geometry.spline import doubled, shrunk

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mer_prep.flow import Estimator
+from mer_prep.flow.estimator import Estimator
 from mer_prep.flow.variation import kernel, smooth_towards, zero_dual
 from mer_prep.geometry.affine import pixel_grid
 

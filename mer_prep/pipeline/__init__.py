@@ -1,1 +1,1 @@
-"""The plan: which jobs there are, and which of their outputs are out of date."""
+"""From a config to jobs: what each result depends on, where it is kept, and how Snakemake is told."""

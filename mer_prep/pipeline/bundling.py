@@ -1,58 +1,98 @@
 """Gather the subjects' working files into a bundle."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from mer_cache import FeatureRows, Row, write_bundle
+import numpy as np
+
 from mer_cache._shared.errors import InputError
-from mer_prep.stages.working import open_working, read_about, read_views, value
+from mer_cache.write import FeatureRows, Row, write_bundle
+from mer_prep.datasets.exclusion import with_remedy
+from mer_prep.face.findings.wording import worded
+from mer_prep.stages.records import Spec, WorkingFile
+
+NAMED = 5  # clips for each kind of finding
+
+About = dict[str, Any]
 
 
 def build_bundle(
-    clips: list[dict[str, Any]], features: dict[str, list[str]], problems: list[str], config: str, output: str
-) -> None:
-    """`features` maps each name to its working files. With any `problems`, there is no bundle."""
-    if problems:
-        raise InputError("\n".join(problems))
-    by_id = {clip["clip_id"]: clip for clip in clips}
-    gathered, facts, ranks = {}, {}, {}
-    for name, paths in features.items():
-        abouts = [_about(path) for path in paths]
-        facts[name] = {clip_id: learnt for about in abouts for clip_id, learnt in about["clips"].items()}
-        axes, units = abouts[0]["axes"], abouts[0]["units"]
-        recipe = [_merge(steps) for steps in zip(*(about["recipe"] for about in abouts), strict=True)]
-        ranks[name] = sum(step["stage"] in ("crop", "apex") for step in recipe)
-        gathered[name] = FeatureRows(_rows(paths, abouts), axes[:1] == ["time"], axes, units, recipe)
+    clips: list[dict[str, Any]],
+    features: list[dict[str, Any]],
+    files: Mapping[str, list[Spec]],
+    problems: list[str],
+    config: str,
+    output: str,
+) -> list[str]:
+    """`features` describe themselves, and `files` are their working files. With any problem, there is no bundle."""
+    abouts = {name: [_about(spec) for spec in specs] for name, specs in files.items()}
+    _refuse([*problems, *(line for found in abouts.values() for about in found for line in about["problems"].values())])
+    gathered = {}
+    for feature in features:
+        name, recipe = feature["name"], [_completed(step, abouts[feature["name"]]) for step in feature["recipe"]]
+        rows, axes = _rows(files[name], feature), abouts[name][0]["axes"]
+        sequence = bool(axes) and axes[0] == "time"
+        gathered[name] = FeatureRows(rows, sequence, axes, feature["units"], recipe, shows_face=feature["shows_face"])
+
     # A video's rate and last frame are known only once it has been decoded. The findings are the report's: those
     # of the first feature with an apex, or failing that with a crop.
-    for clip_id, learnt in facts[max(ranks, key=ranks.__getitem__)].items():
-        kinds = "; ".join(sorted(kind.lower() for kind, *_ in learnt.pop("findings")))
-        by_id[clip_id].update({key: value for key, value in learnt.items() if by_id[clip_id][key] is None})
-        by_id[clip_id]["findings"] = kinds or None
-    write_bundle(output, clips, gathered, config)
+    checked = max(features, key=lambda f: len({step["stage"] for step in f["recipe"]} & {"crop", "apex"}))["name"]
+    by_id, doubtful = {clip["clip_id"]: clip for clip in clips}, dict[str, list[str]]()
+    for clip_id, facts in (entry for about in abouts[checked] for entry in about["clips"].items()):
+        kinds = sorted({worded(finding).kind.lower() for finding in facts.pop("findings", [])})
+        by_id[clip_id] |= {key: value for key, value in facts.items() if by_id[clip_id].get(key) is None}
+        by_id[clip_id]["findings"] = "; ".join(kinds) or None
+        for kind in kinds:
+            doubtful.setdefault(kind, []).append(clip_id)
+
+    size = sum(file.stat().st_size for file in write_bundle(output, clips, gathered, config).iterdir())
+    lines = [f"{', '.join(files)} of {sum(not clip['excluded'] for clip in clips)} clips, {size / 1e6:,.1f} MB"]
+    for kind, ids in sorted(doubtful.items()):
+        more = ", and more in clips.parquet" * (len(ids) > NAMED)
+        lines.append(f"{kind} in {len(ids)} of them: {', '.join(ids[:NAMED])}{more}")
+    return lines
 
 
-def _about(path: str) -> dict[str, Any]:
-    with open_working(path) as file:
-        return read_about(file)
+def copy_working_file(file: Spec, output: str) -> None:
+    """For one who asks for a single feature of a single subject by its path."""
+    _refuse(list(_about(file)["problems"].values()))
+    shutil.copyfile(file["path"], Path(output))
 
 
-def _rows(paths: list[str], abouts: list[dict[str, Any]]) -> Iterator[Row]:
-    for path, about in zip(paths, abouts, strict=True):
-        with open_working(path) as file:
-            for position, clip_id in enumerate(about["clips"]):
-                for view, record in read_views(file, position, about):
-                    extras = ({key: value(record[key]) for key in about[kind]} for kind in ("extras", "step_extras"))
-                    yield Row(clip_id, value(record["data"]), view, *extras)
+def _about(spec: Spec) -> About:
+    with WorkingFile({"path": spec["path"]}) as file:
+        return file.about
 
 
-def _merge(steps: tuple[dict[str, Any], ...]) -> dict[str, Any]:
+def _refuse(problems: list[str]) -> None:
+    if problems:
+        raise InputError("\n".join(dict.fromkeys(problems)))
+
+
+def _rows(files: list[Spec], feature: Mapping[str, Any]) -> Iterator[Row]:
+    problems = []
+    for spec in files:
+        with WorkingFile(spec) as file:
+            for clip_id in file.about["clips"]:
+                try:  # faces are made only now, from frames that may not have been read before
+                    for view, record in file.views(clip_id):
+                        data = np.asarray(record["data"])
+                        extras = ({k: np.asarray(record[k]) for k in feature[key]} for key in ("extras", "step_extras"))
+                        yield Row(clip_id, data, view, *extras)
+                except InputError as error:
+                    problems.append(with_remedy(clip_id, error))
+    _refuse(problems)
+
+
+def _completed(step: Mapping[str, Any], abouts: list[About]) -> dict[str, Any]:
     """One step of the recipe for all subjects, who may have been computed before and after an upgrade."""
+    made = [about["steps"][key] for about in abouts for key in step["steps"] if key in about["steps"]]
     versions: dict[str, set[str]] = {}
-    for step in steps:
-        for library, version in step["libraries"].items():
-            versions.setdefault(library, set()).add(version)
-    return steps[0] | {
-        "weights": {name: sha256 for step in steps for name, sha256 in step["weights"].items()},
+    for library, version in (entry for one in made for entry in one["libraries"].items()):
+        versions.setdefault(library, set()).add(version)
+    return {key: value for key, value in step.items() if key != "steps"} | {
+        "weights": {name: sha256 for one in made for name, sha256 in one["weights"].items()},
         "libraries": {library: ", ".join(sorted(found)) for library, found in versions.items()},
     }

@@ -6,10 +6,14 @@ from pathlib import Path
 
 from mer_cache._shared.hashes import digest
 
+AFFECTS_RESULTS = False
+
 RESULTS = Path("results")
+STORE = RESULTS / ".store"
 STATE = RESULTS / ".state"
+NOTES = STATE / "jobs"
 RAW = "raw"
-RESERVED = ["benchmarks", "bundles", "experiments", "logs", "reports", "weights"]
+RESERVED = ["benchmarks", "bundles", "experiments", "logs", "reports"]
 
 
 @cache
@@ -21,6 +25,11 @@ def workflow_folder() -> Path:
 
 def raw_folder(dataset: str) -> Path:
     return RESULTS / dataset / RAW
+
+
+def note_file(output: str | Path, suffix: str) -> Path:
+    """Where a job's order or the causes of its failure are kept during a run."""
+    return NOTES / f"{Path(*Path(output).parts[2:])}{suffix}"
 
 
 def file_name(text: str) -> str:

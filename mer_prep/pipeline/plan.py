@@ -1,30 +1,30 @@
 """From a configuration to jobs. A job's digest includes its inputs' digests, so a change flows downstream."""
 
 import json
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
+from mer_cache._shared.code_hash import Code, code_of
 from mer_cache._shared.errors import InputError, suggest
 from mer_cache._shared.hashes import digest
 from mer_cache._shared.weights import Weights
-from mer_prep.config import Config
-from mer_prep.config.experiments import Experiment
-from mer_prep.config.models import Synthetic
+from mer_prep.config.load import lineage
+from mer_prep.config.schema import Config, Synthetic
 from mer_prep.datasets.clips import Clip
-from mer_prep.pipeline.code import code_digest
-from mer_prep.pipeline.contents import Contents
-from mer_prep.pipeline.datasets import problems, read_clips
-from mer_prep.pipeline.experiments import Trainer, experiment_job
-from mer_prep.pipeline.job import Job
-from mer_prep.pipeline.paths import RESULTS, STATE, file_name, raw_folder
-from mer_prep.pipeline.rebuilding import rebuilding_config
+from mer_prep.datasets.overview import problems
+from mer_prep.pipeline import store
+from mer_prep.pipeline.bundle_config import rebuilding_config
+from mer_prep.pipeline.file_hashes import FileHashes, state_of
+from mer_prep.pipeline.jobs import Download, Job, Result, Task, Watched, marker
+from mer_prep.pipeline.paths import RESULTS, STATE, file_name, raw_folder, workflow_folder
+from mer_prep.stages.base import Stage
+from mer_prep.stages.registry import rule_name
 
 
 def once(build: Callable[..., Any]) -> Callable[..., Any]:
-    """Remember a method's results for the life of its plan."""
+    """Remember a function's results for the life of its plan."""
 
     @wraps(build)
     def remembered(plan: "Plan", *key: Any) -> Any:
@@ -36,33 +36,21 @@ def once(build: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Plan:
-    """`trainer` checks an experiment. It is passed in because this package does not know the models."""
+    """`jobs` has those that were asked for so far, by their outputs. With `conda`, environments count in digests."""
 
-    def __init__(self, config: Config, trainer: Callable[[Experiment], Trainer]) -> None:
-        self.config = config
+    def __init__(self, config: Config, conda: bool = False) -> None:
+        self.config, self.conda = config, conda
         self.built: dict[tuple[Any, ...], Any] = {}
-        self.datasets: dict[str, list[Clip]] = {}  # those that the jobs so far have needed
-        self.contents = Contents(STATE / "contents.json")
-        self.trainers = {}
-        for name, experiment in config.experiments.items():
-            try:
-                self.trainers[name] = trainer(experiment)
-            except ValueError as error:
-                raise InputError(f"experiments.{name}: {error}") from error
-        if not config.targets:
-            raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
-
-    def targets(self) -> list[Job]:
-        names = self.config.targets
-        bundles = [self.bundle(name) for name in names if name in self.config.bundles]
-        return bundles + [self.experiment(name) for name in names if name in self.config.experiments]
-
-    def jobs(self) -> list[Job]:
-        return [job for job in self.built.values() if isinstance(job, Job)]
+        self.jobs: dict[str, Any] = {}
+        self.datasets: dict[str, list[Clip]] = {}
+        self.hashes = FileHashes(STATE / "contents.json")
 
     def clips(self, dataset: str) -> list[Clip]:
         if dataset not in self.datasets:
-            self.datasets[dataset] = read_clips(self.config, dataset)
+            try:
+                self.datasets[dataset] = self.config.datasets[dataset].read(dataset)
+            except (InputError, OSError) as error:
+                raise InputError(f"datasets.{dataset}: {error}") from error
         return self.datasets[dataset]
 
     @once
@@ -74,102 +62,183 @@ class Plan:
                 subjects.setdefault(file_name(clip.subject), []).append(clip)
         return subjects
 
+    def bundled(self, bundle: str, feature: str) -> list[Task]:
+        """A feature's task for each subject of a bundle."""
+        datasets = self.config.bundles[bundle].datasets
+        return [self.feature(dataset, feature, subject) for dataset in datasets for subject in self.subjects(dataset)]
+
     @once
-    def synthesis(self, dataset: str, subject: str) -> Job:
+    def feature(self, dataset: str, name: str, subject: str) -> Task:
+        if subject not in self.subjects(dataset):
+            raise InputError(f"{dataset} has no subject {subject!r}. {suggest(subject, self.subjects(dataset))}")
+        stage = self.config.features[name]
+        parents = {key: self.feature(dataset, parent, subject) for key, parent in stage.parents().items()}
+        return self.task(rule_name(stage.stage), name, stage, dataset, subject, parents)
+
+    def task(self, rule: str, name: str, stage: Stage, dataset: str, subject: str, parents: dict[str, Task]) -> Task:
+        """No name of a feature is in its digest, so equal work is done once."""
+        clips, watched = self.subjects(dataset)[subject], Watched()
+        needs = stage.needs(clips, self.config.weights)
+        modules = ("mer_prep.stages.runner", type(stage).__module__, *needs.modules)
+        code = self.code(modules, "" if rule == "preview" else "preview")
+        environment = needs.environment or ("torch" if "torch" in code.libraries else "light")
+        weights = {str(file.path): self._identity(file) for file in needs.weights}
+        inputs: dict[str, list[Job]] = {key: parent.to_read() for key, parent in parents.items()}
+        inputs["weights"] = [self.download(file) for file in needs.weights if not file.path.is_file()]
+
+        given = {clip.clip_id: stage.given(clip) for clip in clips}
+        if not isinstance(self.config.datasets[dataset], Synthetic):
+            contents = self.hashes.identify(given, watched)
+        elif (contents := json.dumps(given, default=str)).count(str(raw_folder(dataset))):
+            # Its files may not exist yet, and the job that makes them vouches for their contents.
+            inputs["raw"] = [raw := self.synthesis(dataset, subject)]
+            contents += raw.digest
+        how = [type(stage).__name__, stage.settings(), code.digest, [*weights.values()], self._pinned(environment)]
+        step = digest([how, {key: parent.step for key, parent in parents.items()}])
+        whole = digest([step, contents, {key: parent.digest for key, parent in parents.items()}])
+        task = Task(
+            rule=rule,
+            output=store.entry(rule, whole) / f"{subject}.h5",
+            environment=environment,
+            inputs=inputs,
+            name=name,
+            dataset=dataset,
+            digest=whole,
+            step=step,
+            code=code.digest,
+            stage=stage,
+            clips=given,
+            parents=parents,
+            weights=weights,
+            watched=watched | self._states(*code.files),
+            quick=needs.quick and environment == "light",
+        )
+        return self.jobs.setdefault(str(task.output), task)
+
+    @once
+    def download(self, weights: Weights | None, environment: str = "light") -> Download:
+        name = f"{file_name(weights.path.name)}-{digest(str(weights.path))[:8]}" if weights else environment
+        job = Download(rule="weights", output=STATE / f"weights/{name}.done", environment=environment, weights=weights)
+        return self.jobs.setdefault(str(job.output), job)
+
+    @once
+    def synthesis(self, dataset: str, subject: str) -> Result:
         settings = self.config.datasets[dataset].model_dump(include={"clips", "frames", "seed"})
         settings["subject"] = int(subject.removeprefix("s"))
-        return make_job(
-            raw_folder(dataset) / subject, "mer_prep.datasets.synthetic.layouts:write_subject", settings, settings
-        )
-
-    def weights(self, name: str) -> Job:
-        return next(job for job in self.jobs() if job.output == weights_note(name))
+        function = "mer_prep.datasets.synthetic.layouts:write_subject"
+        return self.result("synthesize", raw_folder(dataset) / subject, function, settings, settings, {})
 
     @once
-    def _weights(self, weights: Weights) -> Job:
-        # The published file has the same identity before and after its download.
-        found = self.contents.sha256(weights.path) if weights.path.is_file() else weights.pin
-        identity = weights.pin if weights.pin and found.startswith(weights.pin) else found
-        output = weights_note(f"{file_name(weights.path.name)}-{identity[:12]}")
-        arguments = asdict(weights) | {"output": output}
-        return Job(output, identity, "mer_cache._shared.weights:provide", arguments, needs_file=weights.path)
+    def working_file(self, dataset: str, name: str, subject: str) -> Result:
+        task, path = self.feature(dataset, name, subject), RESULTS / dataset / name / f"{subject}.h5"
+        function = "mer_prep.pipeline.bundling:copy_working_file"
+        return self.result("working_file", path, function, {"file": task}, task.digest, {"feature": [task]})
 
     @once
-    def feature(self, dataset: str, name: str, subject: str) -> Job:
-        subjects, feature = self.subjects(dataset), self.config.features[name]
-        if subject not in subjects:
-            raise InputError(f"{dataset} has no subject {subject!r}. {suggest(subject, subjects)}")
-        needs = feature.needs(subjects[subject], self.config.weights)
-        weights = [self._weights(file) for file in needs.weights]
-        parent_name = feature.parent_name()
-        parent = self.feature(dataset, parent_name, subject) if parent_name else None
-        inputs = [parent] if parent else []
-
-        given = {clip.clip_id: feature.given(clip) for clip in subjects[subject]}
-        if isinstance(self.config.datasets[dataset], Synthetic):
-            # Its files may not exist yet, and the job that makes them vouches for their contents.
-            inputs.append(self.synthesis(dataset, subject))
-            identity = json.dumps(given, default=str)
-        else:
-            identity = self.contents.identify(given)
-
-        function = "mer_prep.stages.run:run_stage"
-        code = code_digest([_module(function), _module(feature.implementation), *needs.modules])
-        step = {"feature": name, "stage": feature.stage, "settings": feature.settings(), "code": code}
-        arguments = {
-            "stage": feature.implementation,
-            "step": step,
-            "clips": given,
-            "parent": parent and parent.output,
-            "weights": {str(job.needs_file): job.output for job in weights},
-            "device": self.config.device,
-        }
-        output = RESULTS / dataset / name / f"{subject}.h5"
-        job = make_job(output, function, arguments, [step, identity, [job.digest for job in weights]], inputs)
-        job.weights, job.environment, job.tolerant = weights, needs.environment, True
-        job.kind = digest([step, [file.digest for file in weights], self.config.device])[:16]
-        return job
-
-    @once
-    def bundle(self, name: str) -> Job:
+    def bundle(self, name: str) -> Result:
         bundle = self.config.bundles[name]
         clips = [clip for dataset in bundle.datasets for clip in self.clips(dataset)]
         if all(clip.excluded for clip in clips):
             raise InputError(f"bundles.{name}: all of its clips are excluded.")
-        parts = {
-            feature: [self.feature(d, feature, subject) for d in bundle.datasets for subject in self.subjects(d)]
-            for feature in bundle.features
-        }
+        files = {feature: self.bundled(name, feature) for feature in bundle.features}
         arguments = {
             "clips": [clip.row() for clip in clips],
-            "features": {feature: [str(job.output) for job in jobs] for feature, jobs in parts.items()},
             "problems": problems(clips),
+            "config": rebuilding_config(self.config, name, self.datasets),
+            "features": [self._described(name, feature) for feature in bundle.features],
         }
-        # The settings in it are in the inputs' digests already, and renaming a sheet is no reason to train again.
-        config = {"config": rebuilding_config(self.config, name, self.datasets)}
-        inputs = [job for jobs in parts.values() for job in jobs]
-        return make_job(
-            RESULTS / "bundles" / name, "mer_prep.pipeline.bundling:build_bundle", arguments | config, arguments, inputs
-        )
+        identity = [arguments, [[task.digest for task in tasks] for tasks in files.values()]]
+        inputs = {"features": [job for tasks in files.values() for task in tasks for job in task.to_read()]}
+        function, path = "mer_prep.pipeline.bundling:build_bundle", RESULTS / "bundles" / name
+        return self.result("bundle", path, function, arguments | {"files": files}, identity, inputs)
+
+    def _described(self, bundle: str, name: str) -> dict[str, Any]:
+        """What a bundle says of a feature. The working files add the weights and libraries of each of its `steps`."""
+        recipe, last = [], None
+        for feature in lineage(self.config, name):
+            stage, tasks = self.config.features[feature], self.bundled(bundle, feature)
+            code = ", ".join(sorted({task.code for task in tasks}))
+            step = {"feature": feature, "stage": stage.stage, "settings": stage.settings(), "code": code}
+            step |= {"from": stage.parents()} if [*stage.parents().values()] not in ([], [last]) else {}
+            recipe.append(step | {"steps": sorted({task.step for task in tasks})})
+            last = feature
+        keys = ("units", "shows_face", "extras", "step_extras")
+        return {"name": name, "recipe": recipe} | {key: getattr(self.config.features[name], key) for key in keys}
+
+    def folds(self, experiment: str) -> Path:
+        """The folder of its finished folds, which experiments of one method on the same clips and feature share."""
+        asked = self.config.experiments[experiment]
+        files = [task.digest for task in self.bundled(asked.bundle, asked.feature)]
+        return store.entry("folds", digest([asked.method, self.bundle(asked.bundle).arguments["clips"], files]))
 
     @once
-    def experiment(self, name: str) -> Job:
-        bundle = self.bundle(self.config.experiments[name].bundle)
-        return experiment_job(name, self.config, self.trainers[name], bundle)
+    def experiment(self, name: str, trainer: Any) -> Result:
+        """`trainer` is the module `mer_train.workflow`, which is passed in because this package does not import it."""
+        asked, described = self.config.experiments[name], self.described(name, trainer)
+        bundle = self.bundle(asked.bundle)
+        options = asked.model_dump(include={"method", "feature", "task", "protocol", "seeds"}, exclude_none=True)
+        options |= {"scratch": self.folds(name), "device": self.config.device, "weights": self.config.weights}
+        words = ["loso", str(bundle.path), *(f"--{key}={value}" for key, value in options.items())]
+        words += [f"--set={k}={v if isinstance(v, str) else json.dumps(v, default=str)}" for k, v in asked.set.items()]
+        # Its scores do not depend on the bundle's config, which names the sheet.
+        contents = [bundle.arguments[key] for key in ("clips", "features")], self.folds(name).name
+        identity = [described.identity, described.code.digest, asked.feature, asked.seeds, contents]
+        identity += [[task.digest for task in tasks] for tasks in bundle.arguments["files"].values()]
+        function, arguments = "mer_prep.pipeline.training:train", {"command": trainer.COMMAND, "words": words}
+        path, environment = RESULTS / "experiments" / name, "torch" if described.network else "light"
+        result = self.result("experiment", path, function, arguments, identity, {"bundle": [bundle]}, environment)
+        result.watched |= self._states(*described.code.files)
+        return result
 
+    @once
+    def described(self, experiment: str, trainer: Any) -> Any:
+        asked = self.config.experiments[experiment]
+        try:
+            request = asked.method, asked.feature, asked.task, asked.protocol, asked.seeds, asked.set
+            return trainer.describe(*request, self.config.weights)
+        except InputError as error:
+            raise InputError(f"experiments.{experiment}: {error}") from error
 
-def make_job(
-    output: Path, function: str, arguments: dict[str, Any], identity: Any, inputs: list[Job] | None = None
-) -> Job:
-    """A job whose result depends on `identity`, its inputs and its function's code."""
-    inputs = inputs or []
-    whole = digest([identity, [job.digest for job in inputs], code_digest([_module(function)])])
-    return Job(output, whole, function, arguments | {"output": output}, inputs)
+    def result(
+        self,
+        rule: str,
+        path: Path,
+        function: str,
+        arguments: dict[str, Any],
+        identity: Any,
+        inputs: dict[str, Any],
+        environment: str = "light",
+    ) -> Result:
+        """What `function` makes at `path`, which depends on `identity` and on that function's code."""
+        code = self.code((function.partition(":")[0],), "preview")
+        self.jobs[str(marker(path))] = result = Result(
+            rule=rule,
+            output=marker(path),
+            environment=environment,
+            inputs=inputs,
+            path=path,
+            digest=digest([identity, code.digest, self._pinned(environment)]),
+            function=function,
+            arguments=arguments,
+            watched=dict(self._states(*code.files)),
+        )
+        return result
 
+    @once
+    def code(self, modules: Sequence[str], without: str) -> Code:
+        return code_of(modules, without)
 
-def _module(function: str) -> str:
-    return function.partition(":")[0]
+    @once
+    def _states(self, *files: Path) -> Watched:
+        return {str(file): state_of(file) for file in files}
 
+    @once
+    def _identity(self, weights: Weights) -> str:
+        """The start of its SHA-256, which for a published file is the same before and after its download."""
+        found = self.hashes.identify(weights.path, {}) or weights.pin
+        return weights.pin if weights.pin and found.startswith(weights.pin) else found
 
-def weights_note(name: str) -> Path:
-    return RESULTS / "weights" / f"{name}.json"
+    @once
+    def _pinned(self, environment: str) -> Any:
+        files = sorted((workflow_folder() / "envs").glob(f"{environment}.*")) if self.conda else []
+        return self.hashes.identify(files, {})

@@ -5,111 +5,81 @@ from typing import Any
 
 from mer_cache._shared.errors import check_choice
 from mer_prep.config.load import lineage
-from mer_prep.pipeline.job import Job
+from mer_prep.pipeline.jobs import Result, Task
 from mer_prep.pipeline.paths import RESULTS
-from mer_prep.pipeline.plan import Plan, make_job, once
+from mer_prep.pipeline.plan import Plan, once
 from mer_prep.report import TEMPLATES
-from mer_prep.report.shelf import is_fresh
+from mer_prep.stages.base import Stage
+from mer_prep.stages.registry import find_stage
 
-REPORTS = RESULTS / "reports"
-
-
-def target_reports(plan: Plan) -> list[Job]:
-    """One for each target, and one for the bundle of each experiment among them."""
-    config = plan.config
-    experiments = [name for name in config.targets if name in config.experiments]
-    bundles = [name for name in config.targets if name in config.bundles]
-    bundles += [config.experiments[name].bundle for name in experiments]
-    reports = [bundle_report(plan, name) for name in dict.fromkeys(bundles)]
-    return reports + [experiment_report(plan, name) for name in experiments]
+PREVIEWS = "mer_prep.report.previews"
 
 
 @once
-def bundle_report(plan: Plan, name: str) -> Job:
-    bundle, features = plan.config.bundles[name], plan.config.features
-    used = _ancestry(plan, bundle.features)
-    checked = _checked(plan, used)
-    # The checks show the crop, and an apex that was taken from it.
-    shown = {checked} if features[checked].parent_name() in _of_stage(plan, used, "crop") else set()
-    pictured = [feature for feature in used if features[feature].stage not in ("landmarks", "crop")]
-    subjects = _subjects(plan, name)
-    checks = [_checks(plan, *subject, checked) for subject in subjects]
-    tiles = {f: [_tiles(plan, *subject, f) for subject in subjects] for f in pictured if f not in shown}
-    arguments = {
-        "bundle": plan.bundle(name).output,
-        "checks": [job.order for job in checks],
-        "tiles": {feature: [job.order for job in jobs] for feature, jobs in tiles.items()},
-        "flows": _of_stage(plan, used, "flow"),
-    }
-    previews = checks + [job for jobs in tiles.values() for job in jobs]
-    return _report(plan, plan.bundle(name), "mer_prep.report.bundle:write_bundle_report", arguments, previews)
+def bundle_report(plan: Plan, name: str) -> Result:
+    features = plan.config.features
+    used = lineage(plan.config, *plan.config.bundles[name].features)
+    # The checks show the crops, and an apex that was taken from one.
+    checked, shown = _checked(plan, used), _of_stage(plan, used, "crop")
+    shown += [checked] if checked and set(features[checked].parents().values()) <= set(shown) else []
+    pictured = [feature for feature in used if feature not in shown and type(features[feature]).preview != Stage.preview]
+    tiles = {feature: [_tile(plan, task) for task in plan.bundled(name, feature)] for feature in pictured}
+    arguments = {"bundle": plan.bundle(name).path, "checks": _checks(plan, name, used), "tiles": tiles}
+    previews = [*arguments["checks"], *(task for tasks in tiles.values() for task in tasks)]
+    function = "mer_prep.report.bundle:write_bundle_report"
+    return _report(plan, plan.bundle(name), function, arguments, previews, pictured)
 
 
 @once
-def experiment_report(plan: Plan, name: str) -> Job:
-    experiment = plan.config.experiments[name]
-    check_choice("feature", experiment.feature, plan.config.features, f"experiments.{name}.feature")
-    checked = _checked(plan, _ancestry(plan, [experiment.feature]))
-    checks = [_checks(plan, *subject, checked) for subject in _subjects(plan, experiment.bundle)]
-    arguments = {
-        "experiment": plan.experiment(name).output,
-        "bundle": experiment.bundle,
-        "checks": [job.order for job in checks],
-    }
-    return _report(plan, plan.experiment(name), "mer_prep.report.experiment:write_experiment_report", arguments, checks)
+def experiment_report(plan: Plan, name: str, trainer: Any) -> Result:
+    asked, result = plan.config.experiments[name], plan.experiment(name, trainer)
+    checks = experiment_previews(plan, name)
+    arguments = {"experiment": result.path, "bundle": asked.bundle, "checks": checks}
+    return _report(plan, result, "mer_prep.report.experiment:write_experiment_report", arguments, checks, asked.bundle)
 
 
-def _report(plan: Plan, result: Job, function: str, arguments: dict[str, Any], previews: list[Job]) -> Job:
-    output = REPORTS / f"{result.output.relative_to(RESULTS)}.html"
-    templates = plan.contents.identify(sorted(TEMPLATES.iterdir()))
-    job = make_job(output, function, arguments, [templates, [preview.digest for preview in previews]], [result])
-    # Working files that were deleted are not made again for the sake of a preview that is still good.
-    job.inputs += [feature for preview in previews if not is_fresh(preview) for feature in preview.inputs]
-    return job
+def experiment_previews(plan: Plan, name: str) -> list[Task]:
+    asked = plan.config.experiments[name]
+    check_choice("feature", asked.feature, plan.config.features, f"experiments.{name}.feature")
+    return _checks(plan, asked.bundle, lineage(plan.config, asked.feature))
 
 
-@once
-def _checks(plan: Plan, dataset: str, subject: str, name: str) -> Job:
-    output, line = _preview(dataset, name, "checks", subject), lineage(plan.config, name)
-    inputs = {
-        stage: plan.feature(dataset, feature, subject)
-        for stage in ("crop", "apex")
-        for feature in _of_stage(plan, line, stage)
-    }
-    if inputs:
-        arguments = {"apex": None} | {stage: job.output for stage, job in inputs.items()}
-        return make_job(output, "mer_prep.report.previews:write_checks", arguments, [], list(inputs.values()))
-    landmarks = plan.feature(dataset, name, subject)
-    given = {"feature": landmarks.output, "clips": landmarks.arguments["clips"]}
-    return make_job(output, "mer_prep.report.previews:write_landmarks", given, [], [landmarks])
+def _report(plan: Plan, of: Result, function: str, arguments: Any, previews: list[Task], names: Any) -> Result:
+    path = Path(f"{RESULTS / 'reports' / of.path.relative_to(RESULTS)}.html")
+    templates = plan.hashes.identify(sorted(TEMPLATES.iterdir()), {})
+    identity = [of.digest, templates, names, [task.digest for task in previews]]
+    return plan.result(f"{of.rule}_report", path, function, arguments, identity, {of.rule: [of], "previews": previews})
 
 
-@once
-def _tiles(plan: Plan, dataset: str, subject: str, name: str) -> Job:
-    feature = plan.feature(dataset, name, subject)
-    arguments = {"feature": feature.output, "stage": plan.config.features[name].stage}
-    output = _preview(dataset, name, "tiles", subject)
-    return make_job(output, "mer_prep.report.previews:write_tiles", arguments, [], [feature])
+def _checks(plan: Plan, bundle: str, features: list[str]) -> list[Task]:
+    if not (name := _checked(plan, features)):
+        return []
+    line = lineage(plan.config, name)
+    found = {stage: _of_stage(plan, line, stage) for stage in ("apex", "crop")}
+    inputs = {stage: names[-1] for stage, names in found.items() if names} or {"landmarks": name}
+    tasks = zip(*(plan.bundled(bundle, feature) for feature in inputs.values()), strict=True)
+    stage = _stage("Onset" if "landmarks" in inputs else "Checks")
+    return [_preview(plan, stage, dict(zip(inputs, parents, strict=True))) for parents in tasks]
 
 
-def _preview(dataset: str, feature: str, kind: str, subject: str) -> Path:
-    return REPORTS / "previews" / dataset / feature / kind / f"{subject}.jsonl"
+def _tile(plan: Plan, task: Task) -> Task:
+    of = task.stage.model_dump(mode="json", by_alias=True, exclude={"sources"})
+    return _preview(plan, _stage("Tile", of=of), {"feature": task})
 
 
-def _subjects(plan: Plan, bundle: str) -> list[tuple[str, str]]:
-    return [
-        (dataset, subject) for dataset in plan.config.bundles[bundle].datasets for subject in plan.subjects(dataset)
-    ]
+def _stage(name: str, **settings: Any) -> Stage:
+    return find_stage(f"{PREVIEWS}:{name}")(stage=f"{PREVIEWS}:{name}", **settings)
 
 
-def _ancestry(plan: Plan, features: list[str]) -> list[str]:
-    return list(dict.fromkeys(ancestor for name in features for ancestor in lineage(plan.config, name)))
+def _preview(plan: Plan, stage: Stage, parents: dict[str, Task]) -> Task:
+    first = next(iter(parents.values()))
+    return plan.task("preview", f"the preview of {first.name}", stage, first.dataset, first.output.stem, parents)
 
 
 def _of_stage(plan: Plan, features: list[str], stage: str) -> list[str]:
     return [name for name in features if plan.config.features[name].stage == stage]
 
 
-def _checked(plan: Plan, features: list[str]) -> str:
+def _checked(plan: Plan, features: list[str]) -> str | None:
     """The feature whose frames are checked: the first apex, or failing that the first crop or landmarks."""
-    return next(name for stage in ("apex", "crop", "landmarks") for name in _of_stage(plan, features, stage))
+    return next((name for stage in ("apex", "crop", "landmarks") for name in _of_stage(plan, features, stage)), None)

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mer_cache import open_bundle
-from mer_prep.face.findings import Finding
+from mer_cache.read import open_bundle
+from mer_prep.face.findings.wording import worded
 from mer_prep.report.page import write_page
-from mer_prep.report.pictures import Picture, flow_picture, flow_scale, path
-from mer_prep.report.shelf import Shelf
-from mer_prep.report.tiles import read_summary
+from mer_prep.report.pictures import Picture, flow_picture, flow_scale, path, read_summary
+from mer_prep.report.preview_cache import read_previews
+from mer_prep.stages.records import Spec
 
 MOST_CLASSES = 24  # that get a mean flow
 NO_LABEL = "no label"
@@ -20,17 +20,17 @@ CURVE = (1000, 400)  # units across and down a motion curve's plot
 CURVE_FLOOR = -0.15
 
 Clip = dict[str, Any]
+Entries = dict[str, Any]  # of a preview, by clip
 
 
-def write_bundle_report(
-    bundle: str, checks: list[str], tiles: dict[str, list[str]], flows: list[str], output: str
-) -> None:
-    """`checks` and each feature of `tiles` are orders of previews. The features in `flows` get means."""
-    opened, checked = open_bundle(bundle), Shelf(checks)
-    shelves = {name: Shelf(orders) for name, orders in tiles.items()}
+def write_bundle_report(bundle: str, checks: list[Spec], tiles: dict[str, list[Spec]], output: str) -> None:
+    """`checks`, and `tiles` for each feature, are files of previews."""
+    opened, checked = open_bundle(bundle), read_previews(checks)
+    pictures = {name: read_previews(files) for name, files in tiles.items()}
+    flows = [name for name, found in pictures.items() if all(tile and "summary" in tile for tile in found.values())]
     clips: list[Clip] = [clip | {"label": clip["label"] or NO_LABEL} for clip in opened.clips]
     for clip in clips:
-        clip["findings"] = [Finding(*finding) for finding in checked[clip["clip_id"]]["findings"]]
+        clip["findings"] = [worded(finding) for finding in checked.get(clip["clip_id"], {}).get("findings", [])]
     classes = Counter(clip["label"] for clip in clips)
     clips.sort(key=lambda clip: -sum(finding.severity for finding in clip["findings"]))
     largest = dict(classes.most_common(MOST_CLASSES))
@@ -45,29 +45,29 @@ def write_bundle_report(
         classes=classes,
         largest=largest,
         kinds=Counter(finding.kind for clip in clips for finding in clip["findings"]),
-        means={name: _mean_flows(clips, shelves[name], largest) for name in flows},
-        cards=_cards(clips, checked, shelves),
+        means={name: _mean_flows(clips, pictures[name], largest) for name in flows},
+        cards=_cards(clips, checked, pictures),
     )
 
 
-def _mean_flows(clips: list[Clip], shelf: Shelf, counts: dict[str, int]) -> dict[str, Picture]:
+def _mean_flows(clips: list[Clip], tiles: Entries, counts: dict[str, int]) -> dict[str, Picture]:
     """Each class's mean, all on one scale."""
     flows: dict[str, Any] = dict.fromkeys(counts, 0)
     faces = flows.copy()
     for clip in clips:
         if (label := clip["label"]) in counts:
-            flow, landmarks = read_summary(shelf[clip["clip_id"]]["tile"])
+            flow, landmarks = read_summary(tiles[clip["clip_id"]]["summary"])
             flows[label] += flow / counts[label]
             faces[label] += landmarks / counts[label]
     scale = max(flow_scale(flows[label], faces[label]) for label in counts)
     return {label: flow_picture(flows[label], faces[label], scale) for label in counts}
 
 
-def _cards(clips: list[Clip], checked: Shelf, shelves: dict[str, Shelf]) -> Iterator[dict[str, Any]]:
+def _cards(clips: list[Clip], checked: Entries, pictures: dict[str, Entries]) -> Iterator[dict[str, Any]]:
     for clip in clips:
-        entry = checked[clip["clip_id"]]
+        entry = checked.get(clip["clip_id"], {})
         tiles: list[tuple[str, Picture]] = [(name, entry[name]) for name in ("onset", "apex") if name in entry]
-        tiles += [(name, tile) for name, shelf in shelves.items() if (tile := shelf[clip["clip_id"]]["tile"])]
+        tiles += [(name, tile) for name, entries in pictures.items() if (tile := entries[clip["clip_id"]])]
         yield clip | {"tiles": tiles, "plot": _plot(entry, clip["apex"]) if "curve" in entry else None}
 
 

@@ -10,7 +10,9 @@ import pyarrow.parquet as pq
 
 from mer_prep.report.page import write_page
 from mer_prep.report.pictures import Picture, decode, heat, path, picture
-from mer_prep.report.shelf import Shelf
+from mer_prep.face.findings.wording import worded
+from mer_prep.report.preview_cache import read_previews
+from mer_prep.stages.records import Spec
 
 PLOT = (1000, 400)  # units across and down a training curve's plot
 MOST_EPOCHS = 200  # that are drawn
@@ -20,21 +22,21 @@ HEAT_SHARE = 0.55  # of a picture; the rest is the face
 Prediction = dict[str, Any]
 
 
-def write_experiment_report(experiment: str, bundle: str, checks: list[str], output: str) -> None:
-    """`checks` are the orders of the previews that hold the clips' faces."""
+def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], output: str) -> None:
+    """`checks` are the files of the previews that hold the clips' faces."""
     folder = Path(experiment)
     metrics = json.loads((folder / "metrics.json").read_bytes())
     with pq.ParquetFile(folder / "predictions.parquet") as file:
         table = file.read()
     # The heat maps are the first seed's.
     predictions = table.take(np.flatnonzero(table["seed"].to_numpy() == metrics["seeds"][0]["seed"])).to_pylist()
-    checked = Shelf(checks)
+    checked = read_previews(checks)
     for row in predictions:
         row["confidence"] = row[f"p_{row['predicted']}"]
     predictions.sort(key=lambda row: -row["confidence"])
     mistakes = [row for row in predictions if row["predicted"] != row["label"]]
     for row in mistakes:
-        row["findings"] = [kind for kind, *_ in checked[row["clip_id"]]["findings"]]
+        row["findings"] = [worded(finding).kind for finding in checked[row["clip_id"]]["findings"]] if checked else []
     maps = folder / "heatmaps.npz"
     write_page(
         "experiment.html",
@@ -45,7 +47,7 @@ def write_experiment_report(experiment: str, bundle: str, checks: list[str], out
         by_seed={scores["seed"]: scores for scores in metrics["seeds"]},
         mistakes=mistakes,
         curves=_curves(folder / "curves.parquet"),
-        heatmaps=_heatmaps(maps, predictions, metrics["classes"], checked) if maps.exists() else {},
+        heatmaps=_heatmaps(maps, predictions, metrics["classes"], checked) if maps.exists() and checked else {},
     )
 
 
@@ -79,7 +81,7 @@ def _plot(epochs: np.ndarray, losses: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _heatmaps(file: Path, predictions: list[Prediction], classes: list[str], checked: Shelf) -> dict[str, Any]:
+def _heatmaps(file: Path, predictions: list[Prediction], classes: list[str], checked: dict[str, Any]) -> dict[str, Any]:
     """For each class, the mean map on the mean face, and its surest right and wrong predictions."""
     with np.load(file) as stored:
         maps = dict(zip(stored["clip_id"].tolist(), stored["heatmap"], strict=True))

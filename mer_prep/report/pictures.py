@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from mer_prep.face import scheme
-from mer_prep.geometry.affine import pixel_grid
+from mer_prep.flow.drawing import flow_arrows, flow_colours
 
 WIDTH = 176  # pixels of a JPEG
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
 CANVAS = 500  # units across a picture, in which its paths are given as whole numbers
-ARROWS = 12  # across a flow
+SUMMARY_WIDTH = 48  # of the flow that is kept for its class's mean
 # The flow's full colour is the first of these lengths that holds it, so that noise stays pale.
 SCALES = (0.5, 1, 2, 3, 5, 10, 20, 50, 100)
 
@@ -32,6 +32,11 @@ def picture(image: np.ndarray, **paths: Iterable[np.ndarray]) -> Picture:
         "canvas": (CANVAS, round(CANVAS * height / width)),
         "paths": {style: path((line + 0.5) * CANVAS / width for line in lines) for style, lines in paths.items()},
     }
+
+
+def flicking(before: np.ndarray, after: np.ndarray, caption: str) -> Picture:
+    """Motion of a pixel shows only when two pictures take turns."""
+    return picture(after) | {"before": picture(before)["jpeg"], "caption": caption}
 
 
 def decode(shown: Picture) -> np.ndarray:
@@ -64,20 +69,25 @@ def flow_scale(flow: np.ndarray, landmarks: np.ndarray) -> float:
     return next((scale for scale in SCALES if longest <= scale), SCALES[-1])
 
 
-def flow_picture(flow: np.ndarray, landmarks: np.ndarray, scale: float) -> Picture:
-    """Hue is direction, red to the right and on clockwise. Strength is length, from white to full at `scale`."""
-    height, width = flow.shape[:2]
+def flow_picture(flow: np.ndarray, landmarks: np.ndarray, scale: float | None = None) -> Picture:
+    """The colours are full at the length `scale`, which by default suits the skin's motion."""
+    (height, width), scale = flow.shape[:2], scale or flow_scale(flow, landmarks)
     smooth = cv2.resize(flow / np.float32(scale), (WIDTH, max(1, round(WIDTH * height / width))))
-    length, angle = cv2.cartToPolar(*cv2.split(smooth), angleInDegrees=True)
-    colours = cv2.cvtColor(cv2.merge([angle, np.minimum(length, 1), np.ones_like(length)]), cv2.COLOR_HSV2RGB)
-
-    step = WIDTH // ARROWS
-    starts, pulls = (a[step // 2 :: step, step // 2 :: step] @ [1, 1j] for a in (pixel_grid(smooth.shape), smooth))
-    starts, pulls = starts[abs(pulls) > 0.2], pulls[abs(pulls) > 0.2]
-    # A shaft, then the two barbs, as multiples of the arrow.
-    arrows = starts[:, None] + np.outer(
-        step * pulls / np.maximum(abs(pulls), 1), [-0.5, 0.5, 0.2 + 0.2j, 0.5, 0.2 - 0.2j]
-    )
     outline = scheme.strokes((landmarks + 0.5) * WIDTH / width - 0.5)
-    image = cv2.convertScaleAbs(colours, alpha=255)
-    return picture(image, outline=outline, arrows=np.dstack([arrows.real, arrows.imag])) | {"scale": scale}
+    return picture(flow_colours(smooth), outline=outline, arrows=flow_arrows(smooth)) | {"scale": scale}
+
+
+def flow_summary(flow: np.ndarray, landmarks: np.ndarray) -> dict[str, Any]:
+    """A small copy, as JSON can hold it, for the mean of the clip's class."""
+    height, width = flow.shape[:2]
+    size = (SUMMARY_WIDTH, max(1, round(SUMMARY_WIDTH * height / width)))
+    return {
+        "flow": base64.b64encode(cv2.resize(flow, size, interpolation=cv2.INTER_AREA).astype(np.float16)).decode(),
+        "landmarks": ((landmarks + 0.5) * SUMMARY_WIDTH / width - 0.5).astype(float).round(2).tolist(),
+    }
+
+
+def read_summary(summary: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The small flow, in pixels of the full one, and the landmarks on its grid."""
+    flow = np.frombuffer(base64.b64decode(summary["flow"]), np.float16)
+    return flow.reshape(-1, SUMMARY_WIDTH, 2).astype(np.float32), np.array(summary["landmarks"])

@@ -1,76 +1,63 @@
-"""Faces with the eyes level and the head's motion removed."""
+"""Faces with the eyes level and the head's motion removed. Only the head's track is stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from mer_cache._shared.errors import InputError
-from mer_prep.face.crop import place_crop
-from mer_prep.face.findings.recording import blink_findings, cover_findings, turn_findings
-from mer_prep.face.head.motion import Motion, track_head
-from mer_prep.face.head.shape import Head
-from mer_prep.face.head.steadying import steady_faces
-from mer_prep.face.head.tracker import FaceLost
-from mer_prep.geometry.affine import pixel_grid, scale_of, transform
-from mer_prep.stages.base import Context, Item, Record
-from mer_prep.stages.faces import Faces
-from mer_prep.video.frames import Frames
-
-KEPT_BYTES = 200_000_000  # of a clip's frames. A longer clip is decoded twice, to track it and to crop it.
+from mer_prep.datasets.clips import Clip
+from mer_prep.face.detectors import Found
+from mer_prep.stages.base import MAIN, Item, Needs, Record, Size
+from mer_prep.stages.faces import Faces, face_record, raw_frames
+from mer_prep.stages.settings import Grid
 
 
 class Crop(Faces):
-    def __init__(
-        self, context: Context, size: list[int], eye_distance: float, eye_height: float, stabilize: bool, head: str
-    ) -> None:
-        self.shape = (size[0], size[1])
-        self.eyes = (eye_distance, eye_height)
-        self.stabilize, self.solid = stabilize, stabilize and head == "solid"
+    size: Grid = (256, 256)
+    eye_distance: float = Field(0.34, ge=0.1, le=0.8)
+    eye_height: float = Field(0.23, gt=0, lt=1)
+    stabilize: bool = True
+    head: Literal["solid", "flat"] = "solid"
+
+    inputs = {"landmarks": "landmarks"}
+    gives = ("faces", "crop")
+    lazy = True
+
+    def given(self, clip: Clip) -> dict[str, Any]:
+        return {"frames": raw_frames(clip, last=clip.offset)}
+
+    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+        return Needs(quick=True)
+
+    def output_size(self, parent: Size) -> Size:
+        return Size(self.size, each=3 * self.size[0] * self.size[1], stored=50_000)
 
     def compute(self, item: Item) -> Record:
-        landmarks = item.parent["data"][()].astype(float)
-        surface = item.parent["surface"][()] if "surface" in item.parent else None
-        head = Head.solid(landmarks, surface) if self.solid else Head.flat(landmarks)
-        frames = Frames(**item.given["frames"])
-        motion, numbers, kept = self._track(frames, landmarks, head)
+        from mer_prep.face.aligned import track_face
+        from mer_prep.face.head.tracker import FaceLost
 
-        to_source = place_crop(landmarks, self.shape, *self.eyes)
-        points = transform(np.linalg.inv(to_source), landmarks)
-        pixels, again = transform(to_source, pixel_grid(self.shape)), kept or frames
-        steady, poses = steady_faces(again, motion, pixels, scale_of(to_source), points), motion.readable()
-        findings = [
-            *cover_findings(steady.covers, numbers),
-            *blink_findings(list(steady.faces), numbers, points),
-            *turn_findings(poses, numbers),
-        ]
-        return {
-            "data": steady.faces,
-            "frame": np.array(numbers),
-            "head_motion": motion.affine(landmarks),
-            "head_pose": poses,
-            "to_source": to_source[:2],
-            "landmarks": points.astype(np.float32),
-            "visibility": steady.visibility,
-            **{f"head_{name}": value for name, value in vars(motion.head).items()},
-            "facts": {"offset": numbers[-1], "fps": frames.fps, "findings": [*item.findings, *findings]},
-        }
-
-    def _track(self, frames: Frames, landmarks: np.ndarray, head: Head) -> tuple[Motion, list[int], list[np.ndarray]]:
-        """The head's motion, the frames' numbers, and the frames themselves unless they are too many to keep."""
-        numbers: list[int] = []
-        kept: list[np.ndarray] = []
-
-        def reading() -> Iterator[np.ndarray]:
-            for number, frame in zip(frames.numbers, frames, strict=True):
-                numbers.append(number)
-                kept.append(frame)
-                if len(numbers) * frame.nbytes > KEPT_BYTES:
-                    kept.clear()
-                yield frame
-
-        if not self.stabilize:
-            return Motion(head, np.array([np.eye(4) for _ in reading()])), numbers, kept
+        frames, found = self._frames(item), Found(item.parent["data"], item.parent.get("surface"))
         try:
-            return track_head(reading(), landmarks, head), numbers, kept
+            track, findings = track_face(frames, frames.numbers, found, self.head if self.stabilize else None)
         except FaceLost as error:
-            raise InputError(f"at {frames.name(numbers[-1])}, {error}") from error
+            raise InputError(f"at {frames.name(frames.numbers[error.position])}, {error}") from error
+        facts = {"offset": frames.numbers[-1], "fps": frames.fps, "findings": item.facts.get("findings", []) + findings}
+        return {**track, "frame": np.array(frames.numbers), "facts": facts}
+
+    def unfold(self, item: Item, stored: Mapping[str, Any]) -> Iterator[tuple[str, Record]]:
+        from mer_prep.face.aligned import AlignedFaces
+
+        faces = AlignedFaces.cropped(self._frames(item), stored, self.size, self.eye_distance, self.eye_height)
+        grid = {"to_source": faces.to_source[:2], "landmarks": faces.landmarks.astype(np.float32)}
+        yield MAIN, face_record(faces) | grid
+
+    @staticmethod
+    def _frames(item: Item) -> Any:
+        from mer_prep.video.frames import Frames
+
+        # The Python API gives frames that it has opened.
+        frames = item.given["frames"]
+        return Frames(**frames) if isinstance(frames, Mapping) else frames

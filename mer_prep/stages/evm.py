@@ -1,44 +1,58 @@
 """Faces with their motion magnified by the Eulerian method."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
-from mer_prep.magnify.evm import level_gains, magnify, temporal_band
-from mer_prep.stages.base import Context, Item, Record, factor_view
-from mer_prep.stages.faces import Faces
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.clips import Clip
+from mer_prep.stages.base import MAIN, Item, Needs, Record, Size
+from mer_prep.stages.faces import Faces, Steps, read_faces
+from mer_prep.stages.settings import Factor, Magnifying
 
 
-class Evm(Faces):
-    # Each factor would take the room of a whole clip, so the plain faces are kept instead.
-    unfold = f"{__name__}:training_views"
+class Evm(Magnifying, Faces):
+    factor: Factor = 8.0
+    r1: float = Field(0.4, gt=0, le=1)
+    r2: float = Field(0.05, ge=0, lt=1)
+    cutoff: float = Field(16.0, gt=0, le=1024)
+    chroma: float = Field(0.1, ge=0, le=1)
 
-    def __init__(self, context: Context, factor: float, training_factors: list[float], **band: float) -> None:
-        self.factor, self.keeps_plain, self.band = factor, bool(training_factors), band
+    inputs = {"lwm": "faces"}
+    lazy = True
+
+    @model_validator(mode="after")
+    def _band(self) -> Self:
+        if self.r1 <= self.r2:
+            raise InputError("r1 is the faster average, so it must be above r2.")
+        return self
+
+    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+        return Needs(quick=True)
+
+    def output_size(self, parent: Size) -> Size:
+        return parent._replace(views=parent.views * (1 + len(self.training_factors)), stored=500)
 
     def compute(self, item: Item) -> Record:
-        faces = item.parent["data"][()]
-        [magnified] = _magnified(faces, [self.factor], **self.band)
-        record = {"data": magnified, "visibility": item.parent["visibility"][()]}
-        return record | ({"plain": faces} if self.keeps_plain else {})
+        return {}
 
+    def unfold(self, item: Item, stored: Mapping[str, Any]) -> Iterator[tuple[str, Record]]:
+        from mer_prep.magnify.evm import level_gains, magnify, temporal_band
 
-def training_views(
-    record: Mapping[str, Any], factor: float, training_factors: list[float], **band: float
-) -> Iterator[tuple[str, Record]]:
-    if training_factors:
-        clips = _magnified(record["plain"][()], training_factors, **band)
-        for other, faces in zip(training_factors, clips, strict=True):
-            yield factor_view(other), {"data": faces}
+        @cache
+        def filtered() -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+            faces, visibility = read_faces(item.parent)
+            return faces, visibility, temporal_band(faces, self.r1, self.r2)
 
+        def magnified(factor: float, position: int) -> np.ndarray:
+            faces, _, band = filtered()
+            gains = level_gains(faces.shape[1:], factor, self.cutoff)
+            return magnify(faces[position], band[position], gains, self.chroma)
 
-def _magnified(
-    faces: np.ndarray, factors: list[float], r1: float, r2: float, cutoff: float, chroma: float
-) -> Iterator[np.ndarray]:
-    band = temporal_band(faces, r1, r2)
-    for factor in factors:
-        gains, magnified = level_gains(faces.shape[1:], factor, cutoff), np.empty_like(faces)
-        for position, frame in enumerate(faces):
-            magnified[position] = magnify(frame, band[position], gains, chroma)
-        yield magnified
+        for view, factor in zip([MAIN, *self.factor_views()], [self.factor, *self.training_factors], strict=True):
+            faces = Steps(len(item.parent["data"]), partial(magnified, factor))
+            yield view, {"data": faces, "visibility": lambda: filtered()[1]}

@@ -1,36 +1,94 @@
 """Optical flow from onset to apex."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
-import numpy as np
+from pydantic import Field, model_validator
 
-from mer_prep.face.masks import FaceMask
-from mer_prep.flow import Pair, load_estimator
-from mer_prep.stages.base import PAIR, Context, Item, Record, Stage
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.plugins import is_plugin
+from mer_prep.datasets.clips import Clip
+from mer_prep.flow.registry import NETWORKS, check_own_flow, module_of, network_weights
+from mer_prep.stages.base import PAIR, Context, Item, Needs, Record, Size
+from mer_prep.stages.settings import Learned
 
 NETWORK_BATCH = 8
+QUICK = ("subpixel", "dis", "farneback")
 
 
-class Flow(Stage):
-    axes: tuple[str, ...] = ("y", "x", "uv")
+class Flow(Learned):
+    method: str = "subpixel"
+    mask: bool = True
+    own: dict[str, Any] = Field({}, alias="set")  # the settings of a user's method
+
+    inputs = {"apex": "pair"}
+    gives = ("flow",)
+    axes: ClassVar[tuple[str, ...]] = ("y", "x", "uv")
     units = "pixels of this grid, x right, y down"
-    extras: tuple[str, ...] = (*PAIR, "mask")
+    shows_face = False
+    extras = (*PAIR, "mask")
 
-    def __init__(self, context: Context, method: str, mask: bool) -> None:
-        self.estimate, self.masking = load_estimator(method, next(iter(context.weights), None), context.device), mask
-        self.batch_size = NETWORK_BATCH if context.weights else 1
+    @model_validator(mode="before")
+    @classmethod
+    def _own_settings(cls, values: Any) -> Any:
+        """A user's method takes every key that the stage does not know."""
+        if not is_plugin(str(values.get("method"))) or not isinstance(values.get("set", {}), dict):
+            return values
+        keys = {field.alias or name for name, field in cls.model_fields.items()}
+        own = {key: value for key, value in values.items() if key not in keys}
+        return {key: values[key] for key in values.keys() & keys} | {"set": own | values.get("set", {})}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        module = module_of(self.method)
+        if is_plugin(self.method):
+            check_own_flow(self.method, [*self.own, *self.files(), *["checkpoint"] * bool(self.checkpoint)])
+        elif self.own:
+            raise InputError(f"{self.method} has no settings of its own. Remove `set`.")
+        elif module != NETWORKS and (self.checkpoint or self.weights):
+            raise InputError(f"{self.method} has no weights. Remove `checkpoint` and `weights`.")
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        settings = super().settings()
+        del settings["own"]
+        return settings | ({"set": own} if (own := self._arguments()) else {})
+
+    def _arguments(self) -> dict[str, Any]:
+        named = {"checkpoint": self.checkpoint} if self.checkpoint and is_plugin(self.method) else {}
+        return self.model_dump(mode="json", include={"own"})["own"] | named
+
+    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+        module, own = module_of(self.method), self.own_weights(folder)
+        if module == NETWORKS:
+            return Needs([module], [own or network_weights(self.method, self.checkpoint, folder)])
+        return Needs([module], [own] if own else [], quick=self.method in QUICK)
+
+    def output_size(self, parent: Size) -> Size:
+        return Size(parent.grid, parent.views, each=9 * parent.grid[0] * parent.grid[1])
+
+    def setup(self, context: Context) -> None:
+        from mer_prep.flow.estimator import load_estimator
+
+        weights = next(iter(context.weights), None)
+        self._estimate = load_estimator(self.method, weights, context.device, self._arguments())
+
+    def batch_size(self) -> int:
+        return NETWORK_BATCH if module_of(self.method) == NETWORKS else 1
 
     def compute_batch(self, items: list[Item]) -> list[Record]:
-        records = [item.parent for item in items]
-        pairs = [(record["onset_face"][()], record["apex_face"][()]) for record in records]
-        masks = [
-            FaceMask.of(onset.shape, record["landmarks"][()]).where_seen(record["visibility"][()])
-            for (onset, _), record in zip(pairs, records, strict=True)
-        ]
-        return [{"data": f, "mask": m.weights > 0} for f, m in zip(self.flows(pairs, masks), masks, strict=True)]
+        from mer_prep.face.masks import FaceMask
+        from mer_prep.flow.estimator import face_flows
 
-    def flows(self, pairs: Sequence[tuple[np.ndarray, np.ndarray]], masks: Sequence[FaceMask]) -> list[np.ndarray]:
-        if not self.masking:
-            return self.estimate([Pair(*pair) for pair in pairs])
-        flows = self.estimate([Pair(*pair, mask.evidence) for pair, mask in zip(pairs, masks, strict=True)])
-        return [flow * mask.weights[..., None] for flow, mask in zip(flows, masks, strict=True)]
+        records = [item.parent for item in items]
+        pairs = [(record["onset_face"], record["apex_face"]) for record in records]
+        masks = [FaceMask.of(r["onset_face"].shape, r["landmarks"]).where_seen(r["visibility"]) for r in records]
+        flows = face_flows(self._estimate, pairs, masks if self.mask else None)
+        return [{"data": flow, "mask": mask.weights > 0} for flow, mask in zip(flows, masks, strict=True)]
+
+    def preview(self, record: Mapping[str, Any]) -> Any:
+        from mer_prep.report.pictures import flow_picture, flow_summary
+
+        flow, landmarks = record["data"], record["landmarks"]
+        return flow_picture(flow, landmarks) | {"summary": flow_summary(flow, landmarks)}

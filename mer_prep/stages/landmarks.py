@@ -1,39 +1,70 @@
 """The face's landmarks in the onset frame."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pydantic import field_validator
 
-from mer_cache._shared.errors import InputError
-from mer_prep.face.detectors import METHODS, Found
-from mer_prep.face.detectors.files import read_landmarks
-from mer_prep.face.detectors.plausible import check_landmarks
-from mer_prep.face.findings.landmarks import landmark_findings
-from mer_prep.stages.base import Context, Item, Record, Stage
-from mer_prep.video.frames import Frames
+from mer_cache._shared.errors import InputError, check_choice
+from mer_prep.datasets.clips import Clip
+from mer_prep.face.detectors import Found
+from mer_prep.face.detectors.registry import METHODS
+from mer_prep.stages.base import Context, Item, Needs, Record, Size, Stage
+from mer_prep.stages.faces import raw_frames
 
 
 class Landmarks(Stage):
+    method: str = "mesh"
+
+    gives = ("landmarks",)
     axes = ("landmark", "xy")
     units = "pixels of the onset frame"
+    shows_face = False
     extras = ("source",)
 
-    def __init__(self, context: Context, method: str) -> None:
-        self.method = method
-        # The plan gives no weights when every clip brings its own landmarks.
+    @field_validator("method")
+    @classmethod
+    def _known(cls, method: str) -> str:
+        check_choice("landmark method", method, METHODS)
+        return method
+
+    def given(self, clip: Clip) -> dict[str, Any]:
+        brought = None
+        if clip.landmarks:
+            span = None if clip.offset is None else clip.offset - (clip.onset or 0) + 1
+            brought = {"path": clip.landmarks, "position": clip.position, "length": len(clip.files or ()) or span}
+        return {"frames": raw_frames(clip, last=clip.onset), "landmarks": brought, "face": clip.face}
+
+    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+        if all(clip.landmarks for clip in clips):
+            return Needs(quick=True)
+        method = METHODS[self.method]
+        return Needs([method.module], method.weights(folder), method.environment, quick=True)
+
+    def output_size(self, parent: Size) -> Size:
+        return Size(each=600, stored=16_000)
+
+    def setup(self, context: Context) -> None:
+        # There are no weights when every clip brings its own landmarks.
         if context.weights:
-            self.detect = import_module(METHODS[method].module).load(context.weights, context.device)
+            self._detect = import_module(METHODS[self.method].module).load(context.weights, context.device)
 
     def compute(self, item: Item) -> Record:
+        from mer_prep.face.detectors.files import read_landmarks
+        from mer_prep.face.detectors.plausible import check_landmarks
+        from mer_prep.face.findings.landmarks import landmark_findings
+        from mer_prep.video.frames import Frames
+
         frames = Frames(**item.given["frames"])
-        [number], [frame] = frames.numbers, frames
-        where = frames.name(number)
+        frame, where = frames[0], frames.name(frames.numbers[0])
         if brought := item.given["landmarks"]:
             found = Found(read_landmarks(Path(brought["path"]), brought["position"], brought["length"]))
             where = f"{brought['path']}, for {where}"
         try:
-            found = found if brought else self.detect(frame, item.given["face"])
+            found = found if brought else self._detect(frame, item.given["face"])
             check_landmarks(found.points, frame.shape)
         except InputError as error:
             raise InputError(f"in {where}, {error}") from error

@@ -1,47 +1,55 @@
 """Faces registered to the template. They are sampled from the raw frames, since the warp reaches beyond the crop."""
 
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pydantic import Field
 
-from mer_prep.face.head.motion import Motion
-from mer_prep.face.head.shape import Head
-from mer_prep.face.head.steadying import steady_faces
-from mer_prep.face.scheme import eye_centres, eye_distance
-from mer_prep.face.template import TEMPLATE
-from mer_prep.face.track_landmarks import follow
-from mer_prep.geometry.affine import scale_of, transform
-from mer_prep.geometry.lwm import LocalWeightedMean
-from mer_prep.stages.base import Context, Item, Record
-from mer_prep.stages.faces import Faces
-from mer_prep.video.frames import Frames
+from mer_prep.datasets.clips import Clip
+from mer_prep.geometry.affine import transform
+from mer_prep.stages.base import MAIN, Item, Needs, Record, Size
+from mer_prep.stages.faces import Faces, face_record
 
 
 class Lwm(Faces):
-    def __init__(self, context: Context, neighbours: int, per_frame: bool) -> None:
-        self.neighbours, self.per_frame = neighbours, per_frame
+    neighbours: int = Field(12, ge=6, le=68)
+    per_frame: bool = False
+
+    inputs = {"faces": "crop"}
+    lazy = True
+
+    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+        return Needs(quick=not self.per_frame)
+
+    def output_size(self, parent: Size) -> Size:
+        return parent._replace(stored=5_000)
 
     def compute(self, item: Item) -> Record:
-        crop = item.parent
-        faces, landmarks, to_source = crop["data"], crop["landmarks"][()].astype(float), crop["to_source"][()]
-        head = Head(*(crop[f"head_{field.name}"][()] for field in fields(Head)))
-        motion = Motion.from_readable(head, crop["head_pose"][()])
-        template = TEMPLATE * eye_distance(landmarks) + np.mean(eye_centres(landmarks), axis=0)
-        warp = LocalWeightedMean(template, landmarks, self.neighbours)
-        pixels = transform(to_source, warp.of_pixels(faces.shape[1:]))
+        """The landmarks that the template is mapped to: the onset's, or those of each frame."""
+        from mer_prep.face.track_landmarks import follow
 
-        def refitted() -> Iterator[np.ndarray]:
-            yield pixels
-            for position in range(1, len(faces)):
-                moved = LocalWeightedMean(template, follow(landmarks, faces[0], faces[position]), self.neighbours)
-                yield transform(to_source, moved.of_pixels(faces.shape[1:]))
+        faces, landmarks = item.parent["data"], item.parent["landmarks"].astype(float)
+        first = faces[0] if self.per_frame else None
+        later = [] if first is None else [follow(landmarks, first, faces[p]) for p in range(1, len(faces))]
+        return {"targets": np.array([landmarks, *later])}
 
-        frames, points = Frames(**item.given["frames"]), warp.invert(landmarks, template)
-        steady = steady_faces(frames, motion, refitted() if self.per_frame else pixels, scale_of(to_source), points)
-        return {
-            "data": steady.faces,
-            "visibility": steady.visibility,
-            "to_source": to_source @ warp.affine,
-            "landmarks": points.astype(np.float32),
-        }
+    def unfold(self, item: Item, stored: Mapping[str, Any]) -> Iterator[tuple[str, Record]]:
+        from mer_prep.face.aligned import AlignedFaces
+        from mer_prep.face.scheme import eye_centres, eye_distance
+        from mer_prep.face.template import TEMPLATE
+        from mer_prep.geometry.lwm import LocalWeightedMean
+
+        crop, targets = item.parent["aligned"], stored["targets"]
+        template = TEMPLATE * eye_distance(targets[0]) + np.mean(eye_centres(targets[0]), axis=0)
+
+        def pixels(position: int) -> np.ndarray:
+            warp = LocalWeightedMean(template, targets[position], self.neighbours)
+            return transform(crop.to_source, warp.of_pixels(crop.size))
+
+        warp = LocalWeightedMean(template, targets[0], self.neighbours)
+        points, places = warp.invert(targets[0], template), pixels if self.per_frame else pixels(0)
+        faces = AlignedFaces(crop.frames, crop.track, crop.size, crop.to_source, points, places)
+        grid = {"to_source": crop.to_source[:2] @ warp.affine, "landmarks": points.astype(np.float32)}
+        yield MAIN, face_record(faces) | grid

@@ -1,25 +1,38 @@
 """How alike onset and apex are around each landmark, by which Graph-TCN chose its regions."""
 
-import cv2
-import numpy as np
+from collections.abc import Sequence
+from pathlib import Path
 
-from mer_prep.stages.base import PAIR, Context, Item, Record, Stage
+import numpy as np
+from pydantic import Field
+
+from mer_prep.datasets.clips import Clip
+from mer_prep.stages.base import PAIR, Item, Needs, Record, Size, Stage
 
 
 class Regions(Stage):
+    window: int = Field(64, ge=4, le=256)
+
+    inputs = {"apex": "pair"}
+    gives = ("regions",)
     axes = ("landmark",)
     units = "Pearson correlation of onset and apex"
+    shows_face = False
     extras = PAIR
 
-    def __init__(self, context: Context, window: int) -> None:
-        self.size = (window, window)
+    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+        return Needs(quick=True)
+
+    def output_size(self, parent: Size) -> Size:
+        return Size(views=parent.views, each=1_000, stored=5_000)
 
     def compute(self, item: Item) -> Record:
-        greys = [cv2.cvtColor(item.parent[name][()], cv2.COLOR_RGB2GRAY) for name in ("onset_face", "apex_face")]
-        centres = np.rint(item.parent["landmarks"][()]) - (1 - self.size[0] % 2) / 2  # on whole pixels
-        windows = np.array(
-            [[cv2.getRectSubPix(g, self.size, c.tolist()).ravel() for c in centres] for g in greys], float
-        )
+        import cv2
+
+        greys = [cv2.cvtColor(item.parent[name], cv2.COLOR_RGB2GRAY) for name in ("onset_face", "apex_face")]
+        centres = np.rint(item.parent["landmarks"]) - (1 - self.window % 2) / 2  # on whole pixels
+        size = (self.window, self.window)
+        windows = np.array([[cv2.getRectSubPix(g, size, c.tolist()).ravel() for c in centres] for g in greys], float)
         before, after = windows - windows.mean(axis=2, keepdims=True)
         spread = np.linalg.norm(before, axis=1) * np.linalg.norm(after, axis=1)
         # A blank window shows no change.

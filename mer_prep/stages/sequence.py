@@ -1,37 +1,65 @@
 """Optical flow through a clip that is interpolated to a fixed number of frames."""
 
+from collections import abc
+from pathlib import Path
+from typing import Any, Literal
+
 import numpy as np
 
-from mer_prep.face.masks import FaceMask
+from mer_prep.datasets.clips import Clip
 from mer_prep.geometry.affine import window
-from mer_prep.geometry.resample import resample
-from mer_prep.stages.base import GRID, Context, Item, Record, Stage, regridded
+from mer_prep.stages.base import GRID, Item, Needs, Record, Size
+from mer_prep.stages.faces import read_faces, regridded
 from mer_prep.stages.flow import NETWORK_BATCH, Flow
-from mer_prep.video.timeline import retime
+from mer_prep.stages.settings import FrameCount, Grid
 
 
-class Sequence(Stage):
+class Sequence(Flow):
+    frames: FrameCount = 20
+    size: Grid = (192, 192)
+    reference: Literal["previous", "onset"] = "previous"
+
+    inputs = {"faces": "faces"}
+    gives = ("sequence",)
     axes = ("step", *Flow.axes)
-    units = Flow.units
     extras = (*GRID, "mask")
 
-    def __init__(self, context: Context, method: str, mask: bool, frames: int, size: list[int], reference: str) -> None:
-        self.flow = Flow(context, method, mask)
-        self.count, self.shape, self.from_onset = frames, (size[0], size[1]), reference == "onset"
+    def needs(self, clips: abc.Sequence[Clip], folder: Path) -> Needs:
+        return super().needs(clips, folder)._replace(quick=False)
+
+    def output_size(self, parent: Size) -> Size:
+        return Size(self.size, parent.views, each=9 * (self.frames - 1) * self.size[0] * self.size[1])
+
+    def batch_size(self) -> int:
+        return 1
+
+    def compute_batch(self, items: list[Item]) -> list[Record]:
+        return [self.compute(item) for item in items]
 
     def compute(self, item: Item) -> Record:
-        faces, visibility = item.parent["data"], item.parent["visibility"][()]
-        to_old = window(np.zeros(2), np.array(faces.shape[2:0:-1]), self.shape)
-        grid = regridded(item.parent, to_old)
-        frames = [resample(frame, to_old, self.shape) for frame in retime(faces, self.count)]
-        # A blended frame shows what both of its neighbours show.
-        times = np.linspace(0, len(faces) - 1, self.count)
-        seen = np.minimum(visibility[np.floor(times).astype(int)], visibility[np.ceil(times).astype(int)])
-        on_face = FaceMask.of(self.shape, grid["landmarks"])
+        from mer_prep.face.masks import FaceMask
+        from mer_prep.flow.estimator import face_flows
+        from mer_prep.geometry.resample import resample
+        from mer_prep.video.timeline import blends
 
-        steps = [(0 if self.from_onset else step - 1, step) for step in range(1, self.count)]
+        # Only the neighbours of each time are made. A blended frame shows what both of them show.
+        times = np.linspace(0, len(item.parent["data"]) - 1, self.frames)
+        positions, (before, after) = np.unique([np.floor(times), np.ceil(times)], return_inverse=True)
+        faces, visibility = read_faces(item.parent, positions.astype(int).tolist())
+        to_old = window(np.zeros(2), np.array(faces.shape[2:0:-1]), self.size)
+        frames = [resample(frame, to_old, self.size) for frame in blends(faces, before + times % 1)]
+        seen, grid = np.minimum(visibility[before], visibility[after]), regridded(item.parent, to_old)
+        on_face = FaceMask.of(self.size, grid["landmarks"])
+
+        steps = [(0 if self.reference == "onset" else step - 1, step) for step in range(1, self.frames)]
         pairs = [(frames[start], frames[end]) for start, end in steps]
         masks = [on_face.where_seen(np.minimum(seen[start], seen[end])) for start, end in steps]
         batches = (slice(start, start + NETWORK_BATCH) for start in range(0, len(pairs), NETWORK_BATCH))
-        flows = np.concatenate([self.flow.flows(pairs[batch], masks[batch]) for batch in batches])
-        return {"data": flows, "mask": np.array([mask.weights > 0 for mask in masks])} | grid
+        flows = [face_flows(self._estimate, pairs[batch], masks[batch] if self.mask else None) for batch in batches]
+        return {"data": np.concatenate(flows), "mask": np.array([mask.weights > 0 for mask in masks])} | grid
+
+    def preview(self, record: abc.Mapping[str, Any]) -> Any:
+        from mer_prep.report.pictures import flow_picture
+
+        step = int(np.abs(record["data"]).sum(axis=(1, 2, 3)).argmax())
+        return flow_picture(record["data"][step], record["landmarks"]) | {"caption": f"step {step + 1}"}

@@ -1,35 +1,57 @@
 """STRCN-A's input: a small clip of fixed length, and a map of where it changes."""
 
-import cv2
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from mer_prep.geometry.affine import window
-from mer_prep.stages.base import GRID, Context, Item, Record, Stage, regridded
-from mer_prep.stages.faces import Faces
-from mer_prep.video.timeline import retime, subset
+from mer_prep.stages.base import GRID, Item, Record, Size, Stage
+from mer_prep.stages.faces import Faces, regridded
+from mer_prep.stages.settings import FrameCount, Grid, Shares
 
 
 class Volume(Stage):
+    frames: FrameCount = 30
+    size: Grid = (64, 48)
+    training_subsets: Shares = []
+
+    inputs = {"evm": "faces"}
+    gives = ("volume",)
     axes = ("step", "y", "x", "rgb")
     units = Faces.units
     extras = (*GRID, "difference")
 
-    def __init__(self, context: Context, frames: int, size: list[int], training_subsets: list[float]) -> None:
-        self.count, self.shape, self.subsets = frames, (size[0], size[1]), training_subsets
+    def output_size(self, parent: Size) -> Size:
+        views = parent.views * (1 + len(self.training_subsets))
+        return Size(self.size, views, each=(3 * self.frames + 4) * self.size[0] * self.size[1])
 
     def compute(self, item: Item) -> Record:
+        import cv2
+
+        from mer_prep.video.timeline import subset
+
         faces = item.parent["data"]
-        small = np.array(
-            [cv2.resize(f.astype(np.float32), self.shape[::-1], interpolation=cv2.INTER_AREA) for f in faces]
-        )
-        views = {f"keep={share:g}": self._volume(small[subset(len(small), share, item.name)]) for share in self.subsets}
-        to_old = window(np.zeros(2), np.array(faces.shape[2:0:-1]), self.shape)
+        small = np.array([cv2.resize(f.astype(np.float32), self.size[::-1], interpolation=cv2.INTER_AREA) for f in faces])
+        kept = {f"keep={share:g}": subset(len(small), share, item.name) for share in self.training_subsets}
+        views = {name: self._volume(small[positions]) for name, positions in kept.items()}
+        to_old = window(np.zeros(2), np.array(faces.shape[2:0:-1]), self.size)
         return self._volume(small) | regridded(item.parent, to_old) | {"views": views}
 
     def _volume(self, frames: np.ndarray) -> Record:
+        import cv2
+
+        from mer_prep.video.timeline import retime
+
         greys = np.array([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames])
         difference = np.abs(greys - greys[0]).sum(axis=0)
         return {
-            "data": np.rint(list(retime(frames, self.count))).astype(np.uint8),
+            "data": np.rint(list(retime(frames, self.frames))).astype(np.uint8),
             "difference": difference / (difference.max() or np.float32(1)),
         }
+
+    def preview(self, record: Mapping[str, Any]) -> Any:
+        from mer_prep.face.scheme import strokes
+        from mer_prep.report.pictures import heat, picture
+
+        return picture(heat(record["difference"]), lines=strokes(record["landmarks"])) | {"caption": "difference"}

@@ -9,7 +9,7 @@ retries: 1
 
 keep-going: true
 rerun-incomplete: true
-rerun-triggers: [mtime, software-env]
+rerun-triggers: [mtime]
 scheduler: greedy
 
 # A subject takes seconds, so eight subjects of one feature share an allocation.

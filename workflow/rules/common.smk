@@ -1,25 +1,19 @@
-from mer_prep.config.features import STAGES
-from mer_prep.pipeline.experiments import Trainer
-from mer_prep.pipeline.wiring import Pipeline
-from mer_train.catalog import METHODS, find_method, method_sources
-from mer_train.request import check_request
+import mer_train.workflow
+from mer_prep.pipeline.snakemake_adapter import Pipeline
 
-
-def trainer(asked):
-    request = check_request(asked.method, asked.feature, asked.task, asked.protocol, asked.seeds, asked.set)
-    method = find_method(request.method)
-    environment = "torch" if method.network else "light"
-    identity = [vars(request), method_sources(request.method)]
-    pretrained = request.method in METHODS and request.settings.get("init") == "imagenet"
-    downloads = ("mer_train.resnet:provide",) if pretrained else ()
-    return Trainer("mer_train.cli:main", ["mer_train.experiment", method.module], environment, identity, downloads)
-
-
-pipeline = Pipeline(workflow, config, trainer)
+# The data flow. Each rule's inputs are named after the rules that make them, and a dry run lists them.
+#
+#   weights, synthesize -> one rule for each stage -+-> bundle -+-> experiment -> experiment_report
+#                                                   |           +-> bundle_report
+#                                                   +-> preview -> both reports
+#
+# The config says which stage follows which. `pipeline` looks that up, and knows which jobs are due.
+pipeline = Pipeline(workflow, config, mer_train.workflow)
+RUN = "{params.command} {output:q} {log:q} >{log:q} 2>&1"
 
 
 wildcard_constraints:
-    dataset=pipeline.names("datasets"),
-    bundle=pipeline.names("bundles"),
-    experiment=pipeline.names("experiments"),
+    dataset=r"\w[\w.-]*",
+    feature=r"\w[\w.-]*",
     subject=r"[\w.-]+",
+    name=r"[\w.-]+",

@@ -1,27 +1,28 @@
-for position, stage in enumerate(STAGES):
+# A path in the store has the digest of all that the file depends on: its settings, code, raw files and inputs.
+for position, stage in enumerate([*pipeline.stages, "preview"]):
+    computing = pipeline.wire(f"results/.store/{stage}/{{digest}}/{{subject}}.h5")
+
 
     rule:
-        """Compute one feature for one subject."""
+        """Compute one feature, or its pictures for reports, for a batch of subjects. The output is the last one's."""
         name:
             stage
         input:
-            pipeline.feature.inputs,
+            unpack(computing.inputs),
         output:
-            "results/{dataset}/{feature}/{subject}.h5",
+            computing.output,
         log:
-            "results/logs/{dataset}/{feature}/{subject}.log",
+            f"results/logs/{stage}/{{subject}}/{{digest}}.log",
         benchmark:
-            "results/benchmarks/{dataset}/{feature}/{subject}.tsv"
-        wildcard_constraints:
-            feature=pipeline.names("features", stage=stage),
-        # Earlier stages first: bad clips are found early, and a loaded network finds many subjects ready.
-        priority: len(STAGES) - position
+            f"results/benchmarks/{stage}/{{subject}}/{{digest}}.tsv"
+        # Earlier stages first, so that bad clips are found early.
+        priority: len(pipeline.stages) - position
         conda:
-            pipeline.feature.environment
-        threads: pipeline.feature.threads
+            computing.environment
+        threads: computing.threads
         resources:
-            gpu=pipeline.feature.gpus,
+            gpu=computing.gpus,
         params:
-            command=pipeline.feature.command,
+            command=computing.command,
         shell:
-            "{params.command} >{log:q} 2>&1"
+            RUN

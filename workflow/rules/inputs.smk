@@ -1,41 +1,50 @@
+filming = pipeline.wire("results/.state/{dataset}/raw/{subject}.done")
+
+
 rule synthesize:
-    """Film one synthetic subject."""
+    """Film one synthetic subject, into results/{dataset}/raw/{subject}."""
     input:
-        pipeline.synthesis.inputs,
+        unpack(filming.inputs),
     output:
-        directory("results/{dataset}/raw/{subject}"),
+        filming.output,
     log:
         "results/logs/{dataset}/raw/{subject}.log",
     benchmark:
         "results/benchmarks/{dataset}/raw/{subject}.tsv"
-    wildcard_constraints:
-        dataset=pipeline.names("datasets", reader="synthetic"),
-    priority: len(STAGES) + 1
     conda:
-        pipeline.synthesis.environment
+        filming.environment
+    threads: filming.threads
+    resources:
+        gpu=filming.gpus,
     params:
-        command=pipeline.synthesis.command,
+        command=filming.command,
     shell:
-        "{params.command} >{log:q} 2>&1"
+        RUN
+
+
+fetching = pipeline.wire("results/.state/weights/{name}.done")
 
 
 rule weights:
-    """Find or download one file of weights, and hash it. The file is no output, which Snakemake could delete."""
+    """Download one file of weights. The file is no output, which Snakemake could delete."""
     input:
-        pipeline.weights.inputs,
+        unpack(fetching.inputs),
     output:
-        "results/weights/{weights}.json",
+        fetching.output,
     log:
-        "results/logs/weights/{weights}.log",
+        "results/logs/weights/{name}.log",
     benchmark:
-        "results/benchmarks/weights/{weights}.tsv"
+        "results/benchmarks/weights/{name}.tsv"
     localrule: True
     conda:
-        pipeline.weights.environment
+        fetching.environment
+    threads: fetching.threads
+    resources:
+        gpu=fetching.gpus,
     params:
-        command=pipeline.weights.command,
+        command=fetching.command,
     shell:
-        "{params.command} >{log:q} 2>&1"
+        RUN
 
 
 rule fetch:

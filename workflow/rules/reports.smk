@@ -1,47 +1,49 @@
 report: "../report/workflow.rst"
 
 
+bundle_page = pipeline.wire("results/.state/reports/bundles/{name}.html")
+
+
 rule bundle_report:
-    """Show a bundle's clips on one HTML page."""
+    """Show the clips on results/reports/bundles/{name}.html, from the `bundle` and its `previews`."""
     input:
-        pipeline.bundle_report.inputs,
+        unpack(bundle_page.inputs),
     output:
-        report(
-            "results/reports/bundles/{bundle}.html",
-            caption="../report/bundle.rst",
-            category="Bundles",
-            labels={"bundle": "{bundle}"},
-        ),
+        report(bundle_page.output, caption="../report/bundle.rst", category="Bundles", labels={"bundle": "{name}"}),
     log:
-        "results/logs/reports/bundles/{bundle}.log",
+        "results/logs/reports/bundles/{name}.log",
     benchmark:
-        "results/benchmarks/reports/bundles/{bundle}.tsv"
+        "results/benchmarks/reports/bundles/{name}.tsv"
     conda:
-        pipeline.bundle_report.environment
+        bundle_page.environment
+    threads: bundle_page.threads
+    resources:
+        gpu=bundle_page.gpus,
     params:
-        command=pipeline.bundle_report.command,
+        command=bundle_page.command,
     shell:
-        "{params.command} >{log:q} 2>&1"
+        RUN
+
+
+experiment_page = pipeline.wire("results/.state/reports/experiments/{name}.html")
 
 
 rule experiment_report:
-    """Show an experiment's results on one HTML page."""
+    """Show the scores on results/reports/experiments/{name}.html, from the `experiment` and its `previews`."""
     input:
-        pipeline.experiment_report.inputs,
+        unpack(experiment_page.inputs),
     output:
-        report(
-            "results/reports/experiments/{experiment}.html",
-            caption="../report/experiment.rst",
-            category="Experiments",
-            labels={"experiment": "{experiment}"},
-        ),
+        report(experiment_page.output, caption="../report/experiment.rst", category="Experiments", labels={"experiment": "{name}"}),
     log:
-        "results/logs/reports/experiments/{experiment}.log",
+        "results/logs/reports/experiments/{name}.log",
     benchmark:
-        "results/benchmarks/reports/experiments/{experiment}.tsv"
+        "results/benchmarks/reports/experiments/{name}.tsv"
     conda:
-        pipeline.experiment_report.environment
+        experiment_page.environment
+    threads: experiment_page.threads
+    resources:
+        gpu=experiment_page.gpus,
     params:
-        command=pipeline.experiment_report.command,
+        command=experiment_page.command,
     shell:
-        "{params.command} >{log:q} 2>&1"
+        RUN

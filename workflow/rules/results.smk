@@ -1,37 +1,84 @@
+# Snakemake deletes an output before it runs the job. So each job here replaces its result itself, once the new one is
+# whole, and its output only marks that this was done.
+bundling = pipeline.wire("results/.state/bundles/{name}.done")
+
+
 rule bundle:
-    """Gather features into a bundle."""
+    """Gather `features` into results/bundles/{name}."""
     input:
-        pipeline.bundle.inputs,
+        unpack(bundling.inputs),
     output:
-        directory("results/bundles/{bundle}"),
+        bundling.output,
     log:
-        "results/logs/bundles/{bundle}.log",
+        "results/logs/bundles/{name}.log",
     benchmark:
-        "results/benchmarks/bundles/{bundle}.tsv"
+        "results/benchmarks/bundles/{name}.tsv"
     conda:
-        pipeline.bundle.environment
+        bundling.environment
+    threads: bundling.threads
+    resources:
+        gpu=bundling.gpus,
     params:
-        command=pipeline.bundle.command,
+        command=bundling.command,
     shell:
-        "{params.command} >{log:q} 2>&1"
+        RUN
+
+
+training = pipeline.wire("results/.state/experiments/{name}.done")
 
 
 rule experiment:
-    """Run mer-train loso on a bundle."""
+    """Run mer-train loso on a `bundle`, into results/experiments/{name}."""
     input:
-        pipeline.experiment.inputs,
+        unpack(training.inputs),
     output:
-        directory("results/experiments/{experiment}"),
+        training.output,
     log:
-        "results/logs/experiments/{experiment}.log",
+        "results/logs/experiments/{name}.log",
     benchmark:
-        "results/benchmarks/experiments/{experiment}.tsv"
+        "results/benchmarks/experiments/{name}.tsv"
     conda:
-        pipeline.experiment.environment
-    threads: pipeline.experiment.threads
+        training.environment
+    threads: training.threads
     resources:
-        gpu=pipeline.experiment.gpus,
+        gpu=training.gpus,
     params:
-        command=pipeline.experiment.command,
+        command=training.command,
     shell:
-        "{params.command} >{log:q} 2>&1"
+        RUN
+
+
+copying = pipeline.wire("results/.state/{dataset}/{feature}/{subject}.h5.done")
+
+
+rule working_file:
+    """Copy one `feature` of one subject out of the store, to results/{dataset}/{feature}/{subject}.h5."""
+    input:
+        unpack(copying.inputs),
+    output:
+        copying.output,
+    log:
+        "results/logs/{dataset}/{feature}/{subject}.h5.log",
+    benchmark:
+        "results/benchmarks/{dataset}/{feature}/{subject}.h5.tsv"
+    localrule: True
+    conda:
+        copying.environment
+    threads: copying.threads
+    resources:
+        gpu=copying.gpus,
+    params:
+        command=copying.command,
+    shell:
+        RUN
+
+
+for path, result in pipeline.requested.items():
+
+    rule:
+        """Let a result be asked for by its path."""
+        name:
+            path
+        input:
+            result.output,
+        localrule: True

@@ -6,9 +6,8 @@ from typing import Any
 
 import yaml
 
-from mer_prep.config import Config
 from mer_prep.config.load import lineage
-from mer_prep.config.models import Dataset, OnDisk
+from mer_prep.config.schema import Config, Dataset, OnDisk
 from mer_prep.datasets.clips import Clip
 
 HEADING = (
@@ -19,10 +18,11 @@ HEADING = (
 def rebuilding_config(config: Config, name: str, clips: Mapping[str, list[Clip]]) -> str:
     """`clips` are those of each dataset."""
     bundle, features = config.bundles[name], {}
-    for feature in (step for last in bundle.features for step in lineage(config, last)):
-        features[feature] = config.features[feature].model_dump(mode="json", by_alias=True, exclude_none=True)
-        if own := features[feature].get("weights"):
-            features[feature]["weights"] = Path(own).name
+    for feature in lineage(config, *bundle.features):
+        stage = config.features[feature]
+        stated = stage.model_dump(mode="json", by_alias=True) | {key: file.name for key, file in stage.files().items()}
+        unset = {f.alias or key for key, f in type(stage).model_fields.items() if f.default in (None, {})}
+        features[feature] = {key: value for key, value in stated.items() if key not in unset or value not in (None, {})}
     values = {
         "datasets": {key: _dataset(key, config.datasets[key], clips[key]) for key in bundle.datasets},
         "features": features,

@@ -1,23 +1,15 @@
-"""Read the datasets of a configuration, and say what was found."""
+"""Say what a reader has found."""
 
 import os
 from collections import Counter
 
 from mer_cache._shared.errors import InputError
-from mer_prep.config import Config
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.datasets.readers import RELEASES
 
 
-def read_clips(config: Config, name: str) -> list[Clip]:
-    try:
-        return config.datasets[name].read(name)
-    except (InputError, OSError) as error:
-        raise InputError(f"datasets.{name}: {error}") from error
-
-
-def summary(name: str, clips: list[Clip]) -> list[str]:
+def overview(name: str, clips: list[Clip]) -> list[str]:
     usable = [clip for clip in clips if clip.usable]
     labels = Counter(clip.label or "(no label)" for clip in usable)
     estimated = sum(clip.apex is None for clip in usable)

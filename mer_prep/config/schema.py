@@ -1,12 +1,11 @@
-"""Every key of the configuration, with its type and default. Features and experiments have their own files."""
+"""Every key of the configuration, with its type and default. A feature's settings are in its stage's file."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
-from mer_prep.config.experiments import Experiment
-from mer_prep.config.features import Feature
+from mer_prep.stages.base import Stage
 from mer_prep.config.section import Section
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
 from mer_prep.datasets.readers import READERS, mark_excluded, read_dataset, synthetic
@@ -71,9 +70,19 @@ class Bundle(Section):
     features: list[str] = Field(min_length=1)
 
 
+class Experiment(Section):
+    bundle: str
+    method: str
+    feature: str
+    task: str | None = None
+    protocol: str = "loso"
+    seeds: int = Field(1, ge=1)
+    set: dict[str, Any] = {}
+
+
 class Config(Section):
     datasets: dict[str, Dataset]
-    features: dict[str, Feature]
+    features: dict[str, Stage]
     bundles: dict[str, Bundle]
     experiments: dict[str, Experiment]
     targets: list[str]

@@ -1,0 +1,35 @@
+"""`mer-prep check`: what a config's datasets hold, and how much disk space its run takes."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from mer_prep.config.files import read_yaml
+from mer_prep.config.load import load_config
+from mer_prep.datasets.overview import overview, problems
+from mer_prep.pipeline.disk_space import estimate, size_text
+from mer_prep.pipeline.paths import RESULTS
+from mer_prep.pipeline.plan import Plan
+
+
+def check(configfile: Path | None, out: Path | None) -> None:
+    user = read_yaml(configfile) if configfile else {}
+    plan, clips = Plan(load_config(user)), []
+    for name in map(str, user.get("datasets") or plan.config.datasets):
+        print(*overview(name, plan.clips(name)), sep="\n")
+        clips += plan.clips(name)
+    if out:
+        from mer_prep.cli.clip_table import write_clip_table
+
+        write_clip_table(clips, out)
+    if plan.config.targets:
+        working, bundles, unknown = estimate(plan)
+        free = shutil.disk_usage(RESULTS if RESULTS.exists() else ".").free
+        print(
+            f"disk space: about {size_text(working + bundles)} for a whole run, of which {size_text(bundles)} for the "
+            f"bundles and {size_text(working)} for working files and reports; {size_text(free)} are free",
+            *(f"  not counted: {name}, whose size is unknown" for name in unknown),
+            sep="\n",
+        )
+    if lines := problems(clips):
+        sys.exit("\n".join(f"error: {line}" for line in lines))

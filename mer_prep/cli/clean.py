@@ -1,0 +1,79 @@
+"""`mer-prep clean`: free the store of what the given configs no longer need. No result is ever touched."""
+
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from mer_cache._shared.errors import InputError
+from mer_prep.config.files import read_yaml
+from mer_prep.config.load import load_config
+from mer_prep.datasets.overview import problems
+from mer_prep.pipeline.disk_space import size_text
+from mer_prep.pipeline.jobs import Task
+from mer_prep.pipeline.paths import RESULTS, STORE
+from mer_prep.pipeline.plan import Plan
+from mer_prep.pipeline.reports import bundle_report, experiment_previews
+from mer_prep.pipeline.store import DIGITS, has_header
+from mer_prep.pipeline.targets import target_bundles
+
+
+def clean(configfiles: Sequence[Path], delete: bool) -> list[str]:
+    if delete and any(Path(".snakemake/locks").glob("*.lock")):
+        raise InputError("a run is going on in this folder. If it was killed, use `mer-prep run --unlock` first.")
+    needed = {entry for file in configfiles for conda in (False, True) for entry in _needed(file, conda)}
+    entries = (path for path in sorted(STORE.glob("*/*")) if re.fullmatch(f"[0-9a-f]{{{DIGITS}}}", path.name))
+    unneeded = {entry: paths for entry in entries if (paths := _ours(entry, entry in needed))}
+    if not unneeded:
+        return ["There is nothing to free."]
+
+    counts, sizes = Counter[str](), Counter[str]()
+    for entry, paths in unneeded.items():
+        counts[entry.parent.name] += 1
+        sizes[entry.parent.name] += sum(f.stat().st_size for p in paths for f in (p, *p.rglob("*")) if f.is_file())
+    lines = [f"{STORE / kind}: {counts[kind]} no longer needed, {size_text(size)}" for kind, size in sizes.items()]
+    if not delete:
+        return [*lines, f"Nothing was deleted. Add --delete to free {size_text(sizes.total())}."]
+    for entry, paths in unneeded.items():
+        _delete(entry, paths)
+    return [*lines, f"Freed {size_text(sizes.total())}."]
+
+
+def _needed(configfile: Path, conda: bool) -> Iterator[Path]:
+    """The store's folders for the config's targets, and for all the bundles and experiments that the file names."""
+    user = read_yaml(configfile)
+    plan = Plan(load_config(user), conda)
+    for name in {*target_bundles(plan), *map(str, user.get("bundles") or ())}:
+        bundle_report(plan, name)
+    for name in plan.config.experiments.keys() & {*plan.config.targets, *map(str, user.get("experiments") or ())}:
+        experiment_previews(plan, name)
+        yield plan.folds(name)
+    # With its disk unplugged, all that was made of a dataset would look unneeded.
+    if lines := [line for clips in plan.datasets.values() for line in problems(clips)]:
+        raise InputError(f"{configfile} has clips that cannot be read, so it is not clear what it needs. {lines[0]}")
+    plan.hashes.save()
+    yield from (job.output.parent for job in plan.jobs.values() if isinstance(job, Task))
+
+
+def _ours(entry: Path, needed: bool) -> list[Path]:
+    """What can go of one folder of the store. A killed job leaves a partial file, even in one that is needed."""
+    partial = list(entry.glob(".*.partial"))
+    if needed:
+        return partial
+    if entry.parent.name == "folds":
+        return [path for path in entry.iterdir() if path.is_dir()]
+    return partial + [path for path in entry.glob("*.h5") if has_header(path)]
+
+
+def _delete(entry: Path, paths: list[Path]) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+            continue
+        path.unlink()
+        for folder, suffix in (("logs", "log"), ("benchmarks", "tsv")):
+            (RESULTS / folder / entry.parent.name / path.stem / f"{entry.name}.{suffix}").unlink(missing_ok=True)
+    with suppress(OSError):  # it is needed, or holds a file of somebody else's
+        entry.rmdir()

@@ -1,0 +1,69 @@
+"""The table of flow methods, and where their weights are."""
+
+import inspect
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from mer_cache._shared import plugins
+from mer_cache._shared.errors import InputError, check_choice, suggest
+from mer_cache._shared.weights import Weights
+
+AFFECTS_RESULTS = False
+
+# Each module has `load(method, weights, device) -> Estimator` and `MIN_SIDE`, the smallest image it can take.
+METHODS = {
+    "subpixel": "mer_prep.flow.subpixel",
+    "tvl1": "mer_prep.flow.tvl1",
+    "lorentzian": "mer_prep.flow.lorentzian",
+    "dis": "mer_prep.flow.opencv",
+    "farneback": "mer_prep.flow.opencv",
+}
+NETWORKS = "mer_prep.flow.networks"
+PTLFLOW_RELEASE = "https://github.com/hmorimitsu/ptlflow/releases/download/weights1"
+
+
+def module_of(method: str) -> str:
+    if plugins.is_plugin(method):
+        return plugins.module_of(method)
+    if method in METHODS:
+        return METHODS[method]
+    check_choice("flow method", method, dict.fromkeys([*METHODS, "raft", "flownet2", *ptlflow_checkpoints()]))
+    return NETWORKS
+
+
+def check_own_flow(method: str, settings: Sequence[str]) -> None:
+    """Whether a user's function exists, and takes two images and these settings."""
+    try:
+        signature = inspect.signature(plugins.load_plugin(method))
+    except InputError as error:
+        # A library that it imports may be only in the job's environment.
+        missing = getattr(error.__cause__, "name", None)
+        if missing and missing.partition(".")[0] != plugins.module_of(method).partition(".")[0]:
+            return
+        raise
+    try:
+        signature.bind("first", "second", **dict.fromkeys(settings))
+    except TypeError as error:
+        raise InputError(f"{method}{signature} cannot be called with two images and these settings: {error}.") from None
+
+
+def network_weights(method: str, checkpoint: str | None, folder: Path) -> Weights:
+    """A ptlflow model's published weights. With no `checkpoint` named, `<method>.safetensors` comes first."""
+    published = ptlflow_checkpoints()[method]
+    if checkpoint is None:
+        if (own := folder / f"{method}.safetensors").exists() or not published:
+            return Weights(own)
+        checkpoint = "things" if "things" in published else next(iter(published))
+    if checkpoint not in published:
+        raise InputError(f"{method} has no checkpoint {checkpoint!r}. {suggest(checkpoint, published)}")
+    return Weights.named_by_hash(folder, f"{PTLFLOW_RELEASE}/{published[checkpoint]}")
+
+
+@cache
+def ptlflow_checkpoints() -> dict[str, dict[str, str]]:
+    """Each ptlflow model's published files. It is a copy because importing ptlflow takes many seconds."""
+    return json.loads(Path(__file__).with_name("ptlflow_checkpoints.json").read_text())
+
+

@@ -1,0 +1,63 @@
+"""About how much disk space a run takes, from the clips and the stages' own estimates."""
+
+from functools import cache
+from typing import NamedTuple
+
+from mer_cache._shared.errors import InputError
+from mer_prep.config.load import lineage
+from mer_prep.config.schema import Synthetic
+from mer_prep.datasets.clips import Clip
+from mer_prep.pipeline.plan import Plan
+from mer_prep.pipeline.targets import target_bundles
+from mer_prep.stages.base import Size
+
+PICTURE_BYTES = 35_000  # of a clip's feature: in its preview, on the page, and in Snakemake's copy of that
+SYNTHETIC_FRAME_BYTES, SYNTHETIC_TRUTH_BYTES = 60_000, 700_000
+
+
+class Estimate(NamedTuple):
+    working: float
+    bundles: float
+    unknown: list[str]  # features whose stage gives no estimate
+
+
+def estimate(plan: Plan) -> Estimate:
+    features = plan.config.features
+
+    @cache
+    def size(name: str) -> Size | None:
+        parent = next((size(parent) for parent in features[name].parents().values()), Size())
+        return parent and features[name].output_size(parent)
+
+    def clips(dataset: str) -> list[Clip]:
+        return [clip for clip in plan.clips(dataset) if clip.usable]
+
+    bundles = [plan.config.bundles[name] for name in target_bundles(plan)]
+    made = {(d, feature) for b in bundles for d in b.datasets for feature in lineage(plan.config, *b.features)}
+    working = bundled = 0.0
+    for dataset, feature in made:
+        if found := size(feature):
+            each = found.views * (found.each if found.stored is None else found.stored)
+            working += len(clips(dataset)) * (each + PICTURE_BYTES * (feature != "landmarks") / 2)
+    for dataset in {dataset for dataset, _ in made if isinstance(plan.config.datasets[dataset], Synthetic)}:
+        working += sum(_frames(clip) * SYNTHETIC_FRAME_BYTES + SYNTHETIC_TRUTH_BYTES for clip in clips(dataset))
+    for dataset, feature in ((d, feature) for b in bundles for d in b.datasets for feature in b.features):
+        if found := size(feature):
+            in_time = (features[feature].axes or ())[:1] == ("time",)
+            bundled += found.views * found.each * sum(_frames(clip) if in_time else 1 for clip in clips(dataset))
+    return Estimate(working, bundled, sorted({feature for _, feature in made if not size(feature)}))
+
+
+def size_text(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+
+def _frames(clip: Clip) -> int:
+    if clip.files or clip.offset is not None:
+        return len(clip.files or range(clip.onset or 0, (clip.offset or 0) + 1))
+    from mer_prep.video.frames import Frames
+
+    try:
+        return len(Frames(str(clip.path), clip.onset or 0, None))
+    except InputError:  # the run will tell of it, with the clip's name
+        return 0

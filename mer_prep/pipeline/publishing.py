@@ -1,0 +1,124 @@
+"""Put a bundle, an experiment or a report at its fixed path, without ever losing what is there.
+
+Snakemake deletes a rule's outputs before it runs the job, and again if that fails. So these paths are no outputs.
+A job makes its result beside the old one and then swaps them. Its receipt has the result's digest, a mark of each
+file that it wrote, and lines for the end of the run. A file that matches no receipt is the user's.
+"""
+
+import fcntl
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.files import whole_file
+from mer_prep.pipeline.file_hashes import check_unchanged
+from mer_prep.pipeline.paths import RESULTS, STATE
+
+MARKED_BYTES = 4096
+OUTDATED = "OUTDATED.txt"
+DISPOSABLE = (OUTDATED, ".snakemake_timestamp", ".DS_Store")
+
+
+class Receipt(NamedTuple):
+    digest: str | None = None
+    marks: Mapping[str, str] = {}
+    lines: list[str] | None = None
+
+    def is_whole(self) -> bool:
+        return bool(self.marks) and all(_mark(Path(file)) == mark for file, mark in self.marks.items())
+
+
+def state_file(path: Path, suffix: str) -> Path:
+    return STATE / f"{path.relative_to(RESULTS)}{suffix}"
+
+
+def read_receipt(path: Path, suffix: str = ".receipt") -> Receipt:
+    try:
+        return Receipt(*json.loads(state_file(path, suffix).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return Receipt()
+
+
+def is_published(path: Path, digest: str) -> bool:
+    receipt = read_receipt(path)
+    return receipt.digest == digest and receipt.is_whole() and not (path / OUTDATED).exists()
+
+
+def publish(
+    path: Path, digest: str, function: str, arguments: dict[str, Any], watched: Mapping[str, str | None]
+) -> None:
+    """Call `function`, which writes the result to `output` and may return lines that describe it."""
+    staging = path.with_name(f".{path.name}.staging")
+    new = staging / "new" / path.name
+    with _alone(path):
+        if read_receipt(path, ".next").is_whole():  # the last job was killed just after its swap
+            state_file(path, ".next").replace(state_file(path, ".receipt"))
+        shutil.rmtree(staging, ignore_errors=True)
+        new.parent.mkdir(parents=True)
+        try:
+            lines = resolve_name(function)(**arguments, output=str(new))
+            check_unchanged(watched)
+            check_replaceable(path, new)
+            # Until the swap is over, the old files and the new ones must both be known as ours.
+            marks = {str(path / file.relative_to(new)): _mark(file) for file in _files(new)}
+            with whole_file(state_file(path, ".next")) as partial:
+                partial.write_text(json.dumps([digest, marks, lines]))
+            if path.is_dir():
+                path.rename(staging / "old")
+            new.replace(path)
+            state_file(path, ".next").replace(state_file(path, ".receipt"))
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def check_replaceable(path: Path, new: Path | None = None) -> None:
+    """Refuse if anything at `path` would be lost: if we did not write it so, and the `new` result does not hold it."""
+    receipts = [read_receipt(path, suffix).marks for suffix in (".receipt", ".next")]
+    for file in _files(path):
+        known = [marks[str(file)] for marks in receipts if str(file) in marks]
+        if file.name in DISPOSABLE or _mark(file) in known or (new and _begins(new / file.relative_to(path), file)):
+            continue
+        if new or (receipts[0] and not known):
+            cause = "has changed since the workflow wrote it" if known else "is not known to be the workflow's"
+            raise InputError(f"{file} would be deleted, because {path} must be made again. It {cause}. Move it elsewhere.")
+
+
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    """Killing Snakemake leaves its jobs running, and the next run's must publish after them."""
+    lock = state_file(path, ".lock")
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with lock.open("w") as file:
+        with suppress(OSError):  # some shared file systems have no locks
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _files(path: Path) -> list[Path]:
+    found = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return [file for file in found if file.is_file() or file.is_symlink()]
+
+
+def _mark(path: Path) -> str | None:
+    """The size and both ends show a file that was edited, cut off or swapped, without reading all of it."""
+    try:
+        with path.open("rb") as file:
+            start, size = file.read(MARKED_BYTES), file.seek(0, 2)
+            file.seek(max(0, size - MARKED_BYTES))
+            return f"{size} {hashlib.sha256(start + file.read()).hexdigest()[:16]}"
+    except OSError:
+        return None
+
+
+def _begins(whole: Path, part: Path) -> bool:
+    """Whether a file is the same as another, or what is left of it after it was cut off."""
+    if not (whole.is_file() and part.is_file()):
+        return False
+    with whole.open("rb") as first, part.open("rb") as second:
+        return all(first.read(len(chunk)) == chunk for chunk in iter(lambda: second.read(1 << 20), b""))

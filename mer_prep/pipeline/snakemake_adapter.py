@@ -1,0 +1,225 @@
+"""Hand the plan to Snakemake: the functions that the rules are made of, and what is done around a run.
+
+The plan's digests decide what is due. Snakemake learns of it only through inputs and outputs, and of its `workflow`
+object this module reads settings and registers one resource.
+"""
+
+import json
+import logging
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.files import whole_file
+from mer_cache._shared.plugins import allow_working_folder, is_plugin
+from mer_prep.config.files import read_yaml
+from mer_prep.config.load import load_config
+from mer_prep.pipeline import summary
+from mer_prep.pipeline.gpus import list_gpus
+from mer_prep.pipeline.jobs import Job, Result, Task, order_of
+from mer_prep.pipeline.paths import NOTES, STATE, note_file, workflow_folder
+from mer_prep.pipeline.plan import Plan
+from mer_prep.pipeline.publishing import OUTDATED, check_replaceable, is_published
+from mer_prep.pipeline.targets import batches, default_targets, downloads, due_jobs, named_result
+from mer_prep.stages.registry import STAGES, rule_name
+
+NETWORK_THREADS = 8
+CLUSTER_SUBJECTS = 8  # in one allocation
+# Each run writes it anew. As an input, it makes Snakemake run a job whose output is there but is not good.
+RERUN = STATE / "rerun"
+
+
+class Pipeline:
+    """The plan of one Snakemake run. A fault in the configuration ends the run with one line."""
+
+    def __init__(self, workflow: Any, config: Mapping[str, Any], trainer: Any) -> None:
+        self.workflow, self.trainer = workflow, trainer
+        self.conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
+        self.targets: list[Result] = []
+        self.requested: dict[str, Result] = {}
+        # On a cluster each job's process comes here too. It plans nothing, and reads its order.
+        if workflow.is_main_process:
+            try:
+                self._plan(config)
+            except (InputError, OSError) as error:
+                sys.exit(f"error: {error}")
+        named = (str(entry.get("stage")) for entry in (config.get("features") or {}).values())
+        self.stages = list(dict.fromkeys([*STAGES, *(rule_name(name) for name in named if is_plugin(name))]))
+
+    def _plan(self, config: Mapping[str, Any]) -> None:
+        allow_working_folder()
+        logging.getLogger("mer_prep").addHandler(logging.StreamHandler())
+        logging.getLogger("mer_prep").setLevel(logging.INFO)
+        for file in self.workflow.overwrite_configfiles:
+            read_yaml(file)  # Snakemake has read it, but takes a key that is given twice
+        self.plan = Plan(load_config(config), self.conda)
+        self.targets = default_targets(self.plan, self.trainer)
+        self.requested = {word: found for word in sys.argv if (found := named_result(self.plan, word, self.trainer))}
+        self.plan.hashes.save()
+        if "gpu" not in self.workflow.global_resources:
+            networks = any(job.environment == "torch" for job in self.plan.jobs.values())
+            self.workflow.register_resource("gpu", max(1, len(self.gpus)) if networks else 1)
+
+    def wire(self, output: str) -> "Wiring":
+        return Wiring(self, output)
+
+    def fetched(self, wildcards: Any) -> list[str]:
+        return [str(job.output) for job in downloads(self.plan, self.trainer) if not job.is_done]
+
+    @cached_property
+    def gpus(self) -> list[str]:
+        """This machine's GPUs, if there are several to spread the jobs over."""
+        found = list_gpus() if self.plan.config.device in ("auto", "cuda") else []
+        return found if len(found) > 1 else []
+
+    @cached_property
+    def wanted(self) -> list[Result]:
+        named = self.workflow.dag_settings.targets
+        return [*(self.targets if not named or "all" in named else ()), *self.requested.values()]
+
+    @cached_property
+    def due(self) -> list[Job]:
+        return due_jobs(self.wanted)
+
+    @cached_property
+    def batches(self) -> dict[Job, list[Job]]:
+        """Snakemake knows a batch by its last task, whose file is written last."""
+
+        def processes(tasks: list[Task]) -> int:
+            if not self.workflow.local_exec:
+                return -(-len(tasks) // CLUSTER_SUBJECTS)
+            one_each = tasks[0].environment == "torch" and self.plan.config.device != "cpu"
+            return self.workflow.global_resources["gpu"].value if one_each else self._cores // self._threads(tasks[0])
+
+        shared = batches(self.due, processes)
+        summary.say(summary.work(self.due))
+        return shared
+
+    def inputs(self, job: Job) -> dict[str, list[str]]:
+        """A job that is done names only the inputs that cannot make Snakemake run it, unless some rule is forced."""
+        settings, inputs = self.workflow.dag_settings, dict[str, dict[str, None]]()
+        settled = job.is_done and job.output.exists() and not (settings.forceall or settings.forcerun or self._forced(job))
+        for member in self.batches.get(job, [job]):
+            for role, needed in ((role, needed) for role, jobs in member.inputs.items() for needed in jobs):
+                if not settled or (needed.is_done and _is_older(needed.output, job.output)):
+                    inputs.setdefault(role, {})[str(self.batches.get(needed, [needed])[-1].output)] = None
+        if job.output.exists() and (not job.is_done or self._forced(job)):
+            inputs["rerun"] = {self._rerun: None}
+        return {role: list(files) for role, files in inputs.items()}
+
+    def order(self, job: Job) -> dict[str, Any]:
+        """All that a cluster's node must know to run it."""
+        batch, settings = self.batches.get(job, [job]), self.workflow.dag_settings
+        order = order_of(batch, self.plan.config.device) | self.directives(job)
+        if isinstance(job, Result) and job.rule == "experiment":
+            again = ["--retrain"] * (settings.forceall or job.rule in settings.forcerun or self._forced(job))
+            order["result"]["arguments"] = job.arguments | {"words": job.arguments["words"] + again}
+        return order | {"title": summary.title(batch), "inputs": self.inputs(job)}
+
+    def directives(self, job: Job) -> dict[str, Any]:
+        gpu = int(job.environment == "torch" and self.plan.config.device != "cpu")
+        return {"environment": job.environment, "threads": self._threads(job), "gpu": gpu}
+
+    def start(self) -> None:
+        summary.say(summary.datasets(self.plan))
+        try:
+            for note in NOTES.rglob("*.failed"):
+                note.unlink()
+            for result in (job for job in self.due if isinstance(job, Result)):
+                check_replaceable(result.path)
+                if result.rule == "experiment" and (result.path / "metrics.json").exists():
+                    (result.path / OUTDATED).write_text(summary.OUTDATED_SCORES)
+        except (InputError, OSError) as error:
+            sys.exit(f"error: {error}")
+
+    def succeed(self) -> None:
+        shutil.rmtree(NOTES, ignore_errors=True)
+        outputs = {str(output) for job in self.workflow.dag.jobs for output in job.output}
+        for result in self.wanted:
+            if str(result.output) in outputs and not is_published(result.path, result.digest):
+                sys.exit(f"error: {result.path} is still out of date. Run again, and leave no rule out.")
+        if "fetch" in self.workflow.dag_settings.targets:
+            summary.say_last([f"A run of this config needs no network now. Weights: {self.plan.config.weights}"])
+        else:
+            summary.say_last(summary.results(self.wanted))
+
+    def fail(self) -> None:
+        summary.say_last([*summary.results(self.wanted), *summary.errors(self.plan)])
+
+    @property
+    def _cores(self) -> int:
+        return self.workflow.resource_settings.cores or 1
+
+    def _threads(self, job: Job) -> int:
+        """Networks take turns on a GPU, so each had better use that GPU's share of the cores."""
+        gpus = len(self.gpus) if job.environment == "torch" and self.workflow.local_exec else 0
+        return max(1, min(NETWORK_THREADS, self._cores // max(1, gpus))) if job.environment == "torch" else 1
+
+    def _forced(self, job: Job) -> bool:
+        """Whether the command line forces it by its path, which is the name of another rule."""
+        settings = self.workflow.dag_settings
+        words = (word for word, result in self.requested.items() if result is job)
+        return any(word in settings.forcerun or settings.forcetargets for word in words)
+
+    @cached_property
+    def _rerun(self) -> str:
+        RERUN.parent.mkdir(parents=True, exist_ok=True)
+        RERUN.write_text(uuid4().hex)  # Snakemake overlooks a newer input whose contents are the same
+        return str(RERUN)
+
+
+class Wiring:
+    """The directives of one rule, which finds its job in the plan by the rule's `output`."""
+
+    def __init__(self, pipeline: Pipeline, output: str) -> None:
+        self._pipeline, self._workflow, self.output = pipeline, pipeline.workflow, output
+
+    def inputs(self, wildcards: Any) -> dict[str, list[str]]:
+        return self._pipeline.inputs(self._job(wildcards)) if self._plans else self._order(wildcards)["inputs"]
+
+    def environment(self, wildcards: Any) -> str:
+        return str(workflow_folder() / "envs" / f"{self._directives(wildcards)['environment']}.yaml")
+
+    def threads(self, wildcards: Any) -> int:
+        return self._directives(wildcards)["threads"]
+
+    def gpus(self, wildcards: Any) -> int:
+        return self._directives(wildcards)["gpu"]
+
+    def command(self, wildcards: Any, output: Any) -> str:
+        """Snakemake asks for it only when the job is to run, so this is when its order is written.
+
+        It takes `output` so that Snakemake does not track it: another install is no reason to rerun.
+        """
+        if self._plans and not self._workflow.dryrun:
+            order = self._pipeline.order(self._job(wildcards))
+            with whole_file(note_file(output[0], ".json")) as partial:
+                partial.write_text(json.dumps(order, default=lambda v: v.spec() if isinstance(v, Task) else str(v)))
+        # A cluster's scheduler hands out its GPUs itself.
+        gpus = self._pipeline.gpus if self._plans and self._workflow.local_exec and self.gpus(wildcards) else []
+        # -I keeps the user's own site-packages out of a conda environment.
+        script = workflow_folder() / "workflow" / "scripts" / "run_job.py"
+        return shlex.join(["python" if self._pipeline.conda else sys.executable, "-I", str(script), *gpus])
+
+    @property
+    def _plans(self) -> bool:
+        return self._workflow.is_main_process
+
+    def _job(self, wildcards: Any) -> Job:
+        return self._pipeline.plan.jobs[self.output.format(**wildcards)]
+
+    def _order(self, wildcards: Any) -> dict[str, Any]:
+        return json.loads(note_file(self.output.format(**wildcards), ".json").read_bytes())
+
+    def _directives(self, wildcards: Any) -> dict[str, Any]:
+        return self._pipeline.directives(self._job(wildcards)) if self._plans else self._order(wildcards)
+
+
+def _is_older(first: Path, second: Path) -> bool:
+    return first.exists() and first.stat().st_mtime_ns <= second.stat().st_mtime_ns

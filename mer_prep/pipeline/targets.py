@@ -1,0 +1,96 @@
+"""What a run is asked to make, and how the work that is due for it is shared among processes."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from mer_cache._shared.errors import InputError
+from mer_prep.config.schema import Synthetic
+from mer_prep.pipeline.jobs import Download, Job, Result, Task
+from mer_prep.pipeline.plan import Plan
+from mer_prep.pipeline.reports import bundle_report, experiment_report
+
+QUICK_CLIPS = 25  # of a quick stage, which are worth a process of their own
+
+
+def target_bundles(plan: Plan) -> list[str]:
+    """Those among the targets, and those of the experiments among them."""
+    config = plan.config
+    names = [name for name in config.targets if name in config.bundles]
+    names += [config.experiments[name].bundle for name in config.targets if name in config.experiments]
+    return list(dict.fromkeys(names))
+
+
+def default_targets(plan: Plan, trainer: Any) -> list[Result]:
+    if not plan.config.targets:
+        raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
+    for name in plan.config.experiments:
+        plan.described(name, trainer)
+    bundles, experiments = target_bundles(plan), [n for n in plan.config.targets if n in plan.config.experiments]
+    return [
+        *(plan.bundle(name) for name in bundles),
+        *(plan.experiment(name, trainer) for name in experiments),
+        *(bundle_report(plan, name) for name in bundles),
+        *(experiment_report(plan, name, trainer) for name in experiments),
+    ]
+
+
+def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
+    """The result whose path a word of the command line is, in any spelling."""
+    config = plan.config
+    match Path(os.path.relpath(word or ".")).parts:
+        case ("results", "bundles", name) if name in config.bundles:
+            return plan.bundle(name)
+        case ("results", "experiments", name) if name in config.experiments:
+            return plan.experiment(name, trainer)
+        case ("results", "reports", "bundles", page) if page.removesuffix(".html") in config.bundles:
+            return bundle_report(plan, page.removesuffix(".html"))
+        case ("results", "reports", "experiments", page) if page.removesuffix(".html") in config.experiments:
+            return experiment_report(plan, page.removesuffix(".html"), trainer)
+        case ("results", dataset, "raw", subject) if isinstance(config.datasets.get(dataset), Synthetic):
+            return plan.synthesis(dataset, subject) if subject in plan.subjects(dataset) else None
+        case ("results", dataset, feature, file) if dataset in config.datasets and feature in config.features:
+            return plan.working_file(dataset, feature, file.removesuffix(".h5"))
+    return None
+
+
+def downloads(plan: Plan, trainer: Any) -> list[Download]:
+    """All that the targets would download, and a job in each of their environments."""
+    jobs = [job for job in plan.jobs.values() if isinstance(job, Download) and job.weights]
+    for name in set(plan.config.targets) & set(plan.config.experiments):
+        environment = plan.experiment(name, trainer).environment
+        jobs += [plan.download(weights, environment) for weights in plan.described(name, trainer).weights]
+    return jobs + [plan.download(None, name) for name in sorted({job.environment for job in plan.jobs.values()})]
+
+
+def due_jobs(targets: Iterable[Job]) -> list[Job]:
+    """The jobs that are not done and that the targets wait for, each after its inputs."""
+    due: dict[Job, None] = {}
+
+    def visit(job: Job) -> None:
+        if job not in due and not job.is_done:
+            for needed in (needed for jobs in job.inputs.values() for needed in jobs):
+                visit(needed)
+            due[job] = None
+
+    for target in targets:
+        visit(target)
+    return list(due)
+
+
+def batches(due: list[Job], processes: Callable[[list[Task]], int]) -> dict[Job, list[Job]]:
+    """For each task, those that its process does. Starting one and loading a model can cost more than a subject."""
+    steps: dict[str, list[Task]] = {}
+    for task in (job for job in due if isinstance(job, Task)):
+        steps.setdefault(task.step, []).append(task)
+    shared: dict[Job, list[Job]] = {}
+    for tasks in steps.values():
+        clips, start = sum(len(task.clips) for task in tasks), 0
+        count = max(1, min(processes(tasks), clips // QUICK_CLIPS if tasks[0].quick else clips))
+        parts: dict[int, list[Job]] = {}
+        for task in sorted(tasks, key=lambda task: (task.dataset, task.output.name)):
+            shared[task] = parts.setdefault(int((start + len(task.clips) / 2) * count / clips), [])
+            shared[task].append(task)
+            start += len(task.clips)
+    return shared

@@ -1,0 +1,138 @@
+"""Read and write the records in a working file, which holds one feature of one subject.
+
+The file has a group for each clip, named by its position, and in that a group for each view. Its `about` attribute
+is JSON: each clip's facts, the clips that failed, the axes, and the weights and libraries of each step so far.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import h5py
+import numpy as np
+
+from mer_cache._shared.errors import InputError
+from mer_prep.pipeline.store import read_header
+from mer_prep.stages.base import MAIN, Item, Record, Stage, view_name
+from mer_prep.stages.registry import find_stage
+
+# How a job is told of a working file: its `path` and `stage`, and to compute or unfold it, its `clips` and `inputs`.
+Spec = Mapping[str, Any]
+
+
+class OnDemand(Mapping[str, Any]):
+    """A record whose entries are read or made on first use. The first of `layers` that has an entry gives it."""
+
+    def __init__(self, *layers: Mapping[str, Any]) -> None:
+        self._layers, self._known = layers, dict[str, Any]()
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._known:
+            if (layer := next((layer for layer in self._layers if key in layer), None)) is None:
+                raise KeyError(f"{key!r} is not among this input's entries, which are {', '.join(self)}.")
+            self._known[key] = _value(layer[key])
+        return self._known[key]
+
+    def __contains__(self, key: object) -> bool:
+        return any(key in layer for layer in self._layers)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys(key for layer in self._layers for key in layer))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _value(entry: Any) -> Any:
+    if not isinstance(entry, h5py.Dataset):
+        return entry() if callable(entry) else entry
+    if not h5py.check_string_dtype(entry.dtype):
+        return entry[()]
+    text = entry.asstr()[()]
+    return text.tolist() if isinstance(text, np.ndarray) else text
+
+
+def inherited(stage: Stage, item: Item) -> Record:
+    """What a record takes from the first input, unless it has its own."""
+    keys = (*stage.extras, *stage.step_extras, *stage.passes_on)
+    return {key: lambda key=key: item.parent[key] for key in keys if key in item.parent}
+
+
+def unfolded(stage: Stage, item: Item, stored: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """The whole record of each view of a lazy stage."""
+    for view, record in stage.unfold(item, stored):
+        yield view, OnDemand(record, stored, inherited(stage, item))
+
+
+class Inputs:
+    """The open working files of a stage's inputs."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._clips = spec.get("clips", {})
+        self.files = {name: WorkingFile(parent) for name, parent in spec.get("inputs", {}).items()}
+
+    def items(self, clip_id: str) -> Iterator[tuple[str, Item]]:
+        """One for each view of the first input. Any other input gives its view that has most in common with that."""
+        first, *others = self.files.values() or [None]
+        theirs = [dict(file.views(clip_id)) for file in others if file]
+        for view, record in first.views(clip_id) if first else [(MAIN, {})]:
+            parts, records = {MAIN, *view.split(",")}, [record]
+            for views in theirs:
+                fitting = (name for name in views if parts.issuperset(name.split(",")))
+                records.append(views[max(fitting, key=lambda name: (name != MAIN, name.count(",")))])
+            facts = first.about["clips"][clip_id] if first else {}
+            yield view, Item(f"{clip_id}/{view}", self._clips[clip_id], dict(zip(self.files, records, strict=False)), facts)
+
+    def close(self) -> None:
+        for file in self.files.values():
+            file.close()
+
+
+class WorkingFile:
+    def __init__(self, spec: Spec) -> None:
+        if read_header(Path(spec["path"])) is None:
+            raise InputError(f"{spec['path']} is missing or damaged. Run again, and leave no rule out.")
+        self._file = h5py.File(spec["path"], "r", locking=False)
+        self.about: dict[str, Any] = json.loads(self._file.attrs["about"])
+        self._positions = {clip_id: str(position) for position, clip_id in enumerate(self.about["clips"])}
+        self._spec, self._inputs = spec, Inputs(spec)
+        self._lazy = build_stage(spec) if "clips" in spec else None
+
+    def views(self, clip_id: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        """The name and record of each of a clip's views, `main` first."""
+        group = self._file[self._positions[clip_id]]
+        if self._lazy is None:
+            yield from ((view, OnDemand(record)) for view, record in group.items())
+            return
+        for view, item in self._inputs.items(clip_id):
+            for part, record in unfolded(self._lazy, item, OnDemand(group[view])):
+                yield view_name(view, part), record
+
+    def close(self) -> None:
+        self._inputs.close()
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def build_stage(spec: Spec) -> Stage:
+    return find_stage(spec["stage"]["stage"]).model_validate(spec["stage"])
+
+
+def write_views(file: h5py.File, position: int, name: str, record: Record) -> None:
+    """Add the record of one view, and the further views that it holds. An array that they share is stored once."""
+    clip = file.get(str(position)) or file.create_group(str(position), track_order=True)
+    stored: dict[int, h5py.Dataset] = {}
+    views = {MAIN: {}, **record.pop("views", {})}
+    for part, changes in views.items():
+        group = clip.create_group(view_name(name, part))
+        for key, array in (record | changes).items():
+            if id(array) in stored:
+                group[key] = stored[id(array)]
+            else:
+                stored[id(array)] = group.create_dataset(key, data=array)
