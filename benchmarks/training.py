@@ -16,11 +16,11 @@ import torch
 from torch import Tensor, nn
 
 from mer_cache import write_bundle
-from mer_train import learning
-from mer_train.catalog import METHODS, resolve_settings
-from mer_train.methods import Run
-from mer_train.samples import Inputs, Samples
-from mer_train.tables import markdown_table
+from mer_train.data.samples import Inputs, Samples
+from mer_train.evaluation.tables import markdown_table
+from mer_train.methods import base
+from mer_train.methods.base import Run
+from mer_train.methods.registry import METHODS, resolve_settings
 
 CLIPS, SUBJECTS = 442, 68  # MEGC2019's
 # By network, a prepared input at its paper's size, and how many batches of it are timed.
@@ -128,7 +128,7 @@ def epoch_row(method: str, device: str, folder: Path) -> list[str]:
     rising = np.broadcast_to(np.arange(64 * 48).reshape(64, 48), (count, 64, 48))
     samples = Samples(inputs, np.arange(count) % 2, [{}] * count, {"difference": rising})
     clock = Clock(device)
-    learning.fit(samples, Run(method, settings, 2, 0, device, losses={"training": clock, "contrastive": clock}))
+    base.fit(samples, Run(method, settings, 2, 0, device, losses={"training": clock, "contrastive": clock}))
     epoch = (clock.ends[-1] - clock.ends[-2]) * 250 / count
     return [method, "×".join(map(str, shape)), str(settings["batch"]), f"{epoch:.3g}"]
 

@@ -12,5 +12,6 @@ dependencies:
       - numba==0.68.1
       - jinja2==3.1.6
       - scikit-learn==1.9.1
+      - tqdm==4.70.2
       - scikit-image==0.26.0
       - matplotlib==3.11.2

@@ -14,4 +14,4 @@ dependencies:
       - face-alignment==1.5.0
       - safetensors==0.8.0
       - scikit-learn==1.9.1
-      - huggingface-hub==2.9.0
+      - tqdm==4.70.2

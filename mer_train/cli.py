@@ -6,20 +6,23 @@ import sys
 from pathlib import Path
 
 from mer_cache import BundleError
-from mer_train.catalog import METHODS
-from mer_train.errors import ExperimentError
-from mer_train.protocols import PROTOCOLS
-from mer_train.request import Means, check_request
-from mer_train.tasks import TASKS
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.plugins import allow_working_folder
+from mer_cache._shared.weights import DEFAULT_FOLDER
+from mer_train.data.tasks import TASKS
+from mer_train.evaluation.protocols import PROTOCOLS
+from mer_train.methods.registry import METHODS
+from mer_train.request import Resources, check_request
 
 SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".csv": "csv"}
 
 
 def main(argv: list[str] | None = None) -> None:
     args = _parser().parse_args(argv)
+    allow_working_folder()
     try:
         print(_run(args), end="")
-    except (ExperimentError, BundleError, OSError) as error:
+    except (InputError, BundleError, OSError) as error:
         sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
         sys.exit(f"error: {error.name} is not installed. In a clone of mer-pipeline, run: pip install '.[train]'")
@@ -30,7 +33,7 @@ def main(argv: list[str] | None = None) -> None:
 def _run(args: argparse.Namespace) -> str:
     """The commands are imported here, so that a missing library is told in one line."""
     if args.command == "compare":
-        from mer_train.compare import compare
+        from mer_train.evaluation.compare import compare
 
         table = compare(args.experiments, args.format or SUFFIXES.get(args.out.suffix if args.out else "", "text"))
         if args.out is None:
@@ -40,18 +43,18 @@ def _run(args: argparse.Namespace) -> str:
         return ""
 
     from mer_train.experiment import run_experiment
+    from mer_train.inference import apply_model, fit_model
     from mer_train.repeat import repeat_experiment
-    from mer_train.use import apply_model, fit_model
 
-    means = Means(args.device, args.workers, args.threads, args.scratch, args.weights)
+    resources = Resources(args.device, args.workers, args.threads, args.scratch, args.weights)
     if args.command == "repeat":
-        return repeat_experiment(args.experiment, args.bundle, args.out, args.trust, means)
+        return repeat_experiment(args.experiment, args.bundle, args.out, args.trust, resources)
     if args.command == "predict":
-        return apply_model(args.model, args.bundle, args.feature, args.out, args.trust, means)
+        return apply_model(args.model, args.bundle, args.feature, args.out, args.trust, resources)
     request = check_request(args.method, args.feature, args.task, args.protocol, args.seeds, dict(args.set))
     if args.command == "fit":
-        return fit_model(args.bundle, request, args.seed, args.out, means)
-    return run_experiment(args.bundle, request, args.out, means)
+        return fit_model(args.bundle, request, args.seed, args.out, resources)
+    return run_experiment(args.bundle, request, args.out, resources)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -89,7 +92,9 @@ def _parser() -> argparse.ArgumentParser:
     for command in (loso, repeat, fit, predict):
         command.add_argument("--device", type=_device, default="auto", help="auto, cpu, cuda or cuda:N")
         command.add_argument("--scratch", type=Path, help="folder for working files; by default with the results")
-        command.add_argument("--weights", type=Path, help="folder to look in before weights are downloaded")
+        command.add_argument(
+            "--weights", type=Path, default=DEFAULT_FOLDER, help="folder that holds or receives weights"
+        )
 
     compare.add_argument("experiments", type=Path, nargs="+", help="their folders; differences are from the first")
     compare.add_argument("--format", choices=SUFFIXES.values(), help="by default as --out ends, or else text")

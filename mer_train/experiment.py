@@ -5,38 +5,39 @@ from pathlib import Path
 
 import numpy as np
 
-from mer_train.devices import choose_device, default_workers
-from mer_train.errors import ExperimentError
-from mer_train.folds import Problem, cross_predict
-from mer_train.methods import Run
-from mer_train.metrics import evaluate
-from mer_train.protocols import PROTOCOLS, person
-from mer_train.request import Means, Request
-from mer_train.results import prediction_table, summarize, synthetic_note, write_results
-from mer_train.scratch import library_versions, scratch_folder
-from mer_train.selection import prepare_samples, select
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import person
+from mer_train.data.selection import prepare_samples, select
+from mer_train.evaluation.cross_validation import CrossValidation, cross_predict
+from mer_train.evaluation.metrics import evaluate
+from mer_train.evaluation.protocols import PROTOCOLS
+from mer_train.methods.base import Run
+from mer_train.nn.devices import choose_device, default_workers
+from mer_train.request import Request, Resources
+from mer_train.storage.fold_cache import library_versions, scratch_folder
+from mer_train.storage.results import prediction_table, summarize, synthetic_note, write_results
 
 
-def run_experiment(bundle: Path, request: Request, out: Path, means: Means) -> str:
+def run_experiment(bundle: Path, request: Request, out: Path, resources: Resources) -> str:
     """Run the experiment, write its files, and return its summary."""
     chosen, protocol = select(bundle, request), PROTOCOLS[request.protocol]
     clips, classes = chosen.clips, chosen.classes
     names, folds = np.unique([protocol.fold(clip) for clip in clips], return_inverse=True)
     if len(names) < 2:
-        raise ExperimentError(
+        raise InputError(
             f"{bundle} has {len(clips)} labelled clips for this task, of {len(classes)} classes and one "
             f"{protocol.unit}. Leaving one {protocol.unit} out takes at least two of each."
         )
     if out.resolve().is_relative_to(bundle.resolve()):
-        raise ExperimentError(f"{out} is inside the bundle, which holds only its own files. Choose another folder.")
-    device = choose_device(means.device, request.method)
-    run = Run(request.method, request.settings, len(classes), seed=0, device=device, weights=means.weights)
+        raise InputError(f"{out} is inside the bundle, which holds only its own files. Choose another folder.")
+    device = choose_device(resources.device, request.method)
+    run = Run(request.method, request.settings, len(classes), seed=0, device=device, weights=resources.weights)
 
     out.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(means.scratch, out, request, chosen.hashes) as folder:
+    with scratch_folder(resources.scratch, out, request, chosen.hashes) as folder:
         samples, owners = prepare_samples(chosen, request, folder / "inputs")
-        problem = Problem(run, samples, folds[owners], folder)
-        outcome = cross_predict(problem, request.seeds, means.workers or default_workers(device))
+        problem = CrossValidation(run, samples, folds[owners], folder)
+        outcome = cross_predict(problem, request.seeds, resources.workers or default_workers(device))
 
         groups = [person(clip) for clip in clips], [clip["dataset"] for clip in clips]
         metrics = asdict(request) | evaluate(chosen.labels, outcome.probabilities.argmax(axis=2), classes, *groups)

@@ -2,23 +2,22 @@
 
 from pathlib import Path
 
-from mer_train.errors import ExperimentError
+from mer_cache._shared.errors import InputError
 from mer_train.experiment import run_experiment
-from mer_train.plugins import check_trust
-from mer_train.request import Means, check_request
-from mer_train.results import read_metrics
-from mer_train.scratch import library_versions
+from mer_train.request import Resources, check_request, check_trust
+from mer_train.storage.fold_cache import library_versions
+from mer_train.storage.results import read_metrics
 
 
-def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None, means: Means) -> str:
+def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None, resources: Resources) -> str:
     """The new summary, and how the result compares with the saved one."""
     saved = read_metrics(folder)
     check_trust(saved["method"], trusted, folder)
     if out.resolve() == folder.resolve():
-        raise ExperimentError(f"{out} holds the experiment that is to be repeated. Choose another folder.")
+        raise InputError(f"{out} holds the experiment that is to be repeated. Choose another folder.")
     named = {key: saved[key] for key in ("method", "feature", "task", "protocol")}
     request = check_request(**named, seeds=len(saved["seeds"]), given=saved["settings"])
-    summary = run_experiment(bundle, request, out, means)
+    summary = run_experiment(bundle, request, out, resources)
 
     new = read_metrics(out)
     files = [name for name, sha256 in new["bundle"].items() if saved["bundle"].get(name) != sha256]

@@ -1,14 +1,18 @@
-"""What an experiment asks for, checked, and apart from that the means that it may use."""
+"""What an experiment asks for, and the resources that it may use."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mer_train.catalog import Settings, resolve_settings
-from mer_train.errors import ExperimentError, check_choice
-from mer_train.protocols import PROTOCOLS
-from mer_train.tasks import TASKS
+from mer_cache._shared.errors import InputError, check_choice
+from mer_cache._shared.plugins import is_plugin
+from mer_cache._shared.weights import DEFAULT_FOLDER
+from mer_train.data.tasks import TASKS
+from mer_train.evaluation.protocols import PROTOCOLS
+from mer_train.methods.registry import Settings, resolve_settings
+
+AFFECTS_RESULTS = False
 
 
 @dataclass(frozen=True)
@@ -22,16 +26,21 @@ class Request:
     seeds: int
     settings: Settings
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a fold depends on. The feature counts by its contents, and each seed has folds of its own."""
+        return {"method": self.method, "task": self.task, "protocol": self.protocol, "settings": self.settings}
+
 
 @dataclass(frozen=True)
-class Means:
-    """`workers` is None for as many as suit the device. `weights` is a folder to look in before a download."""
+class Resources:
+    """`workers` is None for as many as suit the device. `weights` is the folder that holds or receives them."""
 
     device: str = "cpu"
     workers: int | None = 1
     threads: int = 1
     scratch: Path | None = None
-    weights: Path | None = None
+    weights: Path = DEFAULT_FOLDER
 
 
 def check_request(
@@ -42,5 +51,14 @@ def check_request(
         check_choice("task", task, TASKS)
     check_choice("protocol", protocol, PROTOCOLS)
     if seeds < 1:
-        raise ExperimentError("an experiment takes at least one seed.")
+        raise InputError("an experiment takes at least one seed.")
     return Request(method, feature, task, protocol, seeds, settings)
+
+
+def check_trust(method: str, trusted: str | None, origin: Path) -> None:
+    """A file may come from anyone, and must not choose the code that is run."""
+    if is_plugin(method) and method != trusted:
+        raise InputError(
+            f"{origin} was made with {method!r}, which would be imported and called with the settings saved there. "
+            "If you trust both, give that name with --trust."
+        )

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from experiments import bundle, flows, loso, train
 
-from mer_train.compare import compare, comparison
+from mer_train.evaluation.compare import compare, comparison
 
 LABELS = [0, 1, 2] * 16
 ODD = "=a_b|c&d"

@@ -9,7 +9,7 @@ from mer_prep.config import Config, load_config
 from mer_prep.config.experiments import Experiment
 from mer_prep.config.features import STAGES
 from mer_prep.config.models import DATASETS, Bundle
-from mer_train.catalog import METHODS
+from mer_train.methods.registry import METHODS
 
 
 @pytest.fixture(autouse=True)

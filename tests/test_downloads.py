@@ -13,7 +13,7 @@ from mer_prep.cli import main
 from mer_prep.config import load_config
 from mer_prep.datasets.readers import read_dataset
 from mer_prep.pipeline.datasets import summary
-from mer_train.tasks import assign_classes
+from mer_train.data.tasks import assign_classes
 
 
 @pytest.fixture(scope="module")

@@ -15,14 +15,15 @@ from torch import nn
 
 from mer_cache._shared.strain import strain
 from mer_prep.config import load_config
-from mer_train import learning, training
-from mer_train.catalog import METHODS, resolve_settings
-from mer_train.inputs import flow_image
-from mer_train.layers import Dropout, RecurrentConvolution
-from mer_train.methods import Run, bi_woof, default, graph_tcn, lbp_top, stanet, strcn, strcn_a, ststnet, supcon
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import flow_image
+from mer_train.methods import base, bi_woof, default, graph_tcn, lbp_top, stanet, strcn, strcn_a, ststnet, supcon
+from mer_train.methods.base import Run
+from mer_train.methods.registry import METHODS, resolve_settings
+from mer_train.methods.svms import fit_svm, predict_svm
+from mer_train.nn import loop
+from mer_train.nn.layers import Dropout, RecurrentConvolution
 from mer_train.request import check_request
-from mer_train.samples import Inputs, Samples
-from mer_train.svms import fit_svm, predict_svm
 
 
 def settings(method, **given):
@@ -177,8 +178,8 @@ def test_the_resnets_learn_their_labels_and_not_shuffled_ones(tmp_path, method, 
     prepared = [module.prepare(value, run.settings) for value in feature(QUICK[method][0], labels)]
     for used, expected in ((labels, 1), (np.random.default_rng(0).permutation(labels), 1 / 3)):
         both = samples(tmp_path, prepared, used)
-        model = learning.fit(both.subset(np.arange(24)), run)
-        predicted = learning.predict(model, both.inputs.subset(np.arange(24, 72)), run).probabilities.argmax(axis=1)
+        model = base.fit(both.subset(np.arange(24)), run)
+        predicted = base.predict(model, both.inputs.subset(np.arange(24, 72)), run).probabilities.argmax(axis=1)
         assert (predicted == used[24:]).mean() == pytest.approx(expected, abs=0.17)
 
 
@@ -202,7 +203,7 @@ def test_an_ablation_changes_the_predictions(tmp_path, method, ablation):
 def test_streamed_inputs_give_the_same_predictions(tmp_path, monkeypatch):
     path = bundle(tmp_path / "b", LABELS, flows(LABELS))
     resident = loso(path, "strcn-g")[1]
-    monkeypatch.setattr(training, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(loop, "RESIDENT_BYTES", 0)
     assert loso(path, "strcn-g")[1] == resident
 
 

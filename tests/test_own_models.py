@@ -7,7 +7,11 @@ import pytest
 from experiments import LABELS, bundle, flows, loso, options, train
 from helpers import REPO, code_blocks, snakemake
 
-from mer_train.catalog import method_sources
+from mer_train.workflow import describe
+
+
+def described(method):
+    return describe(method, "x", None, "loso", 1, {}, "weights")
 
 
 @pytest.fixture
@@ -67,9 +71,14 @@ def test_its_sources_follow_imports_and_ignore_comments(path):
     (path.parent / "mine.py").write_text("import numpy\nfrom parts.head import Net  # mine\n")
     (path.parent / "parts/head.py").write_text("from . import sizes\n")
     (path.parent / "parts/sizes.py").write_text("WIDTH = 3\n")
-    sources = method_sources("mine:Net")
-    assert set(sources) == {"mine", "parts.head", "parts.sizes"}
-    assert "#" not in sources["mine"]
+    sys.path.append(str(path.parent))
+    before = described("mine:Net").code
+    own = {file.relative_to(path.parent).as_posix() for file in before.files if file.is_relative_to(path.parent)}
+    assert own == {"mine.py", "parts/head.py", "parts/sizes.py"}
+    (path.parent / "parts/sizes.py").write_text("WIDTH = 3  # of the head\n")
+    assert described("mine:Net").code == before
+    (path.parent / "parts/sizes.py").write_text("WIDTH = 4\n")
+    assert described("mine:Net").code.digest != before.digest
 
 
 def test_the_workflow_reruns_it_when_its_source_changes(path):

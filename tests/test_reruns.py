@@ -128,7 +128,7 @@ def test_weights(done):
         ("mer_prep/stages/flow.py", "NETWORK_BATCH = ", "NETWORK_BATCH = 1 + ", jobs("flow") | ENDS),
         ("mer_prep/landmarks/choice.py", "= 1.5", "= 1.6", jobs("landmarks faces apex flow", "s02") | ENDS),
         ("mer_prep/flow/opencv.py", "winsize=15", "winsize=17", set()),
-        ("mer_train/inputs.py", "1e-6", "1e-5", BASE),
+        ("mer_train/data/transforms.py", "1e-6", "1e-5", BASE),
     ],
 )
 def test_code(done, module, old, new, expected):

@@ -11,8 +11,8 @@ import yaml
 from experiments import LABELS, QUICK, bundle, feature, flows, loso, options, train
 from helpers import REPO, own_config, snakemake
 
-from mer_train.arrays import load_arrays
-from mer_train.catalog import METHODS
+from mer_train.methods.registry import METHODS
+from mer_train.storage.arrays import load_arrays
 
 STEP = {"feature": "x", "stage": "flow", "settings": {"method": "dis"}, "code": "a", "weights": {"w": "1"}}
 

@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 import trees
 
+from mer_cache._shared.errors import InputError
 from mer_prep.datasets.readers import read_dataset
-from mer_train.errors import ExperimentError
-from mer_train.tasks import assign_classes
+from mer_train.data.tasks import assign_classes
 
 
 @pytest.mark.parametrize(
@@ -31,5 +31,5 @@ def test_classes_of_the_real_sheets(shared, tmp_path, reader, variant, task, cou
 )
 def test_a_task_refuses_a_bundle_that_lacks_its_clips(task, message):
     clip = {"clip_id": "a/1/c", "dataset": "a", "corpus": "casme2", "subject": "1", "clip": "c", "label": "disgust"}
-    with pytest.raises(ExperimentError, match=message):
+    with pytest.raises(InputError, match=message):
         assign_classes([clip], task)

@@ -9,9 +9,9 @@ from experiments import CLIPS_A_SUBJECT, LABELS, QUICK, bundle, clip_rows, featu
 from sklearn import metrics as reference
 
 from mer_cache import write_bundle
-from mer_train import learning
-from mer_train.catalog import METHODS
-from mer_train.metrics import confusion, evaluate, scores
+from mer_train.evaluation.metrics import confusion, evaluate, scores
+from mer_train.methods import base
+from mer_train.methods.registry import METHODS
 
 RESNETS = ("supcon", "stanet")  # too slow to learn here: test_methods.py fits each once
 
@@ -75,8 +75,8 @@ def test_curves_and_heatmaps(tmp_path):
 
 @pytest.mark.parametrize(("views", "samples"), [("all", 36), ("terminal", 24), ("main", 12)])
 def test_views_are_trained_on_and_never_tested(tmp_path, monkeypatch, views, samples):
-    sizes, fit = [], learning.fit
-    monkeypatch.setattr(learning, "fit", lambda given, run: sizes.append(len(given)) or fit(given, run))
+    sizes, fit = [], base.fit
+    monkeypatch.setattr(base, "fit", lambda given, run: sizes.append(len(given)) or fit(given, run))
     values = flows(LABELS)
     path = bundle(tmp_path / "b", LABELS, values, {"terminal=offset": values, "factor=2": 2 * values})
     assert len(loso(path, "svm", settings=f"views={views}")[1]) == len(LABELS)
@@ -86,7 +86,7 @@ def test_views_are_trained_on_and_never_tested(tmp_path, monkeypatch, views, sam
 def test_an_interrupted_run_goes_on_from_its_finished_folds(tmp_path, monkeypatch, capsys):
     path = bundle(tmp_path / "b", LABELS, flows(LABELS))
     whole = loso(path, "ststnet", out="whole")[1]
-    fitted, fit = [], learning.fit
+    fitted, fit = [], base.fit
 
     def interrupted(samples, run):
         fitted.append(run.settings["epochs"])
@@ -94,7 +94,7 @@ def test_an_interrupted_run_goes_on_from_its_finished_folds(tmp_path, monkeypatc
             raise KeyboardInterrupt
         return fit(samples, run)
 
-    monkeypatch.setattr(learning, "fit", interrupted)
+    monkeypatch.setattr(base, "fit", interrupted)
     scratch = ["--scratch", tmp_path / "scratch"]
     with pytest.raises(SystemExit, match="interrupted"):
         loso(path, "ststnet", *scratch)

@@ -15,8 +15,8 @@ EXTRAS = {
         "skimage",
         "matplotlib",
     ),
-    "deep": ("ptlflow", "face_alignment", "safetensors"),
-    "train": ("torch", "sklearn"),
+    "deep": ("ptlflow", "face_alignment"),
+    "train": ("torch", "torchvision", "safetensors", "sklearn", "scipy", "threadpoolctl", "tqdm"),
     "dlib": ("dlib",),
 }
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mer_train.catalog import Settings
-from mer_train.inputs import block_numbers, centred, check_flow, is_flow, with_strain
-from mer_train.svms import fit_linear, predict_linear
+from mer_train.data.transforms import block_numbers, centred, check_flow, is_flow, with_strain
+from mer_train.methods.registry import Settings
+from mer_train.methods.svms import fit_linear, predict_linear
 
 fit, predict = fit_linear, predict_linear
 

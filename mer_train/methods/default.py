@@ -10,10 +10,10 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import softmax
 
 from mer_cache._shared.strain import strain
-from mer_train.catalog import Settings
-from mer_train.inputs import centred, flow_image, is_flow, resize
-from mer_train.methods import Model, Prediction, Run
-from mer_train.samples import Inputs, Samples
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import centred, flow_image, is_flow, resize
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
 
 SIZE = 28  # of the grid, in whose cells the blurs are given
 HEAD_BLUR, HEAD_SHARE = 4, 0.7

@@ -5,12 +5,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
-from mer_train import training
-from mer_train.catalog import Settings
-from mer_train.errors import ExperimentError
-from mer_train.layers import Dropout, Standardize
-from mer_train.methods import Model, Prediction, Run
-from mer_train.samples import Inputs, Samples
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Inputs, Samples
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
+from mer_train.nn import loop
+from mer_train.nn.layers import Dropout, Standardize
 
 NODES = 28
 REGIONS = {"brows": slice(0, 10), "mouth": slice(10, NODES)}
@@ -84,18 +84,18 @@ def balanced(samples: Samples, seed: int) -> Samples:
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     if feature.ndim != 2 or len(feature) != NODES:
-        raise ExperimentError(f"this method takes a graph of {NODES} nodes, such as 28×49, not shape {feature.shape}.")
+        raise InputError(f"this method takes a graph of {NODES} nodes, such as 28×49, not shape {feature.shape}.")
     return feature.astype(np.float32)
 
 
 def fit(samples: Samples, run: Run) -> Model:
-    training.start(run)
+    loop.start(run)
     samples = balanced(samples, run.seed) if run.settings["balance"] else samples
     network = GraphTCN(samples.inputs.shape[1], run).to(run.device)
     network.standardize.fit(samples.inputs)
     optimizer = torch.optim.Adam(network.parameters(), run.settings["rate"], fused=True)
-    return training.fit_classifier(network, samples, optimizer, run)
+    return loop.fit_classifier(network, samples, optimizer, run)
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return training.apply(GraphTCN(inputs.shape[1], run), model, inputs, run)
+    return loop.apply(GraphTCN(inputs.shape[1], run), model, inputs, run)

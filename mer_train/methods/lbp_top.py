@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from mer_train.catalog import Settings
-from mer_train.errors import ExperimentError
-from mer_train.inputs import block_numbers
-from mer_train.svms import fit_linear, predict_linear
+from mer_cache._shared.errors import InputError
+from mer_train.data.transforms import block_numbers
+from mer_train.methods.registry import Settings
+from mer_train.methods.svms import fit_linear, predict_linear
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 PLANES = ((2, 1), (2, 0), (1, 0))  # as axes of T×H×W
@@ -18,7 +18,7 @@ fit, predict = fit_linear, predict_linear
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     if not (feature.ndim == 4 and feature.shape[3] == 3) and not (feature.ndim == 3 and feature.shape[2] > 3):
-        raise ExperimentError(f"this method takes frames, T×H×W×3 or T×H×W, not shape {feature.shape}.")
+        raise InputError(f"this method takes frames, T×H×W×3 or T×H×W, not shape {feature.shape}.")
     radii = np.array([settings["time_radius"], settings["radius"], settings["radius"]])
     grey = np.stack([frame @ LUMA for frame in feature]) if feature.ndim == 4 else feature.astype(np.float32)
     if (lacking := 2 * radii[0] + 1 - len(grey)) > 0:

@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mer_train import training
-from mer_train.catalog import Settings
-from mer_train.errors import ExperimentError
-from mer_train.inputs import flow_image
-from mer_train.layers import Dropout, RecurrentConvolution, Standardize, channels_first
-from mer_train.methods import Model, Prediction, Run
-from mer_train.samples import Inputs, Samples
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import flow_image
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
+from mer_train.nn import loop
+from mer_train.nn.layers import Dropout, RecurrentConvolution, Standardize, channels_first
 
 
 class RCNA(nn.Module):
@@ -50,17 +50,17 @@ def _shrink() -> list[nn.Module]:
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     image = flow_image(feature, settings["size"])
     if min(image.shape[:2]) < 8:
-        raise ExperimentError(f"it needs images of at least 8×8 pixels, not shape {image.shape}.")
+        raise InputError(f"it needs images of at least 8×8 pixels, not shape {image.shape}.")
     return image
 
 
 def fit(samples: Samples, run: Run) -> Model:
-    training.start(run)
+    loop.start(run)
     network = RCNA(run).to(run.device)
     network.standardize.fit(samples.inputs)
     optimizer = torch.optim.SGD(network.parameters(), run.settings["rate"], momentum=0.9)
-    return training.fit_classifier(network, samples, optimizer, run)
+    return loop.fit_classifier(network, samples, optimizer, run)
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return training.apply(RCNA(run), model, inputs, run)
+    return loop.apply(RCNA(run), model, inputs, run)

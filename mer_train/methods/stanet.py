@@ -7,14 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, max_pool2d
 
-from mer_train import training
-from mer_train.catalog import Settings
-from mer_train.errors import ExperimentError
-from mer_train.inputs import resize
-from mer_train.layers import Standardize, channels_first, convolution
-from mer_train.methods import Model, Prediction, Run
-from mer_train.resnet import WIDTH, Trunk
-from mer_train.samples import Inputs, Samples
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import resize
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
+from mer_train.nn import loop
+from mer_train.nn.layers import Standardize, channels_first, convolution
+from mer_train.nn.resnet import WIDTH, Trunk
 
 MARGIN = 216 / 192  # of the frame that a crop is cut from
 # By setting, what training draws from. The first of each is for testing.
@@ -91,13 +91,13 @@ def cut(sequence: Tensor, settings: Settings, augment: bool) -> Tensor:
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     if feature.ndim != 4 or feature.shape[3] != 2:
-        raise ExperimentError(f"this method takes a flow sequence, T×H×W×2, not shape {feature.shape}.")
+        raise InputError(f"this method takes a flow sequence, T×H×W×2, not shape {feature.shape}.")
     height, width = (min(side, round(settings["size"] * MARGIN)) for side in feature.shape[1:3])
     return resize(feature, height, width).astype(np.float16)
 
 
 def fit(samples: Samples, run: Run) -> Model:
-    training.start(run)
+    loop.start(run)
     settings = run.settings
     network = STANet(run, fresh=True).to(run.device)
     network.standardize.fit(samples.inputs)
@@ -108,9 +108,9 @@ def fit(samples: Samples, run: Run) -> Model:
         return nn.functional.cross_entropy(logits, labels) + sparsity
 
     optimizer = torch.optim.Adam(network.parameters(), settings["rate"], weight_decay=settings["decay"], fused=True)
-    training.train(training.reader(samples.inputs, run.device), samples.labels, loss, optimizer, run)
-    return training.state(network)
+    loop.train(loop.reader(samples.inputs, run.device), samples.labels, loss, optimizer, run)
+    return loop.state(network)
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return training.apply(STANet(run, fresh=False), model, inputs, run)
+    return loop.apply(STANet(run, fresh=False), model, inputs, run)

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from mer_train import training
-from mer_train.layers import RecurrentConvolution, Standardize, channels_first, convolution
-from mer_train.methods import Model, Run
-from mer_train.samples import Samples
+from mer_train.data.samples import Samples
+from mer_train.methods.base import Model, Run
+from mer_train.nn import loop
+from mer_train.nn.layers import RecurrentConvolution, Standardize, channels_first, convolution
 
 
 class STRCN(nn.Module):
@@ -61,6 +61,6 @@ def fit_strcn(network: STRCN, samples: Samples, run: Run) -> Model:
         return balanced_loss(network(inputs), labels, settings["gamma"], settings["balance"])
 
     optimizer = torch.optim.SGD(network.parameters(), settings["rate"], momentum=0.9, weight_decay=settings["decay"])
-    read = training.reader(samples.inputs, run.device)
-    training.train(read, samples.labels, loss, optimizer, run, schedule=lambda epoch: settings["rate_factor"] ** epoch)
-    return training.state(network)
+    read = loop.reader(samples.inputs, run.device)
+    loop.train(read, samples.labels, loss, optimizer, run, schedule=lambda epoch: settings["rate_factor"] ** epoch)
+    return loop.state(network)

@@ -5,12 +5,14 @@ import torch
 from scipy.ndimage import binary_dilation, binary_erosion
 from torch import Tensor
 
-from mer_train import training
-from mer_train.catalog import Settings
-from mer_train.errors import ExperimentError
-from mer_train.methods import Model, Prediction, Run
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Inputs, Samples
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
 from mer_train.methods.strcn import STRCN, fit_strcn
-from mer_train.samples import Inputs, Samples
+from mer_train.nn import loop
+
+EXTRAS = ("difference",)
 
 
 class STRCNA(STRCN):
@@ -42,14 +44,14 @@ def activity_mask(differences: np.ndarray, share: float) -> np.ndarray:
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     if feature.ndim != 4 or feature.shape[3] != 3:
-        raise ExperimentError(f"this method takes the frames of a volume stage, T×H×W×3, not shape {feature.shape}.")
+        raise InputError(f"this method takes the frames of a volume stage, T×H×W×3, not shape {feature.shape}.")
     return (feature.astype(np.float32) - feature[0]).astype(np.float16) if settings["relative"] else feature
 
 
 def fit(samples: Samples, run: Run) -> Model:
-    training.start(run)
+    loop.start(run)
     return fit_strcn(STRCNA(activity_mask(samples.extras["difference"], run.settings["mask"]), run), samples, run)
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return training.apply(STRCNA(model["mask"], run), model, inputs, run)
+    return loop.apply(STRCNA(model["mask"], run), model, inputs, run)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mer_train import training
-from mer_train.catalog import Settings
-from mer_train.inputs import check_flow, resize
-from mer_train.methods import Model, Prediction, Run
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import check_flow, resize
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
 from mer_train.methods.strcn import STRCN, fit_strcn
-from mer_train.samples import Inputs, Samples
+from mer_train.nn import loop
 
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
@@ -18,9 +18,9 @@ def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
 
 
 def fit(samples: Samples, run: Run) -> Model:
-    training.start(run)
+    loop.start(run)
     return fit_strcn(STRCN(samples.inputs.shape[-1], run), samples, run)
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return training.apply(STRCN(inputs.shape[-1], run), model, inputs, run)
+    return loop.apply(STRCN(inputs.shape[-1], run), model, inputs, run)

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mer_train import training
-from mer_train.catalog import Settings
-from mer_train.errors import ExperimentError
-from mer_train.inputs import flow_image
-from mer_train.layers import Dropout, Standardize, channels_first
-from mer_train.methods import Model, Prediction, Run
-from mer_train.samples import Inputs, Samples
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import flow_image
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
+from mer_train.nn import loop
+from mer_train.nn.layers import Dropout, Standardize, channels_first
 
 FILTERS = 3 + 5 + 8
 MOMENTUM = 0.1
@@ -82,17 +82,17 @@ class PeaksAndMoments(torch.autograd.Function):
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     image = flow_image(feature, 28)
     if min(image.shape[:2]) < 4:
-        raise ExperimentError(f"it needs images of at least 4×4 pixels, not shape {image.shape}.")
+        raise InputError(f"it needs images of at least 4×4 pixels, not shape {image.shape}.")
     return image
 
 
 def fit(samples: Samples, run: Run) -> Model:
-    training.start(run)
+    loop.start(run)
     network = STSTNet(samples.inputs.shape, run.classes).to(run.device)
     network.standardize.fit(samples.inputs)
     optimizer = torch.optim.Adam(network.parameters(), run.settings["rate"], fused=True)
-    return training.fit_classifier(network, samples, optimizer, run)
+    return loop.fit_classifier(network, samples, optimizer, run)
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return training.apply(STSTNet(inputs.shape, run.classes), model, inputs, run)
+    return loop.apply(STSTNet(inputs.shape, run.classes), model, inputs, run)

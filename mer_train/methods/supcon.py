@@ -6,14 +6,14 @@ from torch import Tensor, nn
 from torchvision.transforms import v2
 from torchvision.utils import flow_to_image
 
-from mer_train import training
-from mer_train.catalog import Settings
-from mer_train.errors import ExperimentError
-from mer_train.inputs import check_flow, is_flow, resize
-from mer_train.layers import channels_first
-from mer_train.methods import Model, Prediction, Run
-from mer_train.resnet import WIDTH, Trunk
-from mer_train.samples import Inputs, Samples
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import check_flow, is_flow, resize
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
+from mer_train.nn import loop
+from mer_train.nn.layers import channels_first
+from mer_train.nn.resnet import WIDTH, Trunk
 
 RARE_FACTOR = 4  # magnifications from this one up only add to the smaller classes
 
@@ -58,12 +58,12 @@ def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     if is_flow(feature):
         feature = flow_to_image(torch.from_numpy(feature.astype(np.float32)).permute(2, 0, 1)).permute(1, 2, 0).numpy()
     elif feature.dtype != np.uint8:
-        raise ExperimentError(f"a ready-made image must be uint8, not {feature.dtype}.")
+        raise InputError(f"a ready-made image must be uint8, not {feature.dtype}.")
     return resize(feature, settings["size"], settings["size"]).round().astype(np.uint8)
 
 
 def fit(samples: Samples, run: Run) -> Model:
-    training.start(run)
+    loop.start(run)
     settings = run.settings
     samples = balanced(samples) if settings["balance"] else samples
     network = Supcon(run, fresh=True).to(run.device)
@@ -89,9 +89,9 @@ def fit(samples: Samples, run: Run) -> Model:
 
     parameters = [*network.parameters(), *head.parameters()]
     optimizer = torch.optim.SGD(parameters, settings["rate"], momentum=0.9, weight_decay=settings["decay"])
-    read = training.reader(samples.inputs, run.device)
+    read = loop.reader(samples.inputs, run.device)
     stage = "contrastive" if settings["contrastive"] else "training"
-    training.train(read, samples.labels, loss, optimizer, run, stage=stage, schedule=halving)
+    loop.train(read, samples.labels, loss, optimizer, run, stage=stage, schedule=halving)
     if settings["contrastive"]:
         with torch.no_grad():
             # The encoder is frozen and only flips are left, so each image is encoded twice, not once an epoch.
@@ -99,15 +99,15 @@ def fit(samples: Samples, run: Run) -> Model:
             encode = network.eval().encode
             features = torch.cat([torch.stack([encode(batch), encode(batch.flip(3))], dim=1) for batch in batches])
         _fit_linear(network.linear, features, samples.labels, run)
-    return training.state(network)
+    return loop.state(network)
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return training.apply(Supcon(run, fresh=False), model, inputs, run)
+    return loop.apply(Supcon(run, fresh=False), model, inputs, run)
 
 
 def _fit_linear(linear: nn.Linear, features: Tensor, labels: np.ndarray, run: Run) -> None:
-    training.train(
+    loop.train(
         lambda batch: features[batch, torch.randint(2, batch.shape)],
         labels,
         lambda batch, targets: nn.functional.cross_entropy(linear(batch), targets),

@@ -3,11 +3,11 @@
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
-from mer_train.catalog import Settings
-from mer_train.inputs import any_feature, channel_moments, standard_vectors
-from mer_train.methods import Model, Prediction, Run
-from mer_train.samples import Inputs, Samples
-from mer_train.svms import fit_svm, predict_svm
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import any_feature, channel_moments, standard_vectors
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import Settings
+from mer_train.methods.svms import fit_svm, predict_svm
 
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:

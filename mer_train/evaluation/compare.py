@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mer_cache._shared.errors import InputError
 from mer_cache._shared.spreadsheet import csv_table
-from mer_train.errors import ExperimentError
-from mer_train.metrics import SCORES, bootstrap, evaluate, grouped_confusion, interval
-from mer_train.results import PREDICTIONS, read_metrics
-from mer_train.tables import latex_table, markdown_table, text_table
+from mer_train.evaluation.metrics import SCORES, bootstrap, evaluate, grouped_confusion, interval
+from mer_train.evaluation.tables import latex_table, markdown_table, text_table
+from mer_train.storage.results import PREDICTIONS, read_metrics
 
 LAYOUTS = {"text": text_table, "markdown": markdown_table, "latex": latex_table}
 LEGEND = (
@@ -66,7 +66,7 @@ def _score(folder: Path) -> tuple[Any, dict[str, Any], dict[str, np.ndarray]]:
         classes, indices = np.unique([*labels, *table["predicted"].to_pylist()], return_inverse=True)
         true, predicted = indices[: len(ids)], indices[len(ids) :].reshape(seeds, len(ids))
     except (pa.ArrowException, OSError, KeyError, ValueError, TypeError, ZeroDivisionError) as error:
-        raise ExperimentError(
+        raise InputError(
             f"{folder / PREDICTIONS} is damaged or lacks a column ({error}). Make it again with mer-train repeat."
         ) from error
     resampled = bootstrap(grouped_confusion(true, predicted, len(classes), people)[1])

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mer_cache._shared.errors import InputError
 from mer_cache._shared.strain import strain
-from mer_train.errors import ExperimentError
-from mer_train.samples import Inputs
+from mer_train.data.samples import Inputs
 
 
 def is_flow(feature: np.ndarray) -> bool:
@@ -13,7 +13,7 @@ def is_flow(feature: np.ndarray) -> bool:
 
 def check_flow(feature: np.ndarray) -> None:
     if feature.ndim != 3 or feature.shape[2] not in (2, 3) or min(feature.shape[:2]) < 2:
-        raise ExperimentError(
+        raise InputError(
             f"this method takes a flow (H×W×2) or an image (H×W×3) for each clip, not shape {feature.shape}."
         )
 
@@ -56,7 +56,7 @@ def resize(images: np.ndarray, height: int, width: int) -> np.ndarray:
 def block_numbers(height: int, width: int, blocks: int) -> np.ndarray:
     """For each pixel, its block in a grid of blocks×blocks."""
     if min(height, width) < blocks:
-        raise ExperimentError(f"{height}×{width} pixels are too few for {blocks}×{blocks} blocks.")
+        raise InputError(f"{height}×{width} pixels are too few for {blocks}×{blocks} blocks.")
     return (np.arange(height) * blocks // height)[:, None] * blocks + np.arange(width) * blocks // width
 
 

@@ -16,19 +16,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mer_train import learning
-from mer_train.arrays import load_arrays, save_arrays
-from mer_train.catalog import find_method
-from mer_train.errors import ExperimentError
-from mer_train.methods import Run
-from mer_train.samples import Samples
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Samples
+from mer_train.methods import base
+from mer_train.methods.base import Run
+from mer_train.methods.registry import find_method
+from mer_train.storage.arrays import load_arrays, save_arrays
 
 ALONE_SECONDS = 3  # a method that is done by then is not worth starting processes for
 LOSSES = "losses/"
 
 
 @dataclass(frozen=True)
-class Problem:
+class CrossValidation:
     """`folds` has, for each sample, the number of its clip's fold. Finished folds are kept in `folder`."""
 
     run: Run
@@ -49,8 +49,8 @@ class Problem:
             result["probabilities"][:, seen] = 1
         else:
             run = replace(self.run, classes=len(seen), seed=seed, losses={})
-            model = learning.fit(replace(training, labels=labels), run)
-            result["probabilities"][:, seen], heatmaps = learning.predict(model, held_out, run)
+            model = base.fit(replace(training, labels=labels), run)
+            result["probabilities"][:, seen], heatmaps = base.predict(model, held_out, run)
             result |= {LOSSES + stage: np.array(losses) for stage, losses in run.losses.items()}
             if heatmaps is not None and seed == 0:
                 result["heatmaps"] = heatmaps
@@ -65,7 +65,7 @@ class Outcome(NamedTuple):
     heatmaps: dict[int, np.ndarray]
 
 
-def cross_predict(problem: Problem, seeds: int, workers: int) -> Outcome:
+def cross_predict(problem: CrossValidation, seeds: int, workers: int) -> Outcome:
     """The outcome does not depend on `workers`, nor on how often the run was interrupted."""
     folds = problem.folds[problem.samples.main]
     jobs = [(seed, fold) for seed in range(seeds) for fold in range(folds.max() + 1)]
@@ -82,14 +82,14 @@ def cross_predict(problem: Problem, seeds: int, workers: int) -> Outcome:
     outcome = Outcome(np.zeros((seeds, len(folds), problem.run.classes)), {}, {})
     for seed, fold in jobs:
         if (result := load_arrays(problem.path(seed, fold))) is None:
-            raise ExperimentError(f"{problem.path(seed, fold)} was removed while it was in use. Run again.")
+            raise InputError(f"{problem.path(seed, fold)} was removed while it was in use. Run again.")
         outcome.probabilities[seed, folds == fold] = result.pop("probabilities")
         outcome.heatmaps.update(zip(np.flatnonzero(folds == fold), result.pop("heatmaps", ()), strict=False))
         outcome.losses.update({(seed, fold, name.removeprefix(LOSSES)): losses for name, losses in result.items()})
     return outcome
 
 
-def _run(problem: Problem, jobs: list[tuple[int, int]], workers: int) -> Iterator[Any]:
+def _run(problem: CrossValidation, jobs: list[tuple[int, int]], workers: int) -> Iterator[Any]:
     """Yields once for each finished fold."""
     waiting = list(jobs)
     deadline = time.monotonic() + (0 if find_method(problem.run.method).network else ALONE_SECONDS)
@@ -106,7 +106,7 @@ def _run(problem: Problem, jobs: list[tuple[int, int]], workers: int) -> Iterato
             for future in as_completed([pool.submit(problem.run_fold, *job) for job in waiting]):
                 yield future.result()
         except BrokenProcessPool as error:
-            raise ExperimentError(
+            raise InputError(
                 "a worker was killed, perhaps for lack of memory. Run again with fewer --workers: "
                 "finished folds are kept."
             ) from error

@@ -1,31 +1,34 @@
 """The methods and their settings. It imports no model, so a config can be checked at once."""
 
+import ast
+import json
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mer_train.errors import ExperimentError, check_choice
-from mer_train.plugins import is_plugin, parse_argument, plugin_sources
+from mer_cache._shared.errors import InputError, check_choice
+from mer_cache._shared.plugins import is_plugin, module_of
+
+AFFECTS_RESULTS = False  # an experiment's full settings and its method's code count by themselves
 
 Settings = dict[str, Any]
 
 
 class Method(NamedTuple):
-    """`mer_train.methods` says what `module` provides. `extras` are read beside the feature, for training."""
+    """`mer_train.methods.base` says what `module` provides."""
 
     module: str
     defaults: Settings
     network: bool
-    extras: tuple[str, ...] = ()
 
 
 def _classical(module: str, **defaults: Any) -> Method:
     return Method(f"mer_train.methods.{module}", defaults | {"views": "all"}, network=False)
 
 
-def _network(module: str, epochs: int, rate: float, batch: int, extras: tuple[str, ...] = (), **more: Any) -> Method:
+def _network(module: str, epochs: int, rate: float, batch: int, **more: Any) -> Method:
     defaults = {"epochs": epochs, "rate": rate, "batch": batch, **more, "views": "all"}
-    return Method(f"mer_train.methods.{module}", defaults, network=True, extras=extras)
+    return Method(f"mer_train.methods.{module}", defaults, network=True)
 
 
 _STRCN: Settings = {
@@ -49,7 +52,7 @@ METHODS = {
     "lbp-top": _classical("lbp_top", blocks=5, radius=1, time_radius=4, neighbours=4, c=10.0),
     "ststnet": _network("ststnet", epochs=800, rate=5e-5, batch=256),
     "rcn-a": _network("rcn_a", epochs=20, rate=5e-4, batch=64, size=60, width=32, pool=5, attention=True),
-    "strcn-a": _network("strcn_a", **_STRCN, mask=0.25, relative=False, extras=("difference",)),
+    "strcn-a": _network("strcn_a", **_STRCN, mask=0.25, relative=False),
     "strcn-g": _network("strcn_g", **_STRCN, shrink=1),
     "supcon": _network(
         "supcon",
@@ -96,7 +99,8 @@ METHODS = {
         flips=False,
     ),
 }
-PLUGIN = _network("plugin", epochs=100, rate=1e-3, batch=32, size=28)
+# Whether a plug-in is a network depends on its code: see `requirements.is_network`.
+PLUGIN = _network("custom", epochs=100, rate=1e-3, batch=32, size=28)
 
 # A setting has one meaning in every method. Numbers that are not listed here are above 0.
 CHOICES: dict[str, tuple[Any, ...]] = {
@@ -105,19 +109,16 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "neighbours": (4, 8),
 }
 MAY_BE_ZERO = {"decay", "l1", "gamma", "steps", "node_layers", "edge_layers", "dropout"}
-SHARES = {"mask", "dropout", "rate_factor"}
+AT_MOST_ONE = {"mask", "rate_factor"}
+BELOW_ONE = {"dropout"}
 
 
 def find_method(name: str) -> Method:
     if is_plugin(name):
+        module_of(name)
         return PLUGIN
     check_choice("method", name, METHODS)
     return METHODS[name]
-
-
-def method_sources(name: str) -> dict[str, str]:
-    """The code that a method runs from outside this package."""
-    return plugin_sources(name) if is_plugin(name) else {}
 
 
 def resolve_settings(method: str, given: Mapping[str, Any]) -> Settings:
@@ -125,14 +126,14 @@ def resolve_settings(method: str, given: Mapping[str, Any]) -> Settings:
     settings = dict(find_method(method).defaults)
     for key, value in given.items():
         if key not in settings and is_plugin(method):
-            settings[key] = parse_argument(value)
+            settings[key] = _parse_argument(value)
         else:
             check_choice(f"{method} setting", key, settings)
             settings[key] = _convert(key, value, type(settings[key]))
     if method == "graph-tcn" and not settings["node_layers"] + settings["edge_layers"]:
-        raise ExperimentError("node_layers and edge_layers cannot both be 0.")
+        raise InputError("node_layers and edge_layers cannot both be 0.")
     if method in METHODS and method != "ststnet" and settings.get("batch") == 1:
-        raise ExperimentError(f"the batch of {method} must be 2 or more, for its batch norm.")
+        raise InputError(f"the batch of {method} must be 2 or more, for its batch norm.")
     return settings
 
 
@@ -140,7 +141,7 @@ def _convert(key: str, value: Any, kind: type) -> Any:
     text = str(value)
     if kind is bool:
         if text.lower() not in ("true", "false"):
-            raise ExperimentError(f"{key} must be true or false, not {value!r}.")
+            raise InputError(f"{key} must be true or false, not {value!r}.")
         return text.lower() == "true"
     if key in CHOICES:
         check_choice(key, text, [str(choice) for choice in CHOICES[key]])
@@ -150,8 +151,21 @@ def _convert(key: str, value: Any, kind: type) -> Any:
         number = kind(text)
     except ValueError:
         number = math.nan
-    zero, share = key in MAY_BE_ZERO, key in SHARES
-    if not ((number > 0 or (zero and number == 0)) and (number <= 1 if share else number < math.inf)):
-        bounds = ("of 0 or more" if zero else "above 0") + " and at most 1" * share
-        raise ExperimentError(f"{key} must be a {'whole ' * (kind is int)}number {bounds}, not {value!r}.")
+    zero, closed, limited = key in MAY_BE_ZERO, key in AT_MOST_ONE, key in AT_MOST_ONE | BELOW_ONE
+    if not (0 < number < (1 if limited else math.inf) or (zero and number == 0) or (closed and number == 1)):
+        bounds = ("of 0 or more" if zero else "above 0") + (" and at most 1" if closed else " and below 1") * limited
+        raise InputError(f"{key} must be a {'whole ' * (kind is int)}number {bounds}, not {value!r}.")
     return number
+
+
+def _parse_argument(value: Any) -> Any:
+    """A setting for a plug-in's constructor: text is read as JSON or a Python literal, or else stays text."""
+    if not isinstance(value, str):
+        # As the workflow passes it on the command line, where a YAML date is text.
+        return json.loads(json.dumps(value, default=str))
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return json.loads(json.dumps(parse(value), allow_nan=False))  # as it will be saved
+        except (ValueError, SyntaxError, TypeError):
+            continue
+    return value

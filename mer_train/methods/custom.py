@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from mer_train.catalog import PLUGIN, Settings
-from mer_train.errors import ExperimentError
-from mer_train.inputs import any_feature, channel_moments, standard_vectors
-from mer_train.methods import Model, Prediction, Run
-from mer_train.plugins import load_plugin
-from mer_train.samples import Inputs, Samples
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.plugins import load_plugin
+from mer_train.data.samples import Inputs, Samples
+from mer_train.data.transforms import any_feature, channel_moments, standard_vectors
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.registry import PLUGIN, Settings
 
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
@@ -22,7 +22,7 @@ def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
 
 def fit(samples: Samples, run: Run) -> Model:
     if _is_network(built := _build(samples.inputs, run)):
-        from mer_train.methods.plugin_network import fit_network
+        from mer_train.methods.custom_network import fit_network
 
         return fit_network(built, samples, run)
     # Only pickle could keep a fitted estimator, so its data is kept, and it is fitted when it has to predict.
@@ -32,14 +32,14 @@ def fit(samples: Samples, run: Run) -> Model:
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
     if _is_network(built := _build(inputs, run)):
-        from mer_train.methods.plugin_network import predict_network
+        from mer_train.methods.custom_network import predict_network
 
         return predict_network(built, model, inputs, run)
     try:
         built.fit(model["vectors"], model["labels"])
         return Prediction(_probabilities(built, standard_vectors(model, inputs), run.classes))
     except (ValueError, TypeError) as error:
-        raise ExperimentError(f"{run.method} failed: {error}") from error
+        raise InputError(f"{run.method} failed: {error}") from error
 
 
 def _build(inputs: Inputs, run: Run) -> Any:
@@ -58,9 +58,9 @@ def _build(inputs: Inputs, run: Run) -> Any:
     try:
         built = factory(**arguments)
     except (TypeError, ValueError) as error:
-        raise ExperimentError(f"{run.method} cannot be built from {arguments}: {error}") from error
+        raise InputError(f"{run.method} cannot be built from {arguments}: {error}") from error
     if not _is_network(built) and not (hasattr(built, "fit") and hasattr(built, "predict")):
-        raise ExperimentError(f"{run.method} gave a {type(built).__name__}, not a torch.nn.Module or an estimator.")
+        raise InputError(f"{run.method} gave a {type(built).__name__}, not a torch.nn.Module or an estimator.")
     return built
 
 

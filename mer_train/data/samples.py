@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from mer_train.errors import ExperimentError
+from mer_cache._shared.errors import InputError
 
 CHUNK_BYTES = 1 << 25
 
@@ -32,12 +32,12 @@ class Inputs:
             for name, array in arrays:
                 forms.append((array.shape, array.dtype))
                 if forms[-1] != forms[0]:
-                    raise ExperimentError(
+                    raise InputError(
                         f"{name} gives shape {array.shape} and earlier clips {forms[0][0]}. "
                         "This method cannot take clips that differ in length."
                     )
                 if not np.isfinite(array).all():
-                    raise ExperimentError(f"{name} has values that are too large for this method.")
+                    raise InputError(f"{name} has values that are too large for this method.")
                 file.write(array.tobytes())
         return cls(path, *forms[0], np.arange(len(forms)))
 
@@ -61,7 +61,7 @@ class Inputs:
             for row, target in zip(rows, flat, strict=True):
                 file.seek(int(row) * self.row_bytes)
                 if file.readinto(target) != self.row_bytes:
-                    raise ExperimentError(f"{self.path} was changed while it was in use. Run again.")
+                    raise InputError(f"{self.path} was changed while it was in use. Run again.")
         return flat.reshape(len(rows), *self.shape)
 
     def chunks(self) -> Iterator[np.ndarray]:

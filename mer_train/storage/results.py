@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mer_train.arrays import save_arrays
-from mer_train.errors import ExperimentError
-from mer_train.folds import Outcome
-from mer_train.metrics import SCORES
-from mer_train.protocols import Clip, person
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import ClipRow, person
+from mer_train.evaluation.cross_validation import Outcome
+from mer_train.evaluation.metrics import SCORES
+from mer_train.storage.arrays import save_arrays
 
 METRICS, PREDICTIONS = "metrics.json", "predictions.parquet"
 SYNTHETIC_NOTE = (
@@ -28,12 +28,16 @@ CURVES = pa.schema(
 )
 
 
-def synthetic_note(clips: Sequence[Clip]) -> str | None:
+def synthetic_note(clips: Sequence[ClipRow]) -> str | None:
     return SYNTHETIC_NOTE if any(clip["synthetic"] for clip in clips) else None
 
 
 def prediction_table(
-    clips: Sequence[Clip], labels: Sequence[str | None], classes: list[str], probabilities: np.ndarray, first_seed: int
+    clips: Sequence[ClipRow],
+    labels: Sequence[str | None],
+    classes: list[str],
+    probabilities: np.ndarray,
+    first_seed: int,
 ) -> pa.Table:
     """A row for each seed and clip of seeds×clips×classes `probabilities`."""
     seeds = len(probabilities)
@@ -73,13 +77,13 @@ def read_metrics(folder: Path) -> dict[str, Any]:
     try:
         metrics = json.loads((folder / METRICS).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
-        raise ExperimentError(f"{folder} is not the folder of a finished experiment: it has no {METRICS}.") from None
+        raise InputError(f"{folder} is not the folder of a finished experiment: it has no {METRICS}.") from None
     except ValueError as error:
-        raise ExperimentError(f"{folder / METRICS} is damaged ({error}). Copy it again.") from error
+        raise InputError(f"{folder / METRICS} is damaged ({error}). Copy it again.") from error
     kinds = {"method": str, "feature": str, "task": str | None, "protocol": str, "settings": dict, "seeds": list}
     for key, kind in (kinds | {"bundle": dict, "note": str | None}).items():
         if not isinstance(metrics, dict) or not isinstance(metrics.get(key, ...), kind):
-            raise ExperimentError(f"{folder / METRICS} is not an experiment's: its {key} is missing or damaged.")
+            raise InputError(f"{folder / METRICS} is not an experiment's: its {key} is missing or damaged.")
     return metrics
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from mer_train.errors import ExperimentError
+from mer_cache._shared.errors import InputError
 
 DESCRIBED = ("shape", "dtype", "axes", "units", "recipe")
 # What a stage did before it had these settings. Models and bundles from then do not state them.
@@ -19,7 +19,7 @@ def check_recipe(trained: dict[str, Any], offered: dict[str, Any], where: str) -
 
     def same(what: str, then: Any, now: Any) -> None:
         if then != now:
-            raise ExperimentError(
+            raise InputError(
                 f"{where} was made by a different recipe: its {what} is {now!r}, and the model's was {then!r}. "
                 + _remedy(steps[0])
             )

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from mer_train.inputs import channel_moments
-from mer_train.samples import Inputs
+from mer_train.data.samples import Inputs
+from mer_train.data.transforms import channel_moments
 
 LEVELS = 1 << 16
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from mer_cache import Feature
-from mer_train.protocols import Clip, source
+from mer_cache._shared.people import ClipRow, source
 
 
-def mark_copies(clips: Sequence[Clip], feature: Feature) -> list[Clip]:
+def mark_copies(clips: Sequence[ClipRow], feature: Feature) -> list[ClipRow]:
     """Two datasets are one source if a clip has the same subject, name and values in both."""
     first = {source(clip): source(clip) for clip in clips}
-    namesakes: dict[tuple[str, str], list[Clip]] = {}
+    namesakes: dict[tuple[str, str], list[ClipRow]] = {}
     for clip in clips:
         earlier = namesakes.setdefault((clip["subject"], clip["clip"]), [])
         for other in earlier:

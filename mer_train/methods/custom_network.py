@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from mer_train import training
-from mer_train.errors import ExperimentError
-from mer_train.layers import Standardize
-from mer_train.methods import Model, Prediction, Run
-from mer_train.samples import Inputs, Samples
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Inputs, Samples
+from mer_train.methods.base import Model, Prediction, Run
+from mer_train.nn import loop
+from mer_train.nn.layers import Standardize
 
 
 class Wrapped(nn.Module):
@@ -24,10 +24,10 @@ class Wrapped(nn.Module):
         try:
             logits = self.network(inputs)
         except (RuntimeError, ValueError) as error:
-            raise ExperimentError(f"{where} failed: {error}") from error
+            raise InputError(f"{where} failed: {error}") from error
         if not isinstance(logits, Tensor) or logits.shape != (len(inputs), self.run.classes):
             found = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
-            raise ExperimentError(
+            raise InputError(
                 f"{where} gave {found}, not logits for {self.run.classes} classes. "
                 "A constructor is told their number if it has the argument `classes`."
             )
@@ -35,16 +35,16 @@ class Wrapped(nn.Module):
 
 
 def fit_network(network: nn.Module, samples: Samples, run: Run) -> Model:
-    training.start(run)
+    loop.start(run)
     wrapped = Wrapped(network, samples.inputs, run).to(run.device)
     wrapped.standardize.fit(samples.inputs)
     _materialize(wrapped, samples.inputs, run)
     optimizer = torch.optim.Adam(wrapped.parameters(), run.settings["rate"])
-    return training.fit_classifier(wrapped.train(), samples, optimizer, run)
+    return loop.fit_classifier(wrapped.train(), samples, optimizer, run)
 
 
 def predict_network(network: nn.Module, model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return training.apply(Wrapped(network, inputs, run), model, inputs, run)
+    return loop.apply(Wrapped(network, inputs, run), model, inputs, run)
 
 
 @torch.no_grad()

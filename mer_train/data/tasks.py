@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mer_train.errors import ExperimentError
-from mer_train.protocols import SMIC, Clip, corpus
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import SMIC, ClipRow, corpus
 
 
 def _kept(*labels: str) -> dict[str, str]:
@@ -56,7 +56,7 @@ TASKS = {
 }
 
 
-def class_of(clip: Clip, task: str | None) -> str | None:
+def class_of(clip: ClipRow, task: str | None) -> str | None:
     """None for a clip that takes no part. With no task, the class is the label as it is."""
     if task is None:
         return clip["label"] or None
@@ -66,19 +66,19 @@ def class_of(clip: Clip, task: str | None) -> str | None:
     return TASKS[task].get(corpus(clip), {}).get(str(label).lower())
 
 
-def assign_classes(clips: Sequence[Clip], task: str | None) -> dict[str, str]:
+def assign_classes(clips: Sequence[ClipRow], task: str | None) -> dict[str, str]:
     """The class of each clip that takes part, by `clip_id`."""
     classes = {clip["clip_id"]: name for clip in clips if (name := class_of(clip, task))}
     if task is None:
         return classes
     corpora = {corpus(clip) for clip in clips if clip["label"]}
     if others := corpora - set(TASKS[task]):
-        raise ExperimentError(
+        raise InputError(
             f"the task {task} is defined for {', '.join(TASKS[task])}, but not for {min(others)}. "
             "Leave the task out to use the labels as they are."
         )
     if TASKS[task] is _OBJECTIVE and (lacking := corpora - {corpus(c) for c in clips if c.get("objective")}):
-        raise ExperimentError(
+        raise InputError(
             f"the clips of {min(lacking)} have no objective classes. Put the workbook that has them beside the "
             "dataset's sheet, and make the bundle again."
         )
@@ -86,9 +86,9 @@ def assign_classes(clips: Sequence[Clip], task: str | None) -> dict[str, str]:
         found = Counter((corpus(clip), classes.get(clip["clip_id"])) for clip in clips)
         for name in sorted(corpora if task == "megc2019-part" else _MEGC):
             if (counts := [found[name, valence] for valence in _VALENCES]) != _MEGC_COUNTS[name]:
-                raise ExperimentError(
+                raise InputError(
                     f"MEGC2019 has {_MEGC_COUNTS[name]} negative, positive and surprise clips of {name}, but this "
-                    f"bundle has {counts}. The task megc2019-part does with some of the datasets, and three with "
-                    "any of their clips."
+                    f"bundle has {counts}. Use the task megc2019-part if it holds only some of the datasets, or "
+                    "the task three if it holds only some of their clips."
                 )
     return classes

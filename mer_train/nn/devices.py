@@ -2,27 +2,21 @@
 
 import os
 import sys
-from importlib.util import find_spec
 
-from mer_train.catalog import find_method
-from mer_train.errors import ExperimentError
-from mer_train.plugins import is_plugin
+from mer_train.methods.requirements import is_network
+
+AFFECTS_RESULTS = False
 
 MAX_WORKERS = 8  # by default: each holds its own copy of torch
 
 
 def choose_device(wanted: str, method: str) -> str:
     """`auto` is the GPU when there is one. Only networks use it."""
-    if wanted == "cpu" or not find_method(method).network or (is_plugin(method) and not find_spec("torch")):
+    if wanted == "cpu" or not is_network(method):
         return "cpu"
-    import torch
+    from mer_cache._shared.devices import torch_device  # which imports torch
 
-    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    if wanted == "auto":
-        return "cuda" if count else "cpu"
-    if int(wanted.partition(":")[2] or 0) >= count:
-        raise ExperimentError(f"the device is {wanted}, but torch finds {count or 'no'} GPU. Use auto or cpu.")
-    return wanted
+    return torch_device(wanted)
 
 
 def default_workers(device: str) -> int:

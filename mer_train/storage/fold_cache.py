@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import mer_cache
-from mer_train.catalog import method_sources
-from mer_train.plugins import is_plugin
+from mer_cache._shared.plugins import is_plugin
+from mer_train.methods.requirements import code_with_method
 from mer_train.request import Request
 
 LIBRARIES = ("mer-pipeline", "numpy", "scipy", "scikit-learn", "torch", "torchvision")
@@ -38,7 +38,9 @@ def scratch_folder(scratch: Path | None, out: Path, request: Request, hashes: di
     code = [path.read_text("utf-8") for package in packages for path in sorted(package.rglob("*.py"))]
     # A seed's folds are the same however many seeds follow it.
     asked = asdict(request) | {"seeds": None}
-    folder = home / _digest([asked, hashes, code, method_sources(request.method), library_versions()])
+    folder = home / _digest(
+        [asked, hashes, code, code_with_method("mer_train", request.method).digest, library_versions()]
+    )
     for outdated in set(home.glob("*")) - {folder}:
         shutil.rmtree(outdated, ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mer_train.errors import ExperimentError
-from mer_train.methods import Model, Prediction, Run
-from mer_train.samples import Inputs, Samples
+from mer_cache._shared.errors import InputError
+from mer_train.data.samples import Inputs, Samples
+from mer_train.methods.base import Model, Prediction, Run
 
 RESIDENT_BYTES = 1 << 28  # larger inputs are read a batch at a time
 
@@ -21,8 +21,6 @@ def start(run: Run) -> None:
     """Call it before a network is built: all that is random afterwards follows the seed."""
     torch.set_num_threads(run.threads)
     torch.manual_seed(run.seed)
-    if run.device.startswith("cuda:"):
-        torch.cuda.set_device(run.device)
 
 
 def reader(inputs: Inputs, device: str) -> Callable[[Tensor], Tensor]:
@@ -59,7 +57,7 @@ def train(
             total.add_(value.detach(), alpha=len(batch))
         losses.append(total.item() / len(labels))
         if not math.isfinite(losses[-1]):
-            raise ExperimentError(f"{run.method} diverged. Lower its rate.")
+            raise InputError(f"{run.method} diverged. Set a lower learning rate, which is the setting `rate`.")
         if run.progress and (epoch + 1) % math.ceil(epochs / 20) == 0:
             print(f"{stage}: epoch {epoch + 1} of {epochs}, loss {losses[-1]:.4f}", file=sys.stderr, flush=True)
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from mer_cache import Bundle, Feature, open_bundle, verify_bundle
+from mer_cache import verify_bundle
+from mer_cache._shared.errors import InputError, check_choice
+from mer_cache._shared.people import ClipRow
 from mer_cache.layout import CLIPS, MAIN
-from mer_train.catalog import Settings, find_method
-from mer_train.copies import mark_copies
-from mer_train.errors import ExperimentError, check_choice
-from mer_train.protocols import Clip
+from mer_cache.read import Bundle, Feature, open_bundle
+from mer_train.data.samples import Inputs, Samples, View
+from mer_train.data.subjects import mark_copies
+from mer_train.data.tasks import assign_classes
+from mer_train.methods.base import method_module
+from mer_train.methods.registry import Settings
 from mer_train.request import Request
-from mer_train.samples import Inputs, Samples, View
-from mer_train.tasks import assign_classes
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Selection:
     """The clips that take part. `labels` index `classes`, and `hashes` are those of the files that were read."""
 
     feature: Feature
-    clips: list[Clip]
+    clips: list[ClipRow]
     classes: list[str]
     labels: np.ndarray
     left_out: int
@@ -36,7 +37,7 @@ class Selection:
 
 def open_verified(path: Path, feature: str) -> Bundle:
     if damage := verify_bundle(path, [feature]):
-        raise ExperimentError(" ".join(damage))
+        raise InputError(" ".join(damage))
     return open_bundle(path)
 
 
@@ -44,12 +45,12 @@ def select(path: Path, request: Request) -> Selection:
     bundle = open_verified(path, request.feature)
     assigned = assign_classes(bundle.clips, request.task)
     # By name, so that the order of the sheet's rows does not change the result.
-    clips: list[Clip] = sorted((c for c in bundle.clips if c["clip_id"] in assigned), key=lambda c: c["clip_id"])
+    clips: list[ClipRow] = sorted((c for c in bundle.clips if c["clip_id"] in assigned), key=lambda c: c["clip_id"])
     classes, labels = np.unique([assigned[clip["clip_id"]] for clip in clips], return_inverse=True)
     if len(classes) < 2:
-        raise ExperimentError(
-            f"{path} has {len(clips)} labelled clips for this task, of {len(classes)} classes. "
-            "Training takes at least two of each."
+        raise InputError(
+            f"training needs at least two classes, but the {len(clips)} clips of {path} that have a label in this "
+            f"task are of {len(classes)}."
         )
     feature = bundle[request.feature]
     hashes = {name: bundle.manifest["files"][name]["sha256"] for name in (CLIPS, feature.path.name)}
@@ -64,9 +65,8 @@ def prepare_samples(selection: Selection, request: Request, path: Path) -> tuple
     wanted = _wanted_keys(request.settings["views"], {key for _, view in rows for key in _parse_view(view)})
     rows = [(clip, view) for clip, view in rows if _parse_view(view).keys() <= wanted]
     inputs = prepare_inputs(feature, [(ids[clip], view) for clip, view in rows], request.method, request.settings, path)
-    extras = {
-        name: np.stack([feature.extra(name, clip_id) for clip_id in ids]) for name in find_method(request.method).extras
-    }
+    names = getattr(method_module(request.method), "EXTRAS", ())
+    extras = {name: np.stack([feature.extra(name, clip_id) for clip_id in ids]) for name in names}
     owners = np.array([clip for clip, _ in rows])
     return Samples(inputs, selection.labels[owners], [_parse_view(view) for _, view in rows], extras), owners
 
@@ -75,7 +75,7 @@ def prepare_inputs(
     feature: Feature, rows: Sequence[tuple[str, str]], method: str, settings: Settings, path: Path
 ) -> Inputs:
     """`rows` are pairs of a `clip_id` and a view."""
-    prepare = import_module(find_method(method).module).prepare
+    prepare = method_module(method).prepare
 
     def arrays() -> Iterator[tuple[str, np.ndarray]]:
         for clip_id, view in rows:
@@ -83,8 +83,8 @@ def prepare_inputs(
             try:
                 with np.errstate(over="ignore"):  # Inputs.write tells of it
                     array = prepare(np.asarray(feature.read(clip_id, view)), settings)
-            except ExperimentError as error:
-                raise ExperimentError(f"{method} cannot take {where}: {error}") from error
+            except InputError as error:
+                raise InputError(f"{method} cannot take {where}: {error}") from error
             yield where, array
 
     return Inputs.write(path, arrays())

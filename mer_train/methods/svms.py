@@ -7,8 +7,8 @@ from scipy.special import softmax
 from sklearn.metrics.pairwise import linear_kernel
 from sklearn.svm import SVC
 
-from mer_train.methods import Model, Prediction, Run
-from mer_train.samples import Inputs, Samples
+from mer_train.data.samples import Inputs, Samples
+from mer_train.methods.base import Model, Prediction, Run
 
 Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 

@@ -1,0 +1,1 @@
+"""From a bundle to the samples that a method learns from."""

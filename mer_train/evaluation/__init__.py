@@ -1,0 +1,1 @@
+"""Folds, scores, and tables of scores."""

@@ -1,0 +1,1 @@
+"""What the networks share: layers, the training loop and the choice of a device."""

@@ -1,0 +1,1 @@
+"""The files that training reads back: results, saved models and finished folds."""
