@@ -21,6 +21,7 @@ from mer_train.evaluation.tables import markdown_table
 from mer_train.methods import base
 from mer_train.methods.base import Run
 from mer_train.methods.registry import METHODS, resolve_settings
+from mer_train.process import keep_freed_memory
 
 CLIPS, SUBJECTS = 442, 68  # MEGC2019's
 # By network, a prepared input at its paper's size, and how many batches of it are timed.
@@ -107,7 +108,7 @@ def loso_rows(epochs: int, device: str, folder: Path) -> list[list[str]]:
 
 
 class Clock(list[float]):
-    """Takes the place of a stage's losses, and notes when each epoch ends."""
+    """Takes the place of a phase's losses, and notes when each epoch ends."""
 
     def __init__(self, device: str) -> None:
         self.now = time.process_time if device == "cpu" else time.perf_counter
@@ -139,6 +140,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="*", choices=INPUTS, default=list(INPUTS))
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
+    keep_freed_memory()  # as the command does
     with TemporaryDirectory() as folder:
         if args.epochs:
             print(markdown_table(loso_rows(args.epochs, args.device, Path(folder))), flush=True)

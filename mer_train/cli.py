@@ -1,71 +1,119 @@
 """The `mer-train` command."""
 
 import argparse
+import errno
+import logging
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mer_cache import BundleError
 from mer_cache._shared.errors import InputError
-from mer_cache._shared.plugins import allow_working_folder
+from mer_cache._shared.install_hints import import_remedy
+from mer_cache._shared.plugins import allow_working_folder, is_plugin
 from mer_cache._shared.weights import DEFAULT_FOLDER
 from mer_train.data.tasks import TASKS
 from mer_train.evaluation.protocols import PROTOCOLS
 from mer_train.methods.registry import METHODS
-from mer_train.request import Resources, check_request
+from mer_train.process import keep_freed_memory
+from mer_train.request import Request, Resources, check_request
+
+AFFECTS_RESULTS = False
 
 SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".csv": "csv"}
 
 
 def main(argv: list[str] | None = None) -> None:
+    """What the user can mend ends in `SystemExit` with a message. Any other error keeps its traceback."""
     args = _parser().parse_args(argv)
-    allow_working_folder()
+    keep_freed_memory()
+    if is_plugin(args.method) or args.trust:
+        allow_working_folder()
     try:
-        print(_run(args), end="")
+        with _logging_to_stderr():
+            print(args.func(args), end="")
     except (InputError, BundleError, OSError) as error:
+        if getattr(error, "errno", None) == errno.ENOMEM:
+            raise
         sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
-        sys.exit(f"error: {error.name} is not installed. In a clone of mer-pipeline, run: pip install '.[train]'")
+        if (remedy := import_remedy(error)) == str(error):  # no library of ours, so the traceback says more
+            raise
+        sys.exit(f"error: {remedy}")
     except KeyboardInterrupt:
         sys.exit("error: interrupted. An experiment goes on from its finished folds when it is run again.")
 
 
-def _run(args: argparse.Namespace) -> str:
-    """The commands are imported here, so that a missing library is told in one line."""
-    if args.command == "compare":
-        from mer_train.evaluation.compare import compare
+@contextmanager
+def _logging_to_stderr() -> Iterator[None]:
+    log, handler = logging.getLogger("mer_train"), logging.StreamHandler()
+    level, propagate = log.level, log.propagate
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False  # or a caller that has set up logging would show each line twice
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = propagate
 
-        table = compare(args.experiments, args.format or SUFFIXES.get(args.out.suffix if args.out else "", "text"))
-        if args.out is None:
-            return table
-        args.out.parent.mkdir(parents=True, exist_ok=True)
-        args.out.write_text(table, "utf-8")
-        return ""
 
+# Each command imports what it needs, so that a missing library is told in one line.
+def _loso(args: argparse.Namespace) -> str:
     from mer_train.experiment import run_experiment
-    from mer_train.inference import apply_model, fit_model
+
+    return run_experiment(args.bundle, _request(args), args.out, _resources(args), args.retrain)
+
+
+def _repeat(args: argparse.Namespace) -> str:
     from mer_train.repeat import repeat_experiment
 
-    resources = Resources(args.device, args.workers, args.threads, args.scratch, args.weights)
-    if args.command == "repeat":
-        return repeat_experiment(args.experiment, args.bundle, args.out, args.trust, resources)
-    if args.command == "predict":
-        return apply_model(args.model, args.bundle, args.feature, args.out, args.trust, resources)
-    request = check_request(args.method, args.feature, args.task, args.protocol, args.seeds, dict(args.set))
-    if args.command == "fit":
-        return fit_model(args.bundle, request, args.seed, args.out, resources)
-    return run_experiment(args.bundle, request, args.out, resources)
+    return repeat_experiment(args.experiment, args.bundle, args.out, args.trust, _resources(args))
+
+
+def _fit(args: argparse.Namespace) -> str:
+    from mer_train.inference import fit_model
+
+    return fit_model(args.bundle, _request(args), args.seed, args.out, _resources(args))
+
+
+def _predict(args: argparse.Namespace) -> str:
+    from mer_train.inference import apply_model
+
+    return apply_model(args.model, args.bundle, args.feature, args.out, args.trust, _resources(args))
+
+
+def _compare(args: argparse.Namespace) -> str:
+    from mer_train.evaluation.compare import compare, write_comparison
+
+    if args.out is None:
+        return compare(args.experiments, args.format or "text")
+    write_comparison(args.experiments, args.format or SUFFIXES.get(args.out.suffix, "text"), args.out)
+    return ""
+
+
+def _request(args: argparse.Namespace) -> Request:
+    return check_request(args.method, args.feature, args.task, args.protocol, args.seeds, dict(args.set))
+
+
+def _resources(args: argparse.Namespace) -> Resources:
+    return Resources(args.device, args.workers, args.threads, args.scratch, args.weights)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mer-train", description="Run experiments on a bundle.")
-    parser.set_defaults(protocol="loso", seeds=1, workers=None, threads=1)
+    parser.set_defaults(method="", trust=None, protocol="loso", seeds=1, workers=None, threads=1)
     commands = parser.add_subparsers(dest="command", required=True)
     loso = commands.add_parser("loso", help="leave one subject out, and score the pooled predictions")
     compare = commands.add_parser("compare", help="make one table of many experiments")
     repeat = commands.add_parser("repeat", help="run an experiment again from its saved settings")
     fit = commands.add_parser("fit", help="train on a whole bundle, and save the model")
     predict = commands.add_parser("predict", help="apply a saved model to a bundle")
+    for command, func in ((loso, _loso), (compare, _compare), (repeat, _repeat), (fit, _fit), (predict, _predict)):
+        command.set_defaults(func=func)
 
     repeat.add_argument("experiment", type=Path, help="the folder with its metrics.json")
     predict.add_argument("model", type=Path, help="a file from mer-train fit")
@@ -81,6 +129,7 @@ def _parser() -> argparse.ArgumentParser:
     held_out = ", ".join(f"{name} a {protocol.unit}" for name, protocol in PROTOCOLS.items())
     loso.add_argument("--protocol", default="loso", help=f"what is left out at a time: {held_out}")
     loso.add_argument("--seeds", type=_count, default=1, help="repeat with the seeds 0 to N-1")
+    loso.add_argument("--retrain", action="store_true", help="discard this experiment's finished folds first")
     fit.add_argument("--seed", type=_seed, default=0)
     predict.add_argument("--feature", help="if this bundle has another name for the model's feature")
     for command in (repeat, predict):

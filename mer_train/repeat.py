@@ -5,8 +5,7 @@ from pathlib import Path
 from mer_cache._shared.errors import InputError
 from mer_train.experiment import run_experiment
 from mer_train.request import Resources, check_request, check_trust
-from mer_train.storage.fold_cache import library_versions
-from mer_train.storage.results import read_metrics
+from mer_train.storage.results import library_versions, read_metrics
 
 
 def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None, resources: Resources) -> str:

@@ -1,5 +1,6 @@
 import csv
 import io
+import shutil
 
 import numpy as np
 import pytest
@@ -47,3 +48,16 @@ def test_a_folder_that_is_no_experiment(folders, tmp_path):
     (tmp_path / "predictions.parquet").write_text("cut off")
     with pytest.raises(SystemExit, match="is damaged"):
         train("compare", tmp_path)
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "latex", "csv"])
+def test_an_outdated_experiment_is_marked(folders, tmp_path, form):
+    old = shutil.copytree(folders[0], tmp_path / "old")
+    assert "earlier data" not in compare([folders[1], old], form)
+    (old / "OUTDATED.txt").write_text("")
+    table = compare([folders[1], old], form)
+    assert table.count("these scores are from earlier data or settings") == 1
+    if form == "csv":
+        assert [row["outdated"] for row in csv.DictReader(io.StringIO(table))] == ["False", "True"]
+    else:
+        assert table.count("(outdated)") == table.count("old (outdated)") == 1

@@ -1,6 +1,7 @@
 """The methods' parts against known answers, and the configs that use them."""
 
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -8,12 +9,18 @@ import torch
 import yaml
 from experiments import LABELS, QUICK, bundle, feature, flows, loso
 from helpers import REPO
+from helpers import run as run_command
+from safetensors.torch import save_file
 from scipy.ndimage import gaussian_filter
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from torch import nn
+from torchvision.models import resnet18
 
+from mer_cache._shared.devices import full_precision
+from mer_cache._shared.errors import InputError
 from mer_cache._shared.strain import strain
+from mer_cache._shared.weights import fetch
 from mer_prep.config import load_config
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import flow_image
@@ -23,6 +30,8 @@ from mer_train.methods.registry import METHODS, resolve_settings
 from mer_train.methods.svms import fit_svm, predict_svm
 from mer_train.nn import loop
 from mer_train.nn.layers import Dropout, RecurrentConvolution
+from mer_train.nn.pretrained import resnet18_weights
+from mer_train.nn.resnet import Trunk
 from mer_train.request import check_request
 
 
@@ -221,3 +230,71 @@ def test_an_example_asks_only_for_what_there_is(tmp_path, path):
     requests = [check_request(e.method, e.feature, e.task, e.protocol, e.seeds, e.set) for e in asked]
     assert {request.method for request in requests} <= set(METHODS)
     assert len({repr((e.bundle, request)) for e, request in zip(asked, requests, strict=True)}) == len(asked) >= 5
+
+
+def test_imagenet_starts_from_the_file_in_the_weights_folder_whose_contents_count(tmp_path):
+    path, file = bundle(tmp_path / "b", LABELS[:12], flows(LABELS[:12])), resnet18_weights(tmp_path).path
+
+    def predicted():
+        return loso(path, "supcon", "--weights", tmp_path, "--scratch", tmp_path, settings="init=imagenet")[1]
+
+    save_file(resnet18().state_dict(), file)
+    first = predicted()
+    save_file(state := resnet18().state_dict(), file)
+    assert predicted() != first
+    trunk = Trunk(2, Run("stanet", settings("stanet"), 3, 0, weights=tmp_path))
+    torch.testing.assert_close(trunk.late[2][1].conv2.weight, state["layer4.1.conv2.weight"])
+    torch.testing.assert_close(trunk.early[0].weight[:, 0], state["conv1.weight"].sum(dim=1) / 2)
+    file.write_text("cut off")
+    with pytest.raises(SystemExit, match="is damaged or holds no weights for ResNet-18"):
+        predicted()
+
+
+def test_imagenets_published_weights_are_downloaded_and_load(tmp_path):
+    try:
+        fetch(resnet18_weights(tmp_path))
+    except InputError as error:
+        if "cannot download" not in str(error):
+            raise
+        pytest.skip("needs Hugging Face")
+    trunk = Trunk(3, Run("supcon", settings("supcon"), 3, 0, weights=tmp_path))
+    assert trunk.early[1].num_batches_tracked > 0
+
+
+def test_training_as_a_library_is_silent_and_leaves_the_process_as_it_was(tmp_path):
+    bundle(tmp_path / "b", LABELS, flows(LABELS))
+    (tmp_path / "mine.py").write_text("from sklearn.svm import SVC")
+    code = """
+import ctypes, logging, os, random, sys
+from pathlib import Path
+import numpy as np, sklearn, torch, torch._dynamo  # which set variables of their own
+
+def state():
+    draws = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+    handlers = logging.root.handlers + logging.getLogger("mer_train").handlers
+    return list(sys.path), dict(os.environ), torch.get_num_threads(), torch.backends.cudnn.allow_tf32, draws, handlers
+
+class Library(ctypes.CDLL):
+    def mallopt(self, *arguments):
+        raise AssertionError("malloc was tuned")
+
+ctypes.CDLL = Library
+torch.set_num_threads(2)
+before = state()
+from mer_train.inference import fit_model
+from mer_train.experiment import run_experiment
+from mer_train.request import Resources, check_request
+for method in ("ststnet", "mine:SVC"):
+    request = check_request(method, "x", None, "loso", 1, {"epochs": 1})
+    run_experiment(Path("b"), request, Path("out"), Resources())
+    fit_model(Path("b"), request, 0, Path("model.npz"), Resources())
+assert state() == before
+"""
+    assert run_command([sys.executable, "-c", code], tmp_path) == ""
+
+
+def test_tf32_is_off_only_inside_full_precision():
+    with full_precision():
+        assert not torch.backends.cudnn.allow_tf32
+        assert not torch.backends.cuda.matmul.allow_tf32
+    assert torch.backends.cudnn.allow_tf32

@@ -3,9 +3,10 @@
 import re
 import sys
 
+import pyarrow.parquet as pq
 import pytest
 from experiments import LABELS, bundle, flows, loso, options, train
-from helpers import REPO, code_blocks, snakemake
+from helpers import REPO, code_blocks, run, snakemake
 
 from mer_train.workflow import describe
 
@@ -57,6 +58,7 @@ def test_a_file_cannot_choose_the_code_that_runs(path, capsys):
         ("yours:Net", "", "cannot be imported"),
         ("mine:Nett", "", "no class or function 'Nett'"),
         ("mine:Net", "filtres=3", "cannot be built"),
+        ("sklearn.svm:SVC", "kernel=lineer", "cannot take its settings"),
         ("torch.nn:Flatten", "", "not logits for 3 classes"),
         ("sklearn.linear_model:Ridge", "", "Use a classifier"),
     ],
@@ -95,3 +97,74 @@ def test_the_workflow_reruns_it_when_its_source_changes(path):
     assert "Nothing to be done" in snakemake(path.parent, config, *target, "-n")
     source.write_text(source.read_text().replace("K(1)", "K(2)"))
     assert re.findall(r"^(?:local)?rule (\w+):", snakemake(path.parent, config, *target, "-n"), re.M) == ["experiment"]
+
+
+def test_an_estimator_gets_the_loops_settings_that_it_names_and_a_network_keeps_its_own(path):
+    (path.parent / "mine.py").write_text(
+        """
+from sklearn.svm import SVC
+from torch import nn
+
+seen = {}
+
+def estimator(size, epochs=1, rate=0.5, batch=1):
+    seen["estimator"] = size, epochs, rate, batch
+    return SVC()
+
+def network(classes, rate=0.5):
+    seen["network"] = rate
+    return nn.Sequential(nn.Flatten(), nn.Dropout(rate), nn.LazyLinear(classes))
+"""
+    )
+    for name in ("estimator", "network"):
+        loso(path, f"mine:{name}", settings="size=8 epochs=7 rate=0.1 batch=4")
+    assert sys.modules["mine"].seen == {"estimator": (8, 7, 0.1, 4), "network": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("code", "network"),
+    [
+        ("from sklearn.svm import SVC", False),
+        ("def Net():\n    import torch.nn", True),
+        ("from helper import Net", True),
+        ("from torchvision.models import resnet18", True),
+        ("import ptlflow", True),
+        ("from mer_train.nn.layers import Dropout", True),
+    ],
+)
+def test_it_is_a_network_only_if_its_code_needs_torch(path, code, network):
+    (path.parent / "mine.py").write_text(code)
+    (path.parent / "helper.py").write_text("import torch")
+    sys.path.append(str(path.parent))
+    assert described("mine:Net").network == network
+    assert not described("sklearn.ensemble:RandomForestClassifier").network
+
+
+def test_a_network_whose_import_of_torch_cannot_be_seen_is_still_trained_and_seeded(path):
+    (path.parent / "mine.py").write_text(
+        """
+def Net(classes):
+    nn = __import__("torch").nn
+    return nn.Sequential(nn.Flatten(), nn.Linear(3 * 28 * 28, classes))
+"""
+    )
+    words = ["loso", "b", *options("mine:Net", "epochs=1"), "--workers=1", "--out=fresh"]
+    run([sys.executable, "-c", "from mer_train.cli import main; main()", *words], path.parent)
+    assert pq.read_table("fresh/predictions.parquet") == loso(path, "mine:Net", settings="epochs=1")[1]
+
+
+@pytest.mark.parametrize("error", [TypeError, ValueError, RuntimeError, MemoryError])
+@pytest.mark.parametrize(("parent", "method"), [("SVC", "__init__"), ("SVC", "fit"), ("PReLU", "forward")])
+def test_a_programming_error_or_lack_of_memory_keeps_its_traceback(path, error, parent, method):
+    (path.parent / "mine.py").write_text(
+        f"""
+from sklearn.svm import SVC
+from torch.nn import PReLU
+
+class Mine({parent}):
+    def {method}(self, *arguments):
+        raise {error.__name__}("mine")
+"""
+    )
+    with pytest.raises(error, match=r"^mine$"):
+        loso(path, "mine:Mine")

@@ -1,16 +1,19 @@
 """`fit`, `predict` and `repeat`."""
 
 import csv
+import io
 import json
 import shutil
+import zipfile
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from experiments import LABELS, QUICK, bundle, feature, flows, loso, options, train
+from experiments import LABELS, QUICK, bundle, clip_rows, feature, flows, loso, options, train
 from helpers import REPO, own_config, snakemake
 
+from mer_cache import write_bundle
 from mer_train.methods.registry import METHODS
 from mer_train.storage.arrays import load_arrays
 
@@ -100,6 +103,12 @@ def test_damaged_newer_and_pickled_files_are_refused(tmp_path):
     np.savez_compressed(model, **arrays, more=np.zeros(10**7, np.uint8))
     with pytest.raises(SystemExit, match="is not a model from mer-train fit"):
         predict(model, path)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (2**50,)})
+    with zipfile.ZipFile(model, "w") as archive:
+        archive.writestr("about.npy", header.getvalue())
+    with pytest.raises(SystemExit, match="is damaged"):
+        predict(model, path)
     model.write_bytes(whole[: len(whole) // 2])
     with pytest.raises(SystemExit, match="is damaged"):
         predict(model, path)
@@ -149,3 +158,32 @@ def test_a_model_from_before_solid_heads_and_masks_gets_the_settings_that_match_
     assert printed["features"]["flow"]["mask"] is False
     snakemake(project, config | printed)
     assert len(predict(model, project / "results/bundles/mine")) == 6
+
+
+@pytest.mark.parametrize(("trained", "applied"), [("ab", "ab"), ("ab", "b"), ("b", "ab")])
+def test_a_copy_of_a_training_subject_is_not_new(tmp_path, capsys, trained, applied):
+    def copies(path, names):
+        clips = [clip for name in names for clip in clip_rows(LABELS, name)]
+        return write_bundle(path, clips, {"x": np.concatenate([flows(LABELS)] * len(names))})
+
+    predict(fit(copies(tmp_path / "known", trained)), copies(tmp_path / "new", applied))
+    printed = capsys.readouterr().out
+    assert "new subjects" not in printed
+    assert f"{18 * len(applied)} labelled clips are of subjects that the model was trained on" in printed
+
+
+def test_a_recipe_with_several_inputs(tmp_path):
+    def recipe(first, second, **inputs):
+        last = STEP | {"stage": "mine:Stage", "from": inputs}
+        return [STEP | {"feature": first}, STEP | {"feature": second, "stage": "crop"}, last]
+
+    def made(name, steps):
+        return bundle(tmp_path / name, LABELS, flows(LABELS), recipe=steps)
+
+    model = fit(made("known", recipe("a", "b", left="a", right="b")))
+    predict(model, made("renamed", recipe("c", "d", left="c", right="d")))
+    with pytest.raises(SystemExit, match="order of inputs") as refusal:
+        predict(model, made("swapped", recipe("a", "b", left="b", right="a")))
+    printed = yaml.safe_load(str(refusal.value).split("\n\n")[1])["features"]
+    assert printed["b"]["from"] == "a"
+    assert printed["x"] == {"stage": "mine:Stage", "from": {"left": "a", "right": "b"}, "method": "dis"}

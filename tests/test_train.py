@@ -104,7 +104,7 @@ def test_an_interrupted_run_goes_on_from_its_finished_folds(tmp_path, monkeypatc
     assert "2 of 3 folds were finished" in capsys.readouterr().err
     assert loso(path, "ststnet", *scratch)[1] == whole
     assert len(fitted) == 4
-    assert {file.suffix for file in (tmp_path / "scratch").glob("*/*/*")} == {".npz"}
+    assert {file.suffix for file in (tmp_path / "scratch").glob("*/*")} == {".npz"}
     assert not list((tmp_path / "whole").glob(".*"))
 
     bundle(path, LABELS, 2 * flows(LABELS))
@@ -202,6 +202,7 @@ def test_real_megc2019_inputs(tmp_path, shared, method, least):
         (["--set", "size=big"], "size must be a whole number"),
         (["--set", "c=nan"], "c must be a number above 0"),
         (["--set", "views=terminal"], "no kind of view 'terminal'"),
+        (["--method", "graph-tcn", "--set", "dropout=1"], "dropout must be a number of 0 or more and below 1"),
         (["--method", "graph-tcn"], "cannot take x of d/0/c000: this method takes a graph"),
         (["--method", "ststnet", "--device", "cuda:99"], "torch finds"),
         (["--method", "strcn-g", "--set", "rate=1e30", "width=4"], "diverged"),

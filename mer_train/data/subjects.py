@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mer_cache import Feature
-from mer_cache._shared.people import ClipRow, source
+from mer_cache._shared.people import ClipRow, person, source
+from mer_cache.read import Feature
 
 
 def mark_copies(clips: Sequence[ClipRow], feature: Feature) -> list[ClipRow]:
@@ -20,6 +20,17 @@ def mark_copies(clips: Sequence[ClipRow], feature: Feature) -> list[ClipRow]:
                 first = {name: kept if value == merged else value for name, value in first.items()}
         earlier.append(clip)
     return [{**clip, "copy_of": first[source(clip)]} for clip in clips]
+
+
+def known_as(clips: Sequence[ClipRow]) -> list[set[str]]:
+    """For each of the clips that `mark_copies` returned, its person under the name of every copy of its dataset.
+
+    Which copy gives its name to the rest depends on the bundle, so people from two bundles are matched by all of them.
+    """
+    copies: dict[str, set[str]] = {}
+    for clip in clips:
+        copies.setdefault(source(clip), set()).add(source({**clip, "copy_of": None}))
+    return [{person({**clip, "copy_of": name}) for name in copies[source(clip)]} for clip in clips]
 
 
 def _same(one: np.ndarray, other: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """One table of many experiments, with paired differences."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,26 +11,58 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.files import whole_file
 from mer_cache._shared.spreadsheet import csv_table
 from mer_train.evaluation.metrics import SCORES, bootstrap, evaluate, grouped_confusion, interval
 from mer_train.evaluation.tables import latex_table, markdown_table, text_table
-from mer_train.storage.results import PREDICTIONS, read_metrics
+from mer_train.storage.outputs import check_file, csv_header
+from mer_train.storage.results import OUTDATED, PREDICTIONS, SYNTHETIC_NOTE, read_metrics
 
 LAYOUTS = {"text": text_table, "markdown": markdown_table, "latex": latex_table}
 LEGEND = (
     "± is the deviation over seeds. Brackets hold a 95% bootstrap interval over subjects. "
     "A difference is paired, from the first experiment on the same clips, labels and protocol."
 )
+OUTDATED_NOTE = "Outdated: these scores are from earlier data or settings. Run the workflow again to remake them."
+HEADER = ["Experiment", "Method", "Feature", "Task", "Protocol", "Clips", "Seeds", "Accuracy", "UF1", "UAR"]
+HEADER += ["UF1 difference", "From"]
 
 
 def compare(folders: Sequence[Path], form: str) -> str:
+    return _table(comparison(folders), form)
+
+
+def write_comparison(folders: Sequence[Path], form: str, out: Path) -> None:
+    """It replaces an earlier table in any format, and nothing else."""
     records = comparison(folders)
+    check_file(out, lambda path: _is_table(path, records), "a table as mer-train compare wrote it")
+    with whole_file(out.resolve()) as partial:
+        partial.write_text(_table(records, form), "utf-8")
+
+
+def _table(records: list[dict[str, Any]], form: str) -> str:
     if form == "csv":
-        return csv_table(records)
-    header = ["Experiment", "Method", "Feature", "Task", "Protocol", "Clips", "Seeds", "Accuracy", "UF1", "UAR"]
-    rows = [[*header, "UF1 difference", "From"], *map(_cells, records)]
-    notes = dict.fromkeys(record["note"] for record in records if record["note"])
-    return LAYOUTS[form](rows, [LEGEND, *notes])
+        return csv_table([record | {"note": " ".join(_notes([record])) or None} for record in records])
+    return LAYOUTS[form]([HEADER, *map(_cells, records)], [LEGEND, *_notes(records)])
+
+
+def _notes(records: list[dict[str, Any]]) -> list[str]:
+    notes = [record["note"] for record in records] + [OUTDATED_NOTE for record in records if record["outdated"]]
+    return list(dict.fromkeys(filter(None, notes)))
+
+
+def _is_table(path: Path, records: list[dict[str, Any]]) -> bool:
+    """Whether it has only our columns, or starts with our header and ends with one of our notes."""
+
+    def words(text: str) -> str:
+        """Without the markup, in which the formats differ."""
+        return " ".join(re.findall(r"[A-Za-z0-9]+", re.sub(r"\\begin\{tabular\}\{l+\}|\\[a-z]+", "", text)))
+
+    columns = set(csv_header(path))
+    if records[0].keys() - {"outdated"} <= columns <= records[0].keys():
+        return True
+    text, notes = words(path.read_text("utf-8")), [LEGEND, SYNTHETIC_NOTE, OUTDATED_NOTE, *_notes(records)]
+    return text.startswith(" ".join(HEADER)) and text.endswith(tuple(map(words, notes)))
 
 
 def comparison(folders: Sequence[Path]) -> list[dict[str, Any]]:
@@ -53,6 +86,7 @@ def comparison(folders: Sequence[Path]) -> list[dict[str, Any]]:
             )
             record |= change if paired else dict.fromkeys(change)
         record |= {"baseline": baseline["experiment"] if paired else None, "note": metrics["note"]}
+        record["outdated"] = (folder / OUTDATED).exists()
         records.append(record)
     return records
 
@@ -85,7 +119,8 @@ def _cells(record: dict[str, Any]) -> list[str]:
 
     difference = "{uf1_difference:+.3f} [{uf1_difference_low:+.3f}, {uf1_difference_high:+.3f}]"
     return [
-        *(str(record[key] or "") for key in ("experiment", "method", "feature", "task", "protocol", "clips", "seeds")),
+        record["experiment"] + " (outdated)" * record["outdated"],
+        *(str(record[key] or "") for key in ("method", "feature", "task", "protocol", "clips", "seeds")),
         score("accuracy"),
         score("uf1") + " [{uf1_low:.3f}, {uf1_high:.3f}]".format(**record),
         score("uar"),

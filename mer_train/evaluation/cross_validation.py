@@ -1,125 +1,94 @@
-"""Cross-validation: each clip is predicted by a model that has seen nothing of its fold."""
+"""Cross-validation: each clip is predicted by a model that has seen nothing of its fold.
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
-import time
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+Kept folds are addressed by the code of this module and of what it imports, so all that decides a prediction is here.
+"""
+
+from contextlib import closing
 from dataclasses import dataclass, replace
-from datetime import timedelta
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mer_cache._shared.errors import InputError
 from mer_train.data.samples import Samples
+from mer_train.data.selection import Selection, prepare_samples
+from mer_train.evaluation.protocols import PROTOCOLS
+from mer_train.evaluation.workers import run_jobs
 from mer_train.methods import base
-from mer_train.methods.base import Run
-from mer_train.methods.registry import find_method
-from mer_train.storage.arrays import load_arrays, save_arrays
+from mer_train.nn.devices import choose_device, default_workers
+from mer_train.progress import fold_progress
+from mer_train.request import Request, Resources
+from mer_train.storage.fold_cache import Fold, FoldCache
+from mer_train.storage.inputs_file import inputs_file
 
-ALONE_SECONDS = 3  # a method that is done by then is not worth starting processes for
 LOSSES = "losses/"
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """`folds` has, for each sample, the number of its clip's fold. Finished folds are kept in `folder`."""
+    """`folds` has, for each sample, the number of its clip's fold."""
 
-    run: Run
+    run: base.Run
     samples: Samples
     folds: np.ndarray
-    folder: Path
 
-    def path(self, seed: int, fold: int) -> Path:
-        return self.folder / f"{seed}-{fold}.npz"
-
-    def run_fold(self, seed: int, fold: int) -> None:
+    def run_fold(self, fold: Fold) -> dict[str, np.ndarray]:
         """Predict the main views of one fold's clips. A class that only this fold has gets 0."""
-        training = self.samples.subset(self.folds != fold)
-        held_out = self.samples.inputs.subset((self.folds == fold) & self.samples.main)
+        training = self.samples.subset(self.folds != fold.number)
+        held_out = self.samples.inputs.subset((self.folds == fold.number) & self.samples.main)
         seen, labels = np.unique(training.labels, return_inverse=True)
         result = {"probabilities": np.zeros((len(held_out), self.run.classes))}
         if len(seen) == 1:
             result["probabilities"][:, seen] = 1
         else:
-            run = replace(self.run, classes=len(seen), seed=seed, losses={})
+            run = replace(self.run, classes=len(seen), seed=fold.seed, losses={})
             model = base.fit(replace(training, labels=labels), run)
             result["probabilities"][:, seen], heatmaps = base.predict(model, held_out, run)
-            result |= {LOSSES + stage: np.array(losses) for stage, losses in run.losses.items()}
-            if heatmaps is not None and seed == 0:
+            result |= {LOSSES + phase: np.array(losses) for phase, losses in run.losses.items()}
+            if heatmaps is not None and fold.seed == 0:
                 result["heatmaps"] = heatmaps
-        save_arrays(self.path(seed, fold), result)
+        return result
 
 
 class Outcome(NamedTuple):
-    """`probabilities` is seeds×clips×classes, `losses` is by seed, fold and stage, and `heatmaps` by clip."""
+    """`probabilities` is seeds×clips×classes, `losses` is by seed, fold's name and phase, and `heatmaps` by clip."""
 
     probabilities: np.ndarray
-    losses: dict[tuple[int, int, str], np.ndarray]
+    losses: dict[tuple[int, str, str], np.ndarray]
     heatmaps: dict[int, np.ndarray]
 
 
-def cross_predict(problem: CrossValidation, seeds: int, workers: int) -> Outcome:
-    """The outcome does not depend on `workers`, nor on how often the run was interrupted."""
-    folds = problem.folds[problem.samples.main]
-    jobs = [(seed, fold) for seed in range(seeds) for fold in range(folds.max() + 1)]
-    due = [job for job in jobs if load_arrays(problem.path(*job)) is None]
-    if resumed := len(jobs) - len(due):
-        print(f"resuming: {resumed} of {len(jobs)} folds were finished", file=sys.stderr)
-    start = time.monotonic()
-    for count, _ in enumerate(_run(problem, due, workers), 1):
-        left = timedelta(seconds=round((time.monotonic() - start) / count * (len(due) - count)))
-        line = f"fold {resumed + count} of {len(jobs)}" + f", about {left} left" * (count < len(due))
-        live = sys.stderr.isatty()
-        print(line + "\x1b[K" * live, end="\r" if live and count < len(due) else "\n", file=sys.stderr, flush=True)
+def cross_predict(selection: Selection, request: Request, resources: Resources, cache: FoldCache) -> Outcome:
+    """The outcome does not depend on the number of workers, nor on how often the run was interrupted."""
+    protocol, classes = PROTOCOLS[request.protocol], len(selection.classes)
+    names, numbers = np.unique([protocol.fold(clip) for clip in selection.clips], return_inverse=True)
+    if len(names) < 2:
+        raise InputError(
+            f"{selection.feature.path.parent} has {len(selection.clips)} labelled clips for this task, of {classes} "
+            f"classes and one {protocol.unit}. Leaving one {protocol.unit} out takes at least two of each."
+        )
+    folds = [Fold(seed, number) for seed in range(request.seeds) for number in range(len(names))]
+    # They stay in memory, so that nothing that another run does to the cache can disturb this one.
+    results = {fold: result for fold in folds if (result := cache.load(fold)) is not None}
+    with fold_progress(len(folds), len(results)) as advance:
+        if due := [fold for fold in folds if fold not in results]:
+            device = choose_device(resources.device, request.method)
+            run = base.Run(request.method, request.settings, classes, 0, device, weights=resources.weights)
+            workers = resources.workers or default_workers(device)
+            with inputs_file(cache.home) as path:
+                samples, owners = prepare_samples(selection, request, path)
+                validation = CrossValidation(run, samples, numbers[owners])
+                with closing(run_jobs(validation.run_fold, due, workers, request.method)) as finished:
+                    for fold, result in finished:
+                        cache.save(fold, result)
+                        results[fold] = result
+                        advance()
 
-    outcome = Outcome(np.zeros((seeds, len(folds), problem.run.classes)), {}, {})
-    for seed, fold in jobs:
-        if (result := load_arrays(problem.path(seed, fold))) is None:
-            raise InputError(f"{problem.path(seed, fold)} was removed while it was in use. Run again.")
-        outcome.probabilities[seed, folds == fold] = result.pop("probabilities")
-        outcome.heatmaps.update(zip(np.flatnonzero(folds == fold), result.pop("heatmaps", ()), strict=False))
-        outcome.losses.update({(seed, fold, name.removeprefix(LOSSES)): losses for name, losses in result.items()})
+    outcome = Outcome(np.zeros((request.seeds, len(numbers), classes)), {}, {})
+    for fold in folds:
+        result, clips = results[fold], np.flatnonzero(numbers == fold.number)
+        outcome.probabilities[fold.seed, clips] = result.pop("probabilities")
+        outcome.heatmaps.update(zip(clips, result.pop("heatmaps", ()), strict=False))
+        for key, losses in result.items():
+            outcome.losses[fold.seed, str(names[fold.number]), key.removeprefix(LOSSES)] = losses
     return outcome
-
-
-def _run(problem: CrossValidation, jobs: list[tuple[int, int]], workers: int) -> Iterator[Any]:
-    """Yields once for each finished fold."""
-    waiting = list(jobs)
-    deadline = time.monotonic() + (0 if find_method(problem.run.method).network else ALONE_SECONDS)
-    while waiting and (min(workers, len(waiting)) == 1 or time.monotonic() < deadline):
-        problem.run_fold(*waiting.pop(0))
-        yield None
-    if not waiting:
-        return
-    # Neither CUDA nor OpenMP survives a fork.
-    context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
-    with ProcessPoolExecutor(min(workers, len(waiting)), context, _follow, (lifeline,)) as pool:
-        try:
-            for future in as_completed([pool.submit(problem.run_fold, *job) for job in waiting]):
-                yield future.result()
-        except BrokenProcessPool as error:
-            raise InputError(
-                "a worker was killed, perhaps for lack of memory. Run again with fewer --workers: "
-                "finished folds are kept."
-            ) from error
-        finally:
-            held.close()
-
-
-def _follow(lifeline: Any) -> None:
-    """End this worker as soon as the main process closes the pipe or dies, even in the middle of a fold."""
-
-    def wait() -> None:
-        lifeline.poll(None)
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()

@@ -15,6 +15,8 @@ from mer_train.data.transforms import any_feature, channel_moments, standard_vec
 from mer_train.methods.base import Model, Prediction, Run
 from mer_train.methods.registry import PLUGIN, Settings
 
+SHARED_SETTINGS = ("size", "epochs", "rate", "batch")
+
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
     return any_feature(feature, settings["size"])
@@ -37,9 +39,12 @@ def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
         return predict_network(built, model, inputs, run)
     try:
         built.fit(model["vectors"], model["labels"])
-        return Prediction(_probabilities(built, standard_vectors(model, inputs), run.classes))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{run.method} failed: {error}") from error
+    except ValueError as error:
+        # scikit-learn checks settings only now. Its class for a bad one is private, and other errors may be bugs.
+        if type(error).__name__ == "InvalidParameterError":
+            raise InputError(f"{run.method} cannot take its settings: {error}") from error
+        raise
+    return Prediction(_probabilities(built, standard_vectors(model, inputs), run))
 
 
 def _build(inputs: Inputs, run: Run) -> Any:
@@ -51,17 +56,32 @@ def _build(inputs: Inputs, run: Run) -> Any:
     named = inspect.signature(factory).parameters
     arguments = {key: value for key, value in offered.items() if key in named}
     arguments |= {key: value for key, value in run.settings.items() if key not in PLUGIN.defaults}
+    # For a network these are our loop's settings, and its own `rate` or `size` means something else. So only an
+    # estimator gets those that have a default, and only building tells which of the two a function makes.
+    shared = {key: run.settings[key] for key in SHARED_SETTINGS if key in named}
+    required = {key: value for key, value in shared.items() if named[key].default is inspect.Parameter.empty}
+    had_torch = "torch" in sys.modules
+    built = _construct(factory, arguments | required, run)
+    if _is_network(built):
+        # A factory that imports torch by itself has drawn its first weights without the seed.
+        return built if had_torch else _construct(factory, arguments | required, run)
+    if not (hasattr(built, "fit") and hasattr(built, "predict")):
+        raise InputError(f"{run.method} gave a {type(built).__name__}, not a torch.nn.Module or an estimator.")
+    if shared == required and had_torch == ("torch" in sys.modules):
+        return built
+    return _construct(factory, arguments | shared, run)
+
+
+def _construct(factory: Any, arguments: dict[str, Any], run: Run) -> Any:
+    try:
+        inspect.signature(factory).bind(**arguments)
+    except TypeError as error:
+        raise InputError(f"{run.method} cannot be built from {arguments}: {error}") from error
     random.seed(run.seed)
     np.random.seed(run.seed)  # noqa: NPY002, which is what others' code draws from
     if torch := sys.modules.get("torch"):
         torch.manual_seed(run.seed)
-    try:
-        built = factory(**arguments)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{run.method} cannot be built from {arguments}: {error}") from error
-    if not _is_network(built) and not (hasattr(built, "fit") and hasattr(built, "predict")):
-        raise InputError(f"{run.method} gave a {type(built).__name__}, not a torch.nn.Module or an estimator.")
-    return built
+    return factory(**arguments)
 
 
 def _is_network(built: Any) -> bool:
@@ -69,13 +89,13 @@ def _is_network(built: Any) -> bool:
     return "torch" in sys.modules and isinstance(built, sys.modules["torch"].nn.Module)
 
 
-def _probabilities(estimator: Any, vectors: np.ndarray, classes: int) -> np.ndarray:
+def _probabilities(estimator: Any, vectors: np.ndarray, run: Run) -> np.ndarray:
     if hasattr(estimator, "predict_proba"):
         return np.asarray(estimator.predict_proba(vectors))
     if hasattr(estimator, "decision_function"):
         values = estimator.decision_function(vectors)
         return softmax(values if values.ndim == 2 else np.column_stack([-values, values]), axis=1)
     predicted = np.asarray(estimator.predict(vectors))
-    if not np.isin(predicted, np.arange(classes)).all():
-        raise ValueError("it predicts something other than the classes' numbers. Use a classifier.")
-    return np.eye(classes)[predicted.astype(int)]
+    if not np.isin(predicted, np.arange(run.classes)).all():
+        raise InputError(f"{run.method} predicts something other than the classes' numbers. Use a classifier.")
+    return np.eye(run.classes)[predicted.astype(int)]

@@ -1,5 +1,7 @@
 """Train a user's `torch.nn.Module` with Adam and cross-entropy."""
 
+import logging
+
 import torch
 from torch import Tensor, nn
 
@@ -8,6 +10,8 @@ from mer_train.data.samples import Inputs, Samples
 from mer_train.methods.base import Model, Prediction, Run
 from mer_train.nn import loop
 from mer_train.nn.layers import Standardize
+
+log = logging.getLogger(__name__)
 
 
 class Wrapped(nn.Module):
@@ -20,15 +24,16 @@ class Wrapped(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = self.standardize(inputs)
         inputs = inputs.movedim(-1, 1).contiguous() if inputs.ndim > 3 else inputs
-        where = f"{self.run.method}, given a batch of shape {tuple(inputs.shape)},"
         try:
             logits = self.network(inputs)
-        except (RuntimeError, ValueError) as error:
-            raise InputError(f"{where} failed: {error}") from error
+        except Exception:
+            log.error("%s failed on a batch of shape %s.", self.run.method, tuple(inputs.shape))
+            raise
         if not isinstance(logits, Tensor) or logits.shape != (len(inputs), self.run.classes):
-            found = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
             raise InputError(
-                f"{where} gave {found}, not logits for {self.run.classes} classes. "
+                f"{self.run.method}, given a batch of shape {tuple(inputs.shape)}, gave "
+                + (f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}")
+                + f", not logits for {self.run.classes} classes. "
                 "A constructor is told their number if it has the argument `classes`."
             )
         return logits

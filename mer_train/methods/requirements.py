@@ -37,7 +37,7 @@ def weights_of(method: str, settings: Settings, folder: Path) -> list[Weights]:
 
 def distributions_of(libraries: Iterable[str]) -> set[str]:
     """The names that pip has for those of the imported packages that are installed."""
-    return {name for library in libraries for name in _installed().get(library, ())}
+    return {name for library in libraries for name in _installed().get(library, ()) if name}
 
 
 @cache

@@ -90,8 +90,8 @@ def fit(samples: Samples, run: Run) -> Model:
     parameters = [*network.parameters(), *head.parameters()]
     optimizer = torch.optim.SGD(parameters, settings["rate"], momentum=0.9, weight_decay=settings["decay"])
     read = loop.reader(samples.inputs, run.device)
-    stage = "contrastive" if settings["contrastive"] else "training"
-    loop.train(read, samples.labels, loss, optimizer, run, stage=stage, schedule=halving)
+    phase = "contrastive" if settings["contrastive"] else "training"
+    loop.train(read, samples.labels, loss, optimizer, run, phase=phase, schedule=halving)
     if settings["contrastive"]:
         with torch.no_grad():
             # The encoder is frozen and only flips are left, so each image is encoded twice, not once an epoch.
@@ -114,7 +114,7 @@ def _fit_linear(linear: nn.Linear, features: Tensor, labels: np.ndarray, run: Ru
         torch.optim.SGD(linear.parameters(), run.settings["linear_rate"], momentum=0.9),
         run,
         epochs=run.settings["linear_epochs"],
-        stage="linear",
+        phase="linear",
     )
 
 

@@ -1,7 +1,6 @@
 """The networks' training loop. It is never given a held-out clip, and it keeps the last epoch."""
 
 import math
-import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from mer_cache._shared.errors import InputError
 from mer_train.data.samples import Inputs, Samples
 from mer_train.methods.base import Model, Prediction, Run
+from mer_train.progress import epoch_progress
 
 RESIDENT_BYTES = 1 << 28  # larger inputs are read a batch at a time
 
@@ -39,27 +39,27 @@ def train(
     run: Run,
     *,
     epochs: int | None = None,
-    stage: str = "training",
+    phase: str = "training",
     schedule: Callable[[int], float] = lambda epoch: 1.0,
 ) -> None:
     """Lower `loss` of a batch's inputs and labels. `schedule` gives the factor of the rate, from epoch 0."""
-    targets, losses = torch.from_numpy(labels).to(run.device), run.losses.setdefault(stage, [])
+    targets, losses = torch.from_numpy(labels).to(run.device), run.losses.setdefault(phase, [])
     epochs = epochs or run.settings["epochs"]
-    for epoch in range(epochs):
-        for group in optimizer.param_groups:
-            group["lr"] = optimizer.defaults["lr"] * schedule(epoch)
-        total = torch.zeros((), device=run.device)
-        for batch in _batches(len(labels), run.settings["batch"]):
-            optimizer.zero_grad()
-            value = loss(read(batch), targets[batch.to(run.device, non_blocking=True)])
-            value.backward()
-            optimizer.step()
-            total.add_(value.detach(), alpha=len(batch))
-        losses.append(total.item() / len(labels))
-        if not math.isfinite(losses[-1]):
-            raise InputError(f"{run.method} diverged. Set a lower learning rate, which is the setting `rate`.")
-        if run.progress and (epoch + 1) % math.ceil(epochs / 20) == 0:
-            print(f"{stage}: epoch {epoch + 1} of {epochs}, loss {losses[-1]:.4f}", file=sys.stderr, flush=True)
+    with epoch_progress(phase, epochs, run.progress) as advance:
+        for epoch in range(epochs):
+            for group in optimizer.param_groups:
+                group["lr"] = optimizer.defaults["lr"] * schedule(epoch)
+            total = torch.zeros((), device=run.device)
+            for batch in _batches(len(labels), run.settings["batch"]):
+                optimizer.zero_grad()
+                value = loss(read(batch), targets[batch.to(run.device, non_blocking=True)])
+                value.backward()
+                optimizer.step()
+                total.add_(value.detach(), alpha=len(batch))
+            losses.append(total.item() / len(labels))
+            if not math.isfinite(losses[-1]):
+                raise InputError(f"{run.method} diverged. Set a lower learning rate, which is the setting `rate`.")
+            advance(epoch + 1, losses[-1])
 
 
 def fit_classifier(network: nn.Module, samples: Samples, optimizer: torch.optim.Optimizer, run: Run) -> Model:

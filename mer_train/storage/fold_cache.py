@@ -1,60 +1,77 @@
-"""The folder in which an experiment keeps its inputs and finished folds, so that it can go on after a kill."""
+"""Finished folds, addressed by all that they depend on, so that no fold is trained twice."""
 
-import hashlib
-import json
-import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
-from importlib.metadata import PackageNotFoundError, version
+from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import mer_cache
-from mer_cache._shared.plugins import is_plugin
-from mer_train.methods.requirements import code_with_method
-from mer_train.request import Request
+import numpy as np
 
-LIBRARIES = ("mer-pipeline", "numpy", "scipy", "scikit-learn", "torch", "torchvision")
+from mer_cache._shared.hashes import digest, sha256_file
+from mer_cache._shared.weights import fetch
+from mer_train.methods.requirements import code_with_method, distributions_of, weights_of
+from mer_train.request import Request, Resources
+from mer_train.storage.arrays import load_arrays, save_arrays
+
+AFFECTS_RESULTS = False
+
+TRAINING_CODE = "mer_train.evaluation.cross_validation"
+FOLDER_PREFIX = ".folds-"
 
 
-def library_versions() -> dict[str, str]:
-    versions = {}
-    for name in LIBRARIES:
-        with suppress(PackageNotFoundError):
-            versions[name] = version(name)
-    return versions
+class Fold(NamedTuple):
+    seed: int
+    number: int
+
+
+@dataclass(frozen=True)
+class FoldCache:
+    """A folder in `home` for each key, with a file for each fold. Two runs with one key write the same files."""
+
+    home: Path
+    key: str
+
+    @property
+    def folder(self) -> Path:
+        return self.home / f"{FOLDER_PREFIX}{self.key}"
+
+    def load(self, fold: Fold) -> dict[str, np.ndarray] | None:
+        """None if the fold is missing or damaged."""
+        return load_arrays(self._path(fold))
+
+    def save(self, fold: Fold, arrays: dict[str, np.ndarray]) -> None:
+        # A run with the same key may finish and remove the folder just now. This run has the fold in memory.
+        with suppress(FileNotFoundError):
+            save_arrays(self._path(fold), arrays)
+
+    def discard(self) -> None:
+        for path in self.folder.glob("[0-9]*-[0-9]*.npz"):
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()
+
+    def _path(self, fold: Fold) -> Path:
+        return self.folder / f"{fold.seed}-{fold.number}.npz"
 
 
 @contextmanager
-def scratch_folder(scratch: Path | None, out: Path, request: Request, hashes: dict[str, str]) -> Iterator[Path]:
-    """A folder that only the same data, settings and code find again. Success removes it from `out`.
-
-    In `scratch` its folds stay, so that a bundle that gains another feature costs its experiments no training.
-    """
-    home = (scratch or out) / f".folds-{_digest(os.fsdecode(out.resolve()))[:12]}"
-    packages = (Path(__file__).parent, Path(mer_cache.__file__).parent)
-    code = [path.read_text("utf-8") for package in packages for path in sorted(package.rglob("*.py"))]
-    # A seed's folds are the same however many seeds follow it.
-    asked = asdict(request) | {"seeds": None}
-    folder = home / _digest(
-        [asked, hashes, code, code_with_method("mer_train", request.method).digest, library_versions()]
-    )
-    for outdated in set(home.glob("*")) - {folder}:
-        shutil.rmtree(outdated, ignore_errors=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield folder
-    finally:
-        (folder / "inputs").unlink(missing_ok=True)
-        with suppress(OSError):  # both stay if a fold has finished
-            folder.rmdir()
-            home.rmdir()
-    # A plug-in may depend on files and libraries that the digest does not see, so asking again must train it again.
-    if not scratch or is_plugin(request.method):
-        shutil.rmtree(home, ignore_errors=True)
+def fold_cache(
+    request: Request, hashes: dict[str, str], resources: Resources, out: Path, retrain: bool
+) -> Iterator[FoldCache]:
+    """`hashes` are of the clips table and the feature's file. With no scratch folder, success removes the folds."""
+    cache = FoldCache(resources.scratch or out, _key(request, hashes, resources.weights))
+    if retrain:
+        cache.discard()
+    yield cache
+    if resources.scratch is None:
+        cache.discard()
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+def _key(request: Request, hashes: dict[str, str], weights_folder: Path) -> str:
+    code = code_with_method(TRAINING_CODE, request.method)
+    versions = {name: version(name) for name in distributions_of(code.libraries)}
+    # Fetched here, so that the workers do not each download them.
+    weights = [sha256_file(fetch(each)) for each in weights_of(request.method, request.settings, weights_folder)]
+    return digest([request.identity, sorted(hashes.values()), code.digest, versions, weights])[:32]

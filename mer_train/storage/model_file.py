@@ -11,6 +11,7 @@ from mer_cache._shared.errors import InputError
 from mer_train.methods.base import Model
 from mer_train.methods.registry import Settings
 from mer_train.storage.arrays import load_arrays, save_arrays
+from mer_train.storage.outputs import check_file
 from mer_train.storage.recipes import DESCRIBED
 
 FORMAT = "mer-model"
@@ -21,7 +22,7 @@ KINDS = {"method": str, "settings": dict, "seed": int, "classes": list, "feature
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """`input` describes the feature as its bundle did, and `people` are the subjects that were trained on."""
+    """`input` describes the feature as its bundle did, and `people` names the subjects that were trained on."""
 
     method: str
     settings: Settings
@@ -36,12 +37,11 @@ class ModelInfo:
 
 
 def check_replaceable(path: Path) -> None:
-    if path.exists() and ABOUT not in (load_arrays(path) or {}):
-        raise InputError(f"{path} exists and is not a saved model. Name a new file, such as model.npz.")
+    check_file(path, lambda found: bool(load_model(found)), "a saved model")
 
 
-def save_model(path: Path, about: ModelInfo, model: Model) -> None:
-    text = json.dumps({"format": FORMAT, "version": VERSION} | asdict(about))
+def save_model(path: Path, info: ModelInfo, model: Model) -> None:
+    text = json.dumps({"format": FORMAT, "version": VERSION} | asdict(info))
     save_arrays(path, {ABOUT: np.frombuffer(text.encode(), np.uint8)} | {ARRAYS + k: v for k, v in model.items()})
 
 
@@ -54,11 +54,11 @@ def load_model(path: Path) -> tuple[ModelInfo, Model]:
         if values.pop("format") != FORMAT:
             raise ValueError("another format")
         if (version := values.pop("version")) <= VERSION:
-            about = ModelInfo(**values)
+            info = ModelInfo(**values)
             fitting = all(isinstance(values[key], kind) for key, kind in KINDS.items())
-            if not fitting or not about.input.keys() >= set(DESCRIBED):
+            if not fitting or not info.input.keys() >= set(DESCRIBED):
                 raise ValueError("a damaged description")
-            return about, {name.removeprefix(ARRAYS): array for name, array in arrays.items()}
+            return info, {name.removeprefix(ARRAYS): array for name, array in arrays.items()}
     except (KeyError, ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not a model from mer-train fit, or is damaged. Copy it again.") from error
     raise InputError(f"{path} has format version {version}. Upgrade mer-pipeline to read it.")

@@ -10,6 +10,7 @@ DESCRIBED = ("shape", "dtype", "axes", "units", "recipe")
 # What a stage did before it had these settings. Models and bundles from then do not state them.
 UNSTATED: dict[str, dict[str, Any]] = {"crop": {"head": "flat"}, "flow": {"mask": False}, "sequence": {"mask": False}}
 
+# A step takes the one before it, unless it has `from`: a feature's name, or one for each of several named inputs.
 Step = dict[str, Any]
 
 
@@ -25,6 +26,7 @@ def check_recipe(trained: dict[str, Any], offered: dict[str, Any], where: str) -
             )
 
     same("list of stages", *([step.get("stage") for step in recipe] for recipe in steps))
+    same("order of inputs", *map(_wiring, steps))
     remarks = []
     for then, now in zip(*steps, strict=True):
         stage, upgraded = then.get("stage"), then.get("code") != now.get("code")
@@ -51,14 +53,27 @@ def _remedy(recipe: list[Step]) -> str:
         "",
         "features:",
     ]
-    for step, parent in zip(recipe, [None, *recipe], strict=False):
-        entry = {"stage": step.get("stage")} | ({"from": parent["feature"]} if parent else {})
+    for step, previous in zip(recipe, [None, *recipe], strict=False):
+        parent = step.get("from") or (previous and previous["feature"])
+        entry = {"stage": step.get("stage")} | ({"from": parent} if parent else {})
         entry |= {} if _brought(step) else _settings(step)
         line = f"  {_yaml(step['feature'])}: {{{', '.join(f'{_yaml(k)}: {_yaml(v)}' for k, v in entry.items())}}}"
         # A recipe knows weights by their files, and not by the setting that chose them.
         files = ", ".join(map(_yaml, step.get("weights", {}) if parent else ()))
         lines.append(line + (f"  # with the weights {files}" if files else ""))
     return "\n".join(lines)
+
+
+def _wiring(recipe: list[Step]) -> list[Any]:
+    """For each step, the positions of the steps that it takes, since features' names do not count."""
+    positions = {str(step.get("feature")): position for position, step in enumerate(recipe)}
+
+    def taken(position: int, parents: Any) -> Any:
+        if isinstance(parents, dict):
+            return {name: positions.get(str(feature)) for name, feature in parents.items()}
+        return positions.get(str(parents)) if parents else position - 1
+
+    return [taken(position, step.get("from")) for position, step in enumerate(recipe)]
 
 
 def _brought(step: Step) -> bool:

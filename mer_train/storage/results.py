@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +13,17 @@ import pyarrow.parquet as pq
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.people import ClipRow, person
-from mer_train.evaluation.cross_validation import Outcome
 from mer_train.evaluation.metrics import SCORES
 from mer_train.storage.arrays import save_arrays
 
-METRICS, PREDICTIONS = "metrics.json", "predictions.parquet"
+if TYPE_CHECKING:  # comparing results needs none of the training libraries
+    from mer_train.evaluation.cross_validation import Outcome
+
+METRICS, PREDICTIONS, SUMMARY = "metrics.json", "predictions.parquet", "summary.txt"
+CURVES, HEATMAPS = "curves.parquet", "heatmaps.npz"
+PREDICTIONS_CSV = "predictions.csv"  # only from a saved model
+OUTDATED = "OUTDATED.txt"  # from the workflow, until it has remade an experiment whose inputs changed
+LIBRARIES = ("mer-pipeline", "numpy", "scipy", "scikit-learn", "torch", "torchvision")
 SYNTHETIC_NOTE = (
     "These clips are synthetic: the scores show that the pipeline works, not how well a model recognises emotion."
 )
@@ -23,9 +31,17 @@ PROTOCOL_NOTES = {
     "lovo": "One video was left out at a time: its subject's other clips were trained on, which flatters the scores.",
     "lodo": "One dataset was left out at a time.",
 }
-CURVES = pa.schema(
+CURVE_COLUMNS = pa.schema(
     {"seed": pa.int64(), "fold": pa.string(), "stage": pa.string(), "epoch": pa.int64(), "loss": pa.float64()}
 )
+
+
+def library_versions() -> dict[str, str]:
+    versions = {}
+    for name in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
 
 
 def synthetic_note(clips: Sequence[ClipRow]) -> str | None:
@@ -52,24 +68,22 @@ def prediction_table(
     return pa.table(columns)
 
 
-def write_results(out: Path, metrics: dict[str, Any], table: pa.Table, outcome: Outcome, folds: list[str]) -> None:
-    # It goes first and comes back last, so a folder that has it is whole.
-    (out / METRICS).unlink(missing_ok=True)
+def write_results(out: Path, metrics: dict[str, Any], table: pa.Table, outcome: "Outcome") -> None:
+    """`out` is an empty folder."""
     pq.write_table(table, out / PREDICTIONS)
     curves = [
-        {"seed": seed, "fold": folds[fold], "stage": stage, "epoch": epoch, "loss": loss}
-        for (seed, fold, stage), losses in outcome.losses.items()
+        {"seed": seed, "fold": fold, "stage": phase, "epoch": epoch, "loss": loss}
+        for (seed, fold, phase), losses in outcome.losses.items()
         for epoch, loss in enumerate(losses.tolist(), 1)
     ]
-    pq.write_table(pa.Table.from_pylist(curves, CURVES), out / "curves.parquet")
-    (out / "heatmaps.npz").unlink(missing_ok=True)
+    pq.write_table(pa.Table.from_pylist(curves, CURVE_COLUMNS), out / CURVES)
     if clips := sorted(outcome.heatmaps):
         maps = np.stack([outcome.heatmaps[clip] for clip in clips]).astype(np.float64)
         maps -= maps.min(axis=(1, 2), keepdims=True)
         maps *= 255 / np.maximum(maps.max(axis=(1, 2), keepdims=True), 1e-30)
         ids = np.array(table["clip_id"].take(clips).to_pylist())
-        save_arrays(out / "heatmaps.npz", {"clip_id": ids, "heatmap": maps.round().astype(np.uint8)})
-    (out / "summary.txt").write_text(summarize(metrics), "utf-8")
+        save_arrays(out / HEATMAPS, {"clip_id": ids, "heatmap": maps.round().astype(np.uint8)})
+    (out / SUMMARY).write_text(summarize(metrics), "utf-8")
     (out / METRICS).write_text(json.dumps(metrics, indent=2) + "\n")
 
 
