@@ -1,0 +1,28 @@
+"""Where a method runs, and how many folds at once."""
+
+import os
+import sys
+
+from mer_train.methods.requirements import is_network
+
+AFFECTS_RESULTS = False
+
+MAX_WORKERS = 8  # by default: each holds its own copy of torch
+
+
+def choose_device(wanted: str, method: str) -> str:
+    """`auto` is the GPU when there is one. Only networks use it."""
+    if wanted == "cpu" or not is_network(method):
+        return "cpu"
+    from mer_cache._shared.devices import torch_device  # which imports torch
+
+    return torch_device(wanted)
+
+
+def default_workers(device: str) -> int:
+    """Snakemake and most clusters pass a job's share of the machine in OMP_NUM_THREADS."""
+    if device != "cpu":
+        return 1
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(MAX_WORKERS, (int(share) if share.isdecimal() else cores) or 1)
