@@ -1,5 +1,7 @@
 """The papers that introduce each published dataset, by its `corpus`."""
 
+AFFECTS_RESULTS = False
+
 _TAC = "IEEE Transactions on Affective Computing"
 _TPAMI = "IEEE Transactions on Pattern Analysis and Machine Intelligence"
 _FG = "IEEE International Conference on Automatic Face and Gesture Recognition"

@@ -12,7 +12,7 @@ from mer_cache.layout import CLIPS, CONFIG, FORMAT, MANIFEST, README, VERSION
 
 Clips = Sequence[Mapping[str, Any]]
 
-# Any stage that is in neither counts as showing a face.
+# Only for a feature whose description lacks `shows_face`, so a new stage needs no entry.
 FACE_STAGES = ("crop", "lwm", "evm", "magnify", "volume", "shape", "graph")
 FACELESS_STAGES = ("landmarks", "apex", "flow", "sequence", "strain", "regions")
 
@@ -37,6 +37,8 @@ def documents(
 
 def face_risk(feature: Mapping[str, Any]) -> str | None:
     """Why a feature is not passed on unasked."""
+    if isinstance(shows_face := feature.get("shows_face"), bool):
+        return "shows faces" if shows_face else None
     stage = feature["recipe"][-1].get("stage") if feature["recipe"] else None
     if stage in FACELESS_STAGES:
         return None

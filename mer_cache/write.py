@@ -41,13 +41,17 @@ class Row:
 
 @dataclass
 class FeatureRows:
-    """A feature with its description. In a `sequence`, the length of the first axis varies between rows."""
+    """A feature with its description. In a `sequence`, the length of the first axis varies between rows.
+
+    `shows_face` says whether a person could be recognised from it. Unless it is false, an export leaves it out.
+    """
 
     rows: Iterable[Row]
     sequence: bool = False
     axes: Sequence[str] | None = None
     units: str | None = None
     recipe: Sequence[Mapping[str, Any]] | None = None
+    shows_face: bool | None = None
 
 
 def write_bundle(
@@ -171,6 +175,7 @@ def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str
             "axes": feature.axes,
             "units": feature.units,
             "recipe": feature.recipe,
+            "shows_face": None if feature.shows_face is None else bool(feature.shows_face),
         }
 
 

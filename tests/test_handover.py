@@ -12,8 +12,6 @@ from helpers import REPO, code_blocks, run
 from mer_cache import FeatureRows, Row, open_bundle, verify_bundle, write_bundle
 from mer_cache.citations import CITATIONS
 from mer_cache.cli import main
-from mer_cache.documents import FACE_STAGES, FACELESS_STAGES
-from mer_prep.config.features import STAGES
 from mer_prep.datasets.readers import READERS
 
 CLIPS = [
@@ -47,8 +45,15 @@ def unpacked(archive):
     return open_bundle(f"received/{archive.removesuffix('.zip')}")
 
 
-def test_every_stage_and_published_dataset_is_known():
-    assert set(STAGES) <= {*FACE_STAGES, *FACELESS_STAGES}
+def test_a_feature_that_says_whether_it_shows_a_face_is_believed(path, capsys):
+    features = {"novel": feature("crop", "novel"), "flow": feature("crop", "flow")}
+    features["novel"].shows_face, features["flow"].shows_face = False, True
+    main(["export", str(write_bundle("told", CLIPS, features))])
+    assert "Left out flow, which shows faces" in capsys.readouterr().out
+    assert unpacked("told.zip").features == ["novel"]
+
+
+def test_every_published_dataset_has_a_citation():
     assert set(CITATIONS) == set(READERS) - {"manifest"}
 
 
