@@ -1,4 +1,4 @@
-"""The bundle format: write, read and verify cached features."""
+"""The bundle format: write, read, verify and merge cached features."""
 
 from typing import TYPE_CHECKING
 
@@ -6,6 +6,7 @@ from mer_cache._shared.lazy import lazy_names
 
 if TYPE_CHECKING:
     from mer_cache.layout import BundleError as BundleError
+    from mer_cache.merge import merge_bundles as merge_bundles
     from mer_cache.read import Bundle as Bundle
     from mer_cache.read import Feature as Feature
     from mer_cache.read import open_bundle as open_bundle
@@ -20,6 +21,7 @@ __all__, __getattr__ = lazy_names(
     __name__,
     {
         "layout": ["BundleError"],
+        "merge": ["merge_bundles"],
         "read": ["Bundle", "Feature", "open_bundle"],
         "verify": ["verify_bundle"],
         "write": ["FeatureRows", "Row", "write_bundle"],

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from mer_cache._shared.hashes import digest
 from mer_cache.citations import CITATIONS, OBJECTIVE_CLASSES
-from mer_cache.layout import CLIPS, CONFIG, FORMAT, MANIFEST, README, VERSION
+from mer_cache.layout import CLIP_COLUMNS, CLIPS, CONFIG, FORMAT, MANIFEST, README, VERSION
 
 Clips = Sequence[Mapping[str, Any]]
 
@@ -21,18 +22,35 @@ def documents(
     clips: Clips,
     features: Mapping[str, Any],
     files: Mapping[str, Any],
+    origin: str,
     config: str | None,
+    source_configs: Sequence[str] = (),
     left_out: Sequence[str] = (),
 ) -> dict[str, bytes]:
-    """The README, the config if there is one, and last the manifest, by file name."""
-    texts = {README: "\n".join(_readme(clips, features, config, left_out)) + "\n"} | (
-        {CONFIG: config} if config else {}
-    )
+    """The README, the config if there is one, and last the manifest, by file name.
+
+    `origin` is `write`, `merge` or `export`. `source_configs` made parts of a merged bundle, and do not rebuild it.
+    """
+    lines = [*_readme(clips, features, config, left_out), *_sources(source_configs)]
+    texts = {README: "\n".join(lines) + "\n"} | ({CONFIG: config} if config else {})
     contents = {name: text.encode() for name, text in texts.items()}
     listed = {name: {"sha256": hashlib.sha256(data).hexdigest(), "bytes": len(data)} for name, data in contents.items()}
     # Apart from `files`, because every reader of version 1 takes those for the features' own.
-    manifest = {"format": FORMAT, "version": VERSION, "features": features, "files": files, "documents": listed}
+    manifest: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "features": features,
+        "files": files,
+        "documents": listed,
+    }
+    manifest |= {"origin": origin} | ({"source_configs": source_configs} if source_configs else {})
+    manifest["digest"] = manifest_digest(json.loads(json.dumps(manifest)))
     return contents | {MANIFEST: (json.dumps(manifest, indent=2) + "\n").encode()}
+
+
+def manifest_digest(manifest: Mapping[str, Any]) -> str:
+    """By this an edit of the manifest is noticed, as one of any other file is by its checksum."""
+    return digest({key: value for key, value in manifest.items() if key != "digest"})
 
 
 def face_risk(feature: Mapping[str, Any]) -> str | None:
@@ -88,6 +106,8 @@ def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_
         yield f"| {_plain(dataset)} | {size} | {_plain(labels)} |"
     repaired = sum(bool(clip["repaired"]) for clip in used)
     yield f"\nRepaired: {repaired}. Excluded: {len(clips) - len(used)}. `{CLIPS}` gives each one's reason."
+    if own := [name for clip in clips[:1] for name in clip if name not in CLIP_COLUMNS.names]:
+        yield f"\nIts maker added these columns: {', '.join(map(_plain, own))}. They may hold personal data."
     if any(clip["synthetic"] for clip in used):
         yield "\nIt has synthetic clips. Scores on those are not recognition accuracy."
 
@@ -117,6 +137,15 @@ def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_
     if config:
         yield f"\n## Rebuild\n\nCopy `{CONFIG}` to a working folder, point any paths in it at your own data, and run"
         yield f"`mer-prep run --configfile {CONFIG}`. `mer-cache diff` compares the result with this bundle."
+
+
+def _sources(configs: Sequence[str]) -> Iterator[str]:
+    if configs:
+        yield "\n## Merged from\n\nEach config below made one of the bundles that were merged into this one."
+        yield "It rebuilds that bundle only. `mer-cache merge` joins the parts again."
+    for number, config in enumerate(configs, 1):
+        yield f"\nConfig {number}:\n"
+        yield from (f"    {line}" for line in config.splitlines())
 
 
 def _plain(text: object) -> str:

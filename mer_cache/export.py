@@ -1,10 +1,10 @@
 """Pack some of a bundle's features into one archive, which unpacks to a whole bundle."""
 
-import os
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from mer_cache._shared.files import whole_file
 from mer_cache.documents import documents, face_risk
 from mer_cache.layout import CLIPS, CONFIG, BundleError, feature_file
 from mer_cache.read import open_bundle
@@ -22,10 +22,9 @@ def export_bundle(path: str | Path, out: str | Path, features: Sequence[str] | N
         raise BundleError(f"{out} would be a zip archive. End its name with .zip.")
     if out.exists() or not out.parent.is_dir() or out.resolve().is_relative_to(bundle.path.resolve()):
         raise BundleError(f"{out} must be a new file, in a folder that exists outside the bundle. Choose another.")
-    has_config = CONFIG in bundle.manifest.get("documents", {})
     if problems := verify_bundle(path, chosen):
         raise BundleError(" ".join(problems))
-    if has_config:
+    if CONFIG in bundle.manifest.get("documents", {}):
         check_file(bundle, CONFIG)
 
     files = {name: bundle.manifest["files"][name] for name in (CLIPS, *map(feature_file, chosen))}
@@ -33,19 +32,16 @@ def export_bundle(path: str | Path, out: str | Path, features: Sequence[str] | N
         bundle.clips + bundle.excluded,
         {name: described[name] for name in chosen},
         files,
-        bundle.file(CONFIG).read_text("utf-8", "replace") if has_config else None,
+        "export",
+        bundle.config(),
+        bundle.manifest.get("source_configs", []),
         left_out=[name for name in described if name not in chosen],
     )
-    partial = out.with_name(f".{out.name}.{os.getpid()}.partial")
-    try:
-        # Arrays of floats hardly shrink, so they are stored as they are. A zip entry names no owner.
-        with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
-            for name in files:
-                archive.write(bundle.file(name), f"{out.stem}/{name}")
-            for name, data in written.items():
-                entry = zipfile.ZipInfo.from_file(bundle.file(CLIPS), f"{out.stem}/{name}", strict_timestamps=False)
-                archive.writestr(entry, data)
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)
+    # Arrays of floats hardly shrink, so they are stored as they are. A zip entry names no owner.
+    with whole_file(out) as partial, zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
+        for name in files:
+            archive.write(bundle.file(name), f"{out.stem}/{name}")
+        for name, data in written.items():
+            entry = zipfile.ZipInfo.from_file(bundle.file(CLIPS), f"{out.stem}/{name}", strict_timestamps=False)
+            archive.writestr(entry, data)
     return chosen

@@ -1,8 +1,6 @@
 """What the reader and the writer agree on: names, columns and the format's version."""
 
-import hashlib
 import re
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -18,6 +16,7 @@ MAIN = "main"
 MAX_ROWS = 1_000_000  # of clips.parquet, and of a feature
 MAX_ENTRY_BYTES = 16 << 30  # of one row of a feature
 MAX_TEXT_BYTES = 256 << 20  # of the manifest, and of clips.parquet unpacked
+MAX_OWN_CELLS = 10_000_000  # in the columns that a user has added to clips.parquet
 MAX_PACKING = 100  # the most bytes of array for each byte of its file
 
 CLIP_COLUMNS = pa.schema(
@@ -41,6 +40,11 @@ def feature_file(name: str) -> str:
     return f"{name}.h5"
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def check_entry(where: str, size: int) -> None:
+    if size > MAX_ENTRY_BYTES:
+        raise BundleError(f"{where}: one clip's array is larger than the limit of {MAX_ENTRY_BYTES >> 30} GiB.")
+
+
+def check_rows(where: object, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise BundleError(f"{where} has more than the limit of {MAX_ROWS:,} rows.")

@@ -9,11 +9,10 @@ from typing import Any
 
 import h5py
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from mer_cache import layout
-from mer_cache.layout import CLIP_COLUMNS, CLIPS, FORMAT, MAIN, MANIFEST, VERSION, BundleError, feature_file
+from mer_cache.layout import CLIPS, FORMAT, MAIN, MANIFEST, VERSION, BundleError, check_entry, check_rows, feature_file
+from mer_cache.table import read_clips
 
 KEYS = ("clip_id", "view", "offsets")
 
@@ -21,31 +20,36 @@ KEYS = ("clip_id", "view", "offsets")
 class Feature:
     """One feature of a bundle. `feature[clip_id]` is that clip's main view.
 
-    It holds no open file, so it can be handed to other processes.
+    It holds no open file, so it can be handed to other processes. `rows` numbers its rows by clip and view, and
+    row i is `data[bounds[i]:bounds[i + 1]]` in its file. `step_extras` are those of its `extras` that have an entry for
+    each step, or None if that cannot be told: the manifest does not say, and every row has one step.
     """
 
     def __init__(self, path: Path, description: dict[str, Any], clip_ids: list[str]) -> None:
         self.path = path
         self.description = description
         self.clip_ids = clip_ids
-        with self._open() as file:
+        with self.open() as file:
             _check_storage(path, file)
             keys = list(zip(file["clip_id"].asstr()[:], file["view"].asstr()[:], strict=True))
             self._offsets = file["offsets"][:].astype(np.int64, casting="safe") if "offsets" in file else None
             self.extras: list[str] = [name for name in file if name not in (*KEYS, "data")]
-            lengths = {len(file[name]) for name in self.extras}
+            lengths = {name: len(file[name]) for name in self.extras}
             (stored, *shape), dtype = file["data"].shape, file["data"].dtype
-        self._rows = {key: row for row, key in enumerate(keys)}
+        self.rows = {key: row for row, key in enumerate(keys)}
         self._views: dict[str, list[str]] = {}
         for clip_id, view in keys:
             self._views.setdefault(clip_id, []).append(view)
         mains = sorted(clip_id for clip_id, view in keys if view == MAIN)
         if not mains == sorted(clip_ids) == sorted(self._views):
             raise BundleError(f"{path}: its clips are not those of {CLIPS}.")
-        bounds = np.arange(len(keys) + 1) if self._offsets is None else self._offsets
+        self.bounds = bounds = np.arange(len(keys) + 1) if self._offsets is None else self._offsets
         if bounds.shape != (len(keys) + 1,) or bounds[0] or bounds[-1] != stored or (np.diff(bounds) < 1).any():
             raise BundleError(f"{path}: data does not have one entry for each clip_id.")
-        if lengths - {len(keys), stored}:
+        self.step_extras: list[str] | None = description.get("step_extras")
+        if self.step_extras is None and (self._offsets is None or stored != len(keys)):
+            self.step_extras = [name for name in self.extras if lengths[name] != len(keys)]
+        if lengths != dict.fromkeys(self.extras, len(keys)) | dict.fromkeys(self.step_extras or [], stored):
             raise BundleError(f"{path}: what is stored beside data does not have one entry for each row or step.")
         found = {"rows": len(keys), "shape": [None] * (self._offsets is not None) + shape, "dtype": str(dtype)}
         if dtype.kind not in "buif" or any(description[key] != value for key, value in found.items()):
@@ -60,10 +64,10 @@ class Feature:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         """The main views, in the order of `bundle.clips`."""
-        with self._open() as file:
+        with self.open() as file:
             data = file["data"]
             for clip_id in self.clip_ids:
-                yield data[self._span(self._rows[clip_id, MAIN])]
+                yield data[self._span(self.rows[clip_id, MAIN])]
 
     def array(self) -> np.ndarray:
         """The main views as one array, in the order of `bundle.clips`."""
@@ -76,25 +80,26 @@ class Feature:
         return self._views[clip_id]
 
     def read(self, clip_id: str, view: str = MAIN) -> np.ndarray:
-        span = self._span(self._rows[clip_id, view])
-        with self._open() as file:
+        span = self._span(self.rows[clip_id, view])
+        with self.open() as file:
             return file["data"][span]
 
     def extra(self, name: str, clip_id: str, view: str = MAIN) -> Any:
         """What is stored beside a row's data, such as `to_source`."""
-        row = self._rows[clip_id, view]
-        with self._open() as file:
+        row = self.rows[clip_id, view]
+        with self.open() as file:
             if name not in file:
                 raise BundleError(f"{self.path.stem} has no {name}. It has: {', '.join(file)}.")
             stored = file[name]
-            index = row if len(stored) == len(self._rows) else self._span(row)
+            stepwise = name in (self.step_extras or []) or len(stored) != len(self.rows)
+            index = self._span(row) if stepwise else row
             return (stored.asstr() if h5py.check_string_dtype(stored.dtype) else stored)[index]
 
     def _span(self, row: int) -> int | slice:
         return row if self._offsets is None else slice(*self._offsets[row : row + 2])
 
     @contextmanager
-    def _open(self) -> Iterator[h5py.File]:
+    def open(self) -> Iterator[h5py.File]:
         try:
             # A bundle never changes in place, and shared file systems often refuse locks.
             with h5py.File(self.path, "r", locking=False) as file:
@@ -106,13 +111,16 @@ class Feature:
 
 
 class Bundle:
-    """`clips` is a list of dicts, `features` a list of names, and `bundle[name]` a `Feature`."""
+    """`clips` is a list of dicts, `features` a list of names, and `bundle[name]` a `Feature`.
+
+    `own_columns` names the columns of `clips` that its maker added to the format's.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = read_manifest(path)
         self.features: list[str] = list(self.manifest["features"])
-        rows = _read_clips(self.file(CLIPS))
+        rows, self.own_columns = read_clips(self.file(CLIPS))
         self.clips: list[dict[str, Any]] = [row for row in rows if row["excluded"] is None]
         self.excluded: list[dict[str, Any]] = [row for row in rows if row["excluded"] is not None]
 
@@ -124,6 +132,11 @@ class Bundle:
 
     def file(self, name: str) -> Path:
         return _own_file(self.path, name)
+
+    def config(self) -> str | None:
+        """The YAML that rebuilds it, if it has any."""
+        listed = layout.CONFIG in self.manifest.get("documents", {})
+        return self.file(layout.CONFIG).read_bytes().decode("utf-8", "replace") if listed else None
 
 
 def open_bundle(path: str | Path) -> Bundle:
@@ -158,16 +171,6 @@ def listed_files(manifest: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return manifest["files"] | manifest.get("documents", {})
 
 
-def check_entry(where: str, size: int) -> None:
-    if size > layout.MAX_ENTRY_BYTES:
-        raise BundleError(f"{where}: one clip's array is larger than the limit of {layout.MAX_ENTRY_BYTES >> 30} GiB.")
-
-
-def check_rows(where: object, rows: int) -> None:
-    if rows > layout.MAX_ROWS:
-        raise BundleError(f"{where} has more than the limit of {layout.MAX_ROWS:,} rows.")
-
-
 def _own_file(folder: Path, name: str) -> Path:
     path = folder / name
     if not path.is_file():
@@ -192,34 +195,13 @@ def _check_listing(manifest: dict[str, Any]) -> None:
     for name, feature in manifest["features"].items():
         if not all(isinstance(step, dict) for step in feature["recipe"] or []):
             raise ValueError(f"the recipe of {name} is no list of steps")
+        _check_texts(f"step_extras of {name}", feature.get("step_extras") or [])
+    _check_texts("source_configs", manifest.get("source_configs", []))
 
 
-def _read_clips(path: Path) -> list[dict[str, Any]]:
-    try:
-        metadata = pq.read_metadata(path)
-        check_rows(path, metadata.num_rows)
-        _check_text(path, sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)))
-        absent = set(layout.OPTIONAL_COLUMNS) - set(metadata.schema.names)
-        schema = pa.schema([column for column in CLIP_COLUMNS if column.name not in absent])
-        # A text is stored once however often it is repeated, so it is measured before it is spelt out.
-        texts = [column.name for column in schema if column.type == pa.string()]
-        with pq.ParquetFile(path, read_dictionary=texts) as file:
-            table = file.read(schema.names).select(schema.names)
-        for name in texts:
-            for chunk in table[name].chunks if pa.types.is_dictionary(table[name].type) else ():
-                _check_text(path, len(table) * max(map(len, chunk.dictionary.to_pylist()), default=0))
-        rows = [row | dict.fromkeys(absent) for row in table.cast(schema).to_pylist()]
-    except (OSError, KeyError, TypeError, UnicodeError, pa.ArrowException) as error:
-        raise BundleError(f"{path} is damaged ({error}). Copy it again.") from error
-    named = {row["clip_id"] for row in rows if all(row[key] for key in ("clip_id", "dataset", "subject", "clip"))}
-    if len(named) < len(rows):
-        raise BundleError(f"{path} lists a clip twice, or one with no name.")
-    return rows
-
-
-def _check_text(path: Path, size: int) -> None:
-    if size > layout.MAX_TEXT_BYTES:
-        raise BundleError(f"{path} unpacks to more than the limit of {layout.MAX_TEXT_BYTES >> 20} MiB.")
+def _check_texts(key: str, value: object) -> None:
+    if not isinstance(value, list) or not all(isinstance(text, str) for text in value):
+        raise ValueError(f"{key} is no list of texts")
 
 
 def _check_storage(path: Path, file: h5py.File) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from mer_cache.layout import CLIPS, BundleError, feature_file, sha256
+from mer_cache._shared.hashes import sha256_file
+from mer_cache.layout import CLIPS, BundleError, feature_file
 from mer_cache.read import Bundle, listed_files, open_bundle
 
 
@@ -29,7 +30,7 @@ def verify_bundle(path: str | Path, features: Iterable[str] | None = None) -> li
 
 
 def check_file(bundle: Bundle, name: str) -> None:
-    if sha256(bundle.file(name)) != listed_files(bundle.manifest)[name]["sha256"]:
+    if sha256_file(bundle.file(name)) != listed_files(bundle.manifest)[name]["sha256"]:
         raise BundleError(f"{bundle.path / name} does not match its checksum. Copy it again.")
 
 

@@ -1,8 +1,6 @@
 """Write a bundle, row by row, so that a feature never has to fit in memory."""
 
 import math
-import shutil
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,17 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mer_cache._shared.files import whole_folder
+from mer_cache._shared.hashes import sha256_file
 from mer_cache.documents import documents
-from mer_cache.layout import (
-    CLIP_COLUMNS,
-    CLIPS,
-    MAIN,
-    MANIFEST,
-    BundleError,
-    feature_file,
-    sha256,
-)
-from mer_cache.read import KEYS, check_entry, check_rows, listed_files, read_manifest
+from mer_cache.layout import CLIPS, MAIN, BundleError, check_entry, check_rows, feature_file
+from mer_cache.read import KEYS
+from mer_cache.replacing import check_nothing_lost, check_own
+from mer_cache.table import clip_table, read_clips
 
 CHUNK_BYTES = 1 << 16
 
@@ -57,71 +51,53 @@ class FeatureRows:
 def write_bundle(
     path: str | Path, clips: Sequence[Mapping[str, Any]], features: Mapping[str, Any], config: str | None = None
 ) -> Path:
-    """Write a bundle. One that is already at `path` is replaced only once the new one is whole.
+    """Write a bundle. An earlier one of your own at `path` is replaced once the new one is whole, if nothing is lost.
 
-    `clips` are dicts with `dataset`, `subject`, `clip` and any other columns of `clips.parquet`.
+    `clips` are dicts with `dataset`, `subject`, `clip`, any other columns of `clips.parquet`, and any of your own.
     A feature is an array with one entry per clip that is not `excluded`, in that order; or a list
     of arrays, which may differ in length; or `FeatureRows`. `config` is the YAML that rebuilds it.
     """
     path = Path(path).resolve()
-    _check_replaceable(path)
+    check_own(path, config)
     table = clip_table(clips)
-    clips = table.to_pylist()
-    ids = [clip["clip_id"] for clip in clips if clip["excluded"] is None]
+    ids = [clip["clip_id"] for clip in table.select(["clip_id", "excluded"]).to_pylist() if clip["excluded"] is None]
     if not ids:
         raise BundleError("A bundle needs at least one clip that is not excluded.")
 
-    partial, previous = (path.with_name(f".{path.name}.{state}") for state in ("partial", "previous"))
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    try:
-        pq.write_table(table, partial / CLIPS)
+    with whole_folder(path) as partial:
         described = {
             name: _write_feature(partial / feature_file(name), _as_rows(name, feature, ids), ids)
             for name, feature in features.items()
         }
-        files = {f.name: {"sha256": sha256(f), "bytes": f.stat().st_size} for f in sorted(partial.iterdir())}
-        for name, data in documents(clips, described, files, config).items():
-            (partial / name).write_bytes(data)
-        if path.exists():
-            shutil.rmtree(previous, ignore_errors=True)
-            path.rename(previous)
-        partial.rename(path)
-        shutil.rmtree(previous, ignore_errors=True)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        finish_bundle(partial, table, described, "write", config)
+        check_own(path, config)  # again, since writing may have taken hours
+        check_nothing_lost(path, partial)
     return path
 
 
-def clip_table(clips: Sequence[Mapping[str, Any]]) -> pa.Table:
-    """The table of `clips.parquet`. Subjects and labels given as numbers become text."""
-    texts = {column.name for column in CLIP_COLUMNS if column.type == pa.string()}
-    rows = []
-    for index, clip in enumerate(clips):
-        if unknown := set(clip) - set(CLIP_COLUMNS.names):
-            raise BundleError(f"clips[{index}] has {sorted(unknown)}; the columns are {CLIP_COLUMNS.names}.")
-        # A table library marks an empty cell with NaN, the one value that differs from itself.
-        row = {k: str(v) if k in texts else v for k, v in clip.items() if v is not None and v == v}
-        if missing := [key for key in ("dataset", "subject", "clip") if not row.get(key)]:
-            raise BundleError(f"clips[{index}] has no {' or '.join(missing)}.")
-        rows.append(row | {"clip_id": f"{row['dataset']}/{row['subject']}/{row['clip']}"})
-    if repeated := [key for key, count in Counter(row["clip_id"] for row in rows).items() if count > 1]:
-        raise BundleError(f"The clip {repeated[0]} is listed more than once.")
-    check_rows("clips", len(rows))
-    try:
-        return pa.Table.from_pylist(rows, schema=CLIP_COLUMNS)
-    except (pa.ArrowException, OverflowError, UnicodeError) as error:
-        raise BundleError(f"clips has a value that its column cannot hold: {error}") from error
+def finish_bundle(
+    folder: Path,
+    table: pa.Table,
+    described: Mapping[str, Any],
+    origin: str,
+    config: str | None,
+    source_configs: Sequence[str] = (),
+) -> None:
+    """Add the table of clips and the documents to a folder that holds the features' files."""
+    pq.write_table(table, folder / CLIPS)
+    clips, _ = read_clips(folder / CLIPS)  # so that no table is written that a reader would refuse
+    files = {f.name: {"sha256": sha256_file(f), "bytes": f.stat().st_size} for f in sorted(folder.iterdir())}
+    for name, data in documents(clips, described, files, origin, config, source_configs).items():
+        (folder / name).write_bytes(data)
 
 
-def _check_replaceable(path: Path) -> None:
-    if not path.exists():
-        return
-    if not path.is_dir():
-        raise BundleError(f"{path} is a file. A bundle is a folder: choose another path.")
-    ours = {MANIFEST, *listed_files(read_manifest(path))} if (path / MANIFEST).exists() else set()
-    if others := {file.name for file in path.iterdir()} - ours - {".snakemake_timestamp", ".DS_Store"}:
-        raise BundleError(f"{path} holds {min(others)}, which is no part of a bundle. Choose another folder.")
+def write_keys(file: h5py.File, keys: Sequence[tuple[str, str]], lengths: Sequence[int] | None) -> None:
+    """Each row's clip and view, and in a sequence where its steps lie."""
+    check_rows(Path(file.filename).stem, len(keys))
+    for name, column in zip(("clip_id", "view"), zip(*keys, strict=True), strict=True):
+        file.create_dataset(name, data=column, dtype=h5py.string_dtype())
+    if lengths is not None:
+        file["offsets"] = np.cumsum([0, *lengths], dtype=np.int64)
 
 
 def _as_rows(name: str, feature: Any, ids: list[str]) -> FeatureRows:
@@ -135,7 +111,8 @@ def _as_rows(name: str, feature: Any, ids: list[str]) -> FeatureRows:
 
 def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str, Any]:
     keys: list[tuple[str, str]] = []
-    offsets = [0]
+    lengths: list[int] = []
+    stepwise: list[str] = []
     with h5py.File(path, "w") as file:
         for row in feature.rows:
             where = f"{path.stem} of {row.clip_id}"
@@ -153,21 +130,20 @@ def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str
             arrays["data"] = steps
             if keys and set(arrays) != set(file):
                 raise BundleError(f"{where} has {sorted(arrays)}, but earlier rows have {sorted(file)}.")
+            if keys and sorted(row.step_extras) != stepwise:
+                raise BundleError(f"{where} has {sorted(row.step_extras)} for each step, but earlier rows {stepwise}.")
             for name, values in arrays.items():
                 _append(file, name, values, where)
             keys.append((row.clip_id, row.view))
-            offsets.append(offsets[-1] + len(steps))
+            lengths.append(len(steps))
+            stepwise = sorted(row.step_extras)
 
         mains = [clip_id for clip_id, view in keys if view == MAIN]
         if sorted(mains) != sorted(ids) or {clip_id for clip_id, _ in keys} != set(ids):
             raise BundleError(f"The feature {path.stem} needs one main row for each clip, and no other clip.")
         if len(set(keys)) < len(keys):
             raise BundleError(f"The feature {path.stem} has the same view of a clip twice.")
-        check_rows(path.stem, len(keys))
-        for name, column in zip(("clip_id", "view"), zip(*keys, strict=True), strict=True):
-            file.create_dataset(name, data=column, dtype=h5py.string_dtype())
-        if feature.sequence:
-            file["offsets"] = np.array(offsets, np.int64)
+        write_keys(file, keys, lengths if feature.sequence else None)
         return {
             "rows": len(keys),
             "shape": [*([None] if feature.sequence else []), *file["data"].shape[1:]],
@@ -175,6 +151,7 @@ def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str
             "axes": feature.axes,
             "units": feature.units,
             "recipe": feature.recipe,
+            "step_extras": stepwise if feature.sequence else [],
             "shows_face": None if feature.shows_face is None else bool(feature.shows_face),
         }
 

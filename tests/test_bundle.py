@@ -1,5 +1,7 @@
 import json
 import pickle
+import shutil
+import zipfile
 from pathlib import Path
 
 import h5py
@@ -11,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from mer_cache import BundleError, FeatureRows, Row, open_bundle, verify_bundle, write_bundle
+from mer_cache import BundleError, FeatureRows, Row, merge_bundles, open_bundle, verify_bundle, write_bundle
 from mer_cache.cli import main
 
 CLIPS = [
@@ -45,11 +47,14 @@ def test_round_trip(tmp_path_factory, names, dtype, tail, data):
 
 
 @given(
-    shapes=st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["main", "a", "é/ b"]), st.integers(2, 4))),
+    shapes=st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["main", "a", "é/ b"]), st.integers(1, 4))),
+    usual=st.integers(1, 2),
     order=st.randoms(),
 )
-def test_round_trip_of_views_and_extras_in_any_order(tmp_path_factory, shapes, order):
-    lengths = {(number, "main"): 2 for number in range(4)} | {(number, view): steps for number, view, steps in shapes}
+def test_round_trip_of_views_and_extras_in_any_order(tmp_path_factory, shapes, usual, order):
+    lengths = {(number, "main"): usual for number in range(4)} | {
+        (number, view): steps for number, view, steps in shapes
+    }
     rows = [
         Row(f"d/{number // 2}/c{number}", np.arange(steps) + 9 * tag, view, {"tag": f"王{tag}"}, {"t": range(steps)})
         for tag, ((number, view), steps) in enumerate(lengths.items())
@@ -98,6 +103,9 @@ def test_a_version_1_bundle_opens_whole():
         ([CLIPS[0] | {"onset": "first"}], {}, "column cannot hold"),
         (CLIPS[:1] * 4, {"x": VALUES}, "more than once"),
         ([{"dataset": "d", "clip": "c"}], {}, "no subject"),
+        ([CLIPS[0] | {"Onsett": 1}], {}, "meant to be 'onset'"),
+        ([CLIPS[0] | {"video": "see /home/ann/a.mp4"}], {}, "holds the path"),
+        ([CLIPS[0] | {"video": Path("a.mp4")}], {}, "Give text, numbers or booleans"),
     ],
 )
 def test_a_refused_write_keeps_the_earlier_bundle(path, clips, features, message):
@@ -107,11 +115,68 @@ def test_a_refused_write_keeps_the_earlier_bundle(path, clips, features, message
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_only_a_bundle_is_replaced(path):
-    assert open_bundle(write_bundle(path, CLIPS, {"y": VALUES})).features == ["y"]
-    (path / "thesis.tex").touch()
-    with pytest.raises(BundleError, match=r"thesis\.tex"):
+def test_ones_own_bundle_is_written_again(path):
+    clips = [*(clip | {"label": "new", "age": 30} for clip in CLIPS), CLIPS[0] | {"clip": "more"}]
+    clips[0]["excluded"] = "blinks"
+    bundle = open_bundle(write_bundle(path, clips, {"x": 2 * VALUES, "y": VALUES}))
+    assert (bundle.features, bundle.clips[0]["label"]) == (["x", "y"], "new")
+    np.testing.assert_array_equal(bundle["x"].array(), 2 * VALUES)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def rows(*views, **extras):
+    ids = [f"d/{clip['subject']}/{clip['clip']}" for clip in CLIPS]
+    return [Row(clip_id, [1], view, extras) for clip_id in ids for view in ("main", *views)]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "cause"),
+    [
+        ({"features": {"x": VALUES, "flow": VALUES}}, "lacks its feature flow"),
+        ({"clips": [*CLIPS, CLIPS[0] | {"clip": "old", "excluded": "dark"}]}, "lacks its clip d/0/old"),
+        ({"clips": [clip | {"age": 30} for clip in CLIPS]}, "lacks its column age"),
+        ({"features": {"x": FeatureRows(rows(), recipe=[{"stage": "flow"}])}}, "lacks its recipe of x"),
+        ({"features": {"x": FeatureRows(rows("mirrored"))}}, "lacks its view mirrored of x"),
+        ({"features": {"x": FeatureRows(rows(mask=1))}}, "lacks its array mask beside x"),
+        ({"config": "targets: [b]"}, "the workflow made it"),
+    ],
+)
+def test_a_bundle_is_not_replaced_by_less(tmp_path, earlier, cause):
+    path = write_bundle(tmp_path / "b", **{"clips": CLIPS, "features": {"x": VALUES}} | earlier)
+    before = contents(tmp_path)
+    with pytest.raises(BundleError, match=f"{cause}.*mer-cache merge"):
         write_bundle(path, CLIPS, {"x": VALUES})
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("thesis.tex", "no part of a bundle"), *((name, "edited") for name in ("README.md", "x.h5", "manifest.json"))],
+)
+def test_a_bundle_with_somebodys_work_in_it_is_not_replaced(path, name, cause):
+    if name == "manifest.json":
+        (path / name).write_text((path / name).read_text().replace('"units": null', '"units": "mm"'))
+    else:
+        with (path / name).open("a") as file:
+            file.write("my notes")
+    before = contents(path)
+    with pytest.raises(BundleError, match=cause):
+        write_bundle(path, CLIPS, {"x": VALUES})
+    assert contents(path) == before
+
+
+def test_a_received_or_merged_bundle_is_not_replaced(path, tmp_path):
+    main(["export", str(path), "--out", str(tmp_path / "got.zip"), "--features", "x"])
+    zipfile.ZipFile(tmp_path / "got.zip").extractall(tmp_path)
+    merge_bundles([path, tmp_path / "got"], tmp_path / "both")
+    shutil.copytree(Path(__file__).parent / "data/bundle-v1", tmp_path / "old")
+    for name, cause in (("got", "exported"), ("both", "merged"), ("old", "lacks its feature")):
+        with pytest.raises(BundleError, match=cause):
+            write_bundle(tmp_path / name, CLIPS, {"x": VALUES})
 
 
 @pytest.mark.parametrize("name", ["x.h5", "clips.parquet", "manifest.json", "README.md"])
@@ -167,6 +232,8 @@ def test_a_file_that_links_out_of_the_bundle_is_refused(path, name):
         lambda manifest: [manifest[k].update({f"../x{e}": manifest[k].pop(f"x{e}")}) for k, e in SECTIONS],
         lambda manifest: manifest["features"]["x"].update(recipe="crop"),
         lambda manifest: manifest["files"]["x.h5"].update(bytes=None),
+        lambda manifest: manifest["features"]["x"].update(step_extras=3),
+        lambda manifest: manifest.update(source_configs=[{}]),
     ],
 )
 def test_a_received_manifest_is_not_trusted(path, change):

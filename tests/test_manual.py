@@ -70,7 +70,7 @@ def test_the_pages_that_use_the_demo(tmp_path):
     (tmp_path / "mine.py").write_text(code_blocks("python", REPO / "docs/own-model.md")[0][1])
     assert "same" in follow("docs/training.md", tmp_path)[-1]
     assert "UF1" in follow("docs/own-model.md", tmp_path)[0]
-    assert len(follow("docs/bundles.md", tmp_path)) == 6
+    assert len(follow("docs/bundles.md", tmp_path)) == 7
     assert open_bundle(tmp_path / "received/shared").features == ["apex", "flow"]
 
 
