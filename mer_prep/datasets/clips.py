@@ -39,6 +39,7 @@ class Clip:
     sheet: Path | None = None  # that lists it
     problem: str | None = None  # why it cannot be processed
     repairs: list[str] = field(default_factory=list)
+    own_columns: dict[str, str | int | float | None] = field(default_factory=dict)  # such as age, from a user's sheet
 
     # The rest is filled in after the reader.
     dataset: str = ""
@@ -64,4 +65,4 @@ class Clip:
         """Its row of `clips.parquet`."""
         names = ("clip_id", "dataset", "subject", "clip", "label", "aus", "fps", "onset", "apex", "offset")
         row = {name: getattr(self, name) for name in (*names, "objective", "corpus", "synthetic", "excluded")}
-        return row | {"repaired": "; ".join(self.repairs) or None}
+        return row | {"repaired": "; ".join(self.repairs) or None} | self.own_columns

@@ -40,6 +40,7 @@ class SheetRow:
     path: Path
     number: int
     cells: Mapping[str, str]
+    others: Sequence[tuple[str, str]] = ()  # the heading and cell of each column that is no field
 
     @property
     def where(self) -> str:
@@ -88,7 +89,8 @@ def read_sheet(path: Path, columns: Columns, wanted: Callable[[str], bool] = lam
             nearest = max(nearest, present := set(columns.required) & set(names), key=len)
             if len(present) == len(columns.required):
                 _check_header(f"{path}, row {index + 1}", header, names, fields)
-                found[title] = [row for row in _rows(path, table, index + 1, names) if table[row.number - 1] != header]
+                rows = _rows(path, table, index + 1, names, header)
+                found[title] = [row for row in rows if table[row.number - 1] != header]
                 break
         if "" in found:  # a text file has one separator
             break
@@ -132,10 +134,16 @@ def _check_header(where: str, header: list[str], names: list[str | None], fields
             raise InputError(f"{where}: is the column {cell!r} meant to be {fields[close[0]]!r}? Rename it.")
 
 
-def _rows(path: Path, table: Table, start: int, names: list[str | None]) -> Iterator[SheetRow]:
+def _rows(
+    path: Path, table: Table, start: int, names: list[str | None], header: Sequence[str] = ()
+) -> Iterator[SheetRow]:
     for number, cells in enumerate(table[start:], start + 1):
-        named = {name: cell for name, cell in zip(names, cells + [""] * len(names), strict=False) if name}
-        row = SheetRow(path, number, named)
+        padded = cells + [""] * len(names)
+        named = {name: cell for name, cell in zip(names, padded, strict=False) if name}
+        others = [
+            (heading, cell) for heading, name, cell in zip(header, names, padded, strict=False) if heading and not name
+        ]
+        row = SheetRow(path, number, named, others)
         if any(cells[len(names) :]):
             raise InputError(f"{row.where} has more cells than the header. Quote a cell that holds the separator.")
         # In a text file, this is what a quotation mark that is never closed makes of the rows after it.

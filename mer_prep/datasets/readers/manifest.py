@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mer_cache._shared.errors import InputError
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
+from mer_prep.datasets.own_columns import own_columns
 from mer_prep.datasets.sheets import Columns, SheetRow, read_sheet
 
 COLUMNS = Columns(
@@ -40,8 +41,9 @@ def read(root: Path, sheet: Path | None) -> list[Clip]:
             landmarks=under_root(row, "landmarks") if row.text("landmarks") else None,
             face=_face(row),
             sheet=sheet,
+            own_columns=own,
         )
-        for row in rows
+        for row, own in zip(rows, own_columns(rows), strict=True)
     ]
 
 
