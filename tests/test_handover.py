@@ -7,12 +7,16 @@ import zipfile
 
 import numpy as np
 import pytest
+import yaml
 from helpers import REPO, code_blocks, run
 
 from mer_cache import FeatureRows, Row, open_bundle, verify_bundle, write_bundle
 from mer_cache.citations import CITATIONS
 from mer_cache.cli import main
+from mer_prep.config import load_config
+from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.readers import READERS
+from mer_prep.pipeline.rebuilding import rebuilding_config
 
 CLIPS = [
     {"dataset": "c", "subject": "sub01", "clip": "a", "label": "fear", "corpus": "casme2"},
@@ -143,3 +147,27 @@ def test_diff_tells_no_difference_from_a_fault(path, tmp_path, capsys):
     assert "the same" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="2"):
         main(["diff", str(path), "nowhere"])
+
+
+@pytest.mark.parametrize(
+    ("reader", "sheet", "named", "public"),
+    [
+        ("manifest", "home/alice/alice's.CSV", True, "clips.csv"),
+        ("manifest", "alice/sheet.alice", True, "clips.csv"),
+        ("casme2", "home/alice/alice.xlsx", True, "clips.xlsx"),
+        ("casme2", "home/alice/alice.xlsx", False, None),
+        ("casme2", "home/alice/CASME2-coding-20190701.xlsx", False, "CASME2-coding-20190701.xlsx"),
+    ],
+)
+def test_a_bundles_config_has_none_of_the_users_names(tmp_path, reader, sheet, named, public):
+    for folder in ("home/alice/points", "alice"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / sheet).touch()
+    dataset = {"reader": reader, "root": tmp_path / "home", "landmarks": tmp_path / "home/alice/points"}
+    dataset |= {"sheet": tmp_path / sheet} if named else {}
+    config = load_config({"datasets": {"d": dataset}, "bundles": {"b": {"datasets": ["d"], "features": ["flow"]}}})
+    text = rebuilding_config(config, "b", {"d": [Clip("s", "c", sheet=tmp_path / sheet)]})
+    stated = yaml.safe_load(text)["datasets"]["d"]
+    assert "alice" not in text
+    assert (stated["root"], stated["landmarks"]) == ("data/d", "data/d/landmarks")
+    assert stated.get("sheet") == (public and f"data/d/{public}")

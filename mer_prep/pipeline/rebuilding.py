@@ -10,9 +10,11 @@ from mer_prep.config import Config
 from mer_prep.config.load import lineage
 from mer_prep.config.models import Dataset, OnDisk
 from mer_prep.datasets.clips import Clip
+from mer_prep.datasets.sheet_names import public_name
 
 HEADING = (
-    "# Rebuilds this bundle. Point any paths at your own copy of the data; own weights go in the weights folder.\n"
+    "# Rebuilds this bundle. The paths below are placeholders: put your copy of each dataset's folder, sheet and\n"
+    "# landmarks there, or point the paths at them. Own weights go in the weights folder.\n"
 )
 
 
@@ -35,10 +37,12 @@ def rebuilding_config(config: Config, name: str, clips: Mapping[str, list[Clip]]
 def _dataset(name: str, dataset: Dataset, clips: list[Clip]) -> dict[str, Any]:
     values = dataset.model_dump(mode="json", exclude_none=True)
     if isinstance(dataset, OnDisk):
-        root = dataset.root.resolve()
-        # The sheet is named even if it was found, since its releases differ.
-        for key, path in (("root", root), ("sheet", clips[0].sheet), ("landmarks", dataset.landmarks)):
-            if path:
-                inside = path.resolve().is_relative_to(root)
-                values[key] = str(Path("data", name, path.resolve().relative_to(root) if inside else path.name))
+        # No part of a user's path is kept, not even below the root, since any folder or file may be a person's name.
+        sheet = clips[0].sheet and public_name(clips[0].sheet, named=dataset.sheet is not None)
+        values.pop("sheet", None)
+        values["root"] = f"data/{name}"
+        if sheet:
+            values["sheet"] = f"data/{name}/{sheet}"
+        if dataset.landmarks:
+            values["landmarks"] = f"data/{name}/landmarks"
     return values

@@ -1,0 +1,28 @@
+"""What a bundle may call the sheet that it was made from. A user's own name for a file may be private."""
+
+from pathlib import Path
+
+from mer_prep.datasets.sheets import WORKBOOKS
+
+# The names under which the publishers ship their sheets. They tell a dataset's releases apart.
+PUBLISHED = (
+    "CASME-coded-20190721.xls",
+    "CASME2-coding-20140508.xlsx",
+    "CASME2-coding-20190701.xlsx",
+    "CAS(ME)^2code_final(Updated).xlsx",
+    "CAS(ME)3_part_A_v2.xls",
+    "cas(me)3_part_A_ME_label_JpgIndex_v2.xlsx",
+    "MMEW_Micro_Exp.xlsx",
+    "SAMM_Micro_FACS_Codes_v2.xlsx",
+    "SAMM_20181215_Micro_FACS_Codes_v2.xlsx",
+    "SMIC-HS-E_annotation.xlsx",
+    "SMIC-HS-E_annotation_2019.xlsx",
+)
+
+
+def public_name(sheet: Path, named: bool) -> str | None:
+    """Its publisher's name; or else `clips` if the config `named` it, and None if the reader found it by itself."""
+    if sheet.name in PUBLISHED:
+        return sheet.name
+    suffix = sheet.suffix.lower()
+    return f"clips{suffix if suffix in WORKBOOKS else '.csv'}" if named else None
