@@ -171,7 +171,8 @@ def test_mmew(download, by_subject):
         (("mmew", False), "mmew"),
     ],
 )
-def test_init_recognises_each_download(download, tmp_path, tree, reader):
+def test_init_recognises_each_download(download, tmp_path, monkeypatch, tree, reader):
+    monkeypatch.chdir(tmp_path)
     main(["init", str(download(*tree)), "--out", str(tmp_path / "my.yaml")])
     config = load_config(yaml.safe_load((tmp_path / "my.yaml").read_text()))
     clips = config.datasets[reader].read(reader)

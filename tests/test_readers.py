@@ -8,6 +8,7 @@ from trees import touch
 
 from mer_cache._shared.errors import InputError
 from mer_prep.cli import main
+from mer_prep.cli.clip_table import write_clip_table
 from mer_prep.config import load_config, read_yaml
 from mer_prep.datasets.readers import READERS, read_dataset
 from mer_prep.datasets.synthetic.layouts import SMIC_LABELS
@@ -21,7 +22,8 @@ def manifest(root, *rows, header="subject,clip,path,onset,apex,offset"):
 
 
 @pytest.mark.parametrize("layout", READERS)
-def test_each_layout_is_read_as_it_was_generated(tmp_path, layout):
+def test_each_layout_is_read_as_it_was_generated(tmp_path, monkeypatch, layout):
+    monkeypatch.chdir(tmp_path)
     root = tmp_path / "data"
     main(["synth", str(root), "--layout", layout, "--subjects", "2", "--clips", "2", "--frames", "5"])
     sheet = root / "clips.csv" if layout == "manifest" else None
@@ -187,3 +189,57 @@ def test_init_says_what_it_misses(tmp_path, folder, message):
     with pytest.raises(SystemExit, match=message):
         main(["init", str(tmp_path), "--out", str(tmp_path / "my.yaml")])
     assert not (tmp_path / "my.yaml").exists()
+
+
+def test_each_config_from_init_has_names_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    touch(tmp_path / "videos/ann", "smile.mp4")
+    (tmp_path / "configs").mkdir()
+    (tmp_path / "broken.yaml").write_text("a: [")
+
+    def names(out):
+        main(["init", "videos", "--out", out])
+        text = (tmp_path / out).read_text()
+        config = yaml.safe_load(re.sub(r"(?m)^# (?=experiments:|  )", "", text))
+        return [name for section in ("datasets", "bundles", "experiments") for name in config[section]]
+
+    assert names("a.yaml") == ["mine", "mine", "baseline"]
+    assert names("configs/b.yml") == ["mine-2", "mine-2", "baseline-mine-2"]
+    touch(tmp_path / "results/bundles/MINE-3", "manifest.json")
+    assert names("configs/c.yaml") == ["mine-4", "mine-4", "baseline-mine-4"]
+
+
+@pytest.mark.parametrize("by", ["config", "results"])
+def test_init_keeps_the_readers_name_when_only_the_experiments_is_taken(tmp_path, monkeypatch, by):
+    monkeypatch.chdir(tmp_path)
+    main(["synth", "data", "--layout", "samm", "--subjects", "2", "--clips", "2", "--frames", "5"])
+    if by == "config":
+        (tmp_path / "first.yaml").write_text("experiments: {baseline: {method: svm}}")
+    else:
+        touch(tmp_path / "results/experiments/baseline", "metrics.json")
+    main(["init", "data"])
+    assert load_config(read_yaml(tmp_path / "my.yaml")).targets == ["samm", "baseline-samm"]
+
+
+def test_the_table_of_clips_replaces_only_its_own_unedited_self(tmp_path):
+    out, header = tmp_path / "clips.parquet", "subject,clip,path,age"
+    write_clip_table(manifest(tmp_path, "s,a,gone,30", header=header), out)
+    write_clip_table(manifest(tmp_path, "s,a,gone,31", "s,b,gone,", header=header), out)
+    table = pq.read_table(out)
+    assert table["age"].to_pylist() == [31, None]
+    pq.write_table(table.slice(1), tmp_path / "edited.parquet")
+    pq.write_table(table.replace_schema_metadata(), tmp_path / "foreign.parquet")
+    (tmp_path / "text.parquet").write_text("mine")
+    for file in (tmp_path / f"{name}.parquet" for name in ("edited", "foreign", "text")):
+        before = file.read_bytes()
+        with pytest.raises(InputError, match="exists already"):
+            write_clip_table([], file)
+        assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize("folder", ["data", "data/clips.csv", "new/../data"])
+def test_synth_writes_over_nothing(tmp_path, folder):
+    touch(tmp_path / "data", "clips.csv")
+    with pytest.raises(SystemExit, match="is in use"):
+        main(["synth", str(tmp_path / folder), "--subjects", "1", "--clips", "1", "--frames", "5"])
+    assert [path.name for path in tmp_path.rglob("*")] == ["data", "clips.csv"]

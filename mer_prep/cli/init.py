@@ -2,15 +2,18 @@
 
 import csv
 import json
+import re
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
+from mer_prep.config.files import read_yaml
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import NoFolders
 from mer_prep.datasets.readers import READERS, manifest
 from mer_prep.datasets.sheets import NoHeader, read_sheet, sheet_files
-from mer_prep.pipeline.paths import file_name
+from mer_prep.pipeline.paths import RESULTS, file_name
 
 # The customary task of a published dataset. With none, the classes are the labels as they are.
 TASKS = {"casme": "four", "casme2": "five", "samm": "five"}
@@ -31,25 +34,53 @@ def write_config(root: Path, out: Path, sheet: Path | None = None) -> list[str]:
         clips = _list_videos(root, sheet)
         notes = [f"Wrote {sheet}, with one clip for each video. Check its subjects, and add any frames and labels."]
 
-    name = "mine" if reader == "manifest" else reader
+    # Configs that are run in one folder share its results, where equal names would replace each other.
+    taken, usual = _taken_names([Path(), out.parent]), "mine" if reader == "manifest" else reader
+    name = _free_name(usual, taken)
+    scores = "baseline" if name == usual and "baseline" not in taken else _free_name(f"baseline-{name}", taken)
+    if scores != "baseline":
+        notes += [f"Another config or its results use the usual names, so this one has {name} and {scores}."]
     lines = ["# Merged over the shipped config. Relative paths start at the folder that you run in.", "datasets:"]
     lines += [f"  {name}:", f"    reader: {reader}", f"    root: {_quoted(root)}"]
     lines += [f"    sheet: {_quoted(sheet)}"] if sheet else []
     if reader != "manifest" and (root / "landmarks").is_dir():
         lines += [f"    landmarks: {_quoted(root / 'landmarks')}  # used in place of the detector"]
     lines += ["    exclude: []  # clips as subject/clip, or whole subjects"]
-    lines += [f"  # {other}: {{reader: {other}, root: {_quoted(root)}}}  # is there too" for other in list(found)[1:]]
+    for other in list(found)[1:]:
+        lines += [f"  # {_free_name(other, taken)}: {{reader: {other}, root: {_quoted(root)}}}  # is there too"]
     lines += ["", "features:", "  landmarks: {method: mesh}  # or fan, or dlib"]
     lines += ["", "# Each bundle is written to results/bundles.", "bundles:"]
     lines += [f"  {name}: {{datasets: [{name}], features: [flow]}}", ""]
     task = f", task: {TASKS[reader]}" if reader in TASKS else ""
-    experiment = ["experiments:", f"  baseline: {{bundle: {name}, method: default, feature: flow{task}}}"]
+    experiment = ["experiments:", f"  {scores}: {{bundle: {name}, method: default, feature: flow{task}}}"]
     if all(len(set(values) - {None}) > 1 for values in ([c.label for c in clips], [c.subject for c in clips])):
         lines += ["# Leave-one-subject-out scores are written to results/experiments.", *experiment]
     else:
         lines += ["# Scores need at least two labels and two subjects.", *(f"# {line}" for line in experiment)]
     out.write_text("\n".join(lines) + "\n", "utf-8")
     return [*notes, f"Wrote {out} for {len(clips)} clips, read by the {reader} reader."]
+
+
+def _taken_names(folders: list[Path]) -> set[str]:
+    """The names in these folders' configs and results. They are in lower case, which some disks do not tell apart."""
+    names: list[object] = []
+    for folder in folders:
+        for place in (RESULTS, RESULTS / "bundles", RESULTS / "experiments"):
+            names += [path.name for path in (folder / place).glob("*")]
+        for file in (*folder.glob("*.yaml"), *folder.glob("*.yml")):
+            with suppress(OSError):
+                # An entry as this command writes it, even if it is commented out or its file has a mistake.
+                names += re.findall(
+                    r"(?m)^[# ]+([\w.-]+):\s+\{?(?:reader|datasets|bundle):", file.read_text("utf-8", "replace")
+                )
+            with suppress(InputError):
+                sections = map(read_yaml(file).get, ("datasets", "bundles", "experiments"))
+                names += [name for section in sections if isinstance(section, dict) for name in section]
+    return {str(name).lower() for name in names}
+
+
+def _free_name(usual: str, taken: set[str]) -> str:
+    return next(name for name in chain([usual], (f"{usual}-{number}" for number in count(2))) if name not in taken)
 
 
 def _recognise(root: Path, sheet: Path | None) -> dict[str, list[Clip]]:
@@ -108,7 +139,7 @@ def _list_videos(root: Path, sheet: Path) -> list[Clip]:
 
 
 def _check_new(path: Path) -> None:
-    if path.exists():
+    if path.exists() or path.is_symlink():
         raise InputError(f"{path} exists already. Choose another name with --out.")
 
 

@@ -123,7 +123,8 @@ for _suffix, _camera in (("", "HS"), ("_vis", "VIS"), ("_nir", "NIR")):
 
 def write_dataset(root: Path, layout: str, subjects: int, clips: int, frames: int, seed: int) -> None:
     """Write a dataset, with `landmarks/<subject>/<clip>.npy` and `truth/<subject>/<clip>.npz` beside it."""
-    if root.exists() and (not root.is_dir() or any(root.iterdir())):
+    place = root.resolve()  # "new/../old" does not exist, but leads into a folder that does
+    if place.exists() and (not place.is_dir() or any(place.iterdir())):
         raise InputError(f"{root} is in use. Choose a new or an empty folder.")
     if layout == "casme_sq" and subjects > len(PARTICIPANTS):
         raise InputError(f"CAS(ME)² has folders for {len(PARTICIPANTS)} subjects. Ask for no more.")
