@@ -74,7 +74,7 @@ def test_cells_keep_their_text_or_their_value(tmp_path_factory, cells):
 def test_headings_never_take_the_place_of_ours(tmp_path):
     headings = ["Age  (years)", "Dataset", "excluded", "finding", "note", "note", "_name", "#", "", "empty"]
     bundle = bundled(tmp_path, read(tmp_path, headings, [*"abcdefghi", ""]))
-    expected = {"Age (years)": "a", "own_Dataset": "b", "own_excluded": "c", "finding": "d", "note": "e", "note_2": "f"}
+    expected = {"age (years)": "a", "own_dataset": "b", "own_excluded": "c", "finding": "d", "note": "e", "note_2": "f"}
     assert {name: bundle.clips[0][name] for name in bundle.own_columns} == expected
     assert set(BUNDLE_COLUMNS) == set(CLIP_COLUMNS.names)
 

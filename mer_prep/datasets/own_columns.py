@@ -25,10 +25,13 @@ log = logging.getLogger(__name__)
 
 
 def own_columns(rows: Sequence[SheetRow]) -> list[dict[str, Cell]]:
-    """For each row, its cells by heading. Columns that are empty, private or hold paths are left out."""
+    """For each row, its cells by heading, in lower case.
+
+    Columns that are empty, private or hold paths are left out.
+    """
     columns: dict[str, Sequence[Cell]] = {}
     for column in zip(*(row.others for row in rows), strict=True):
-        heading = " ".join(unicodedata.normalize("NFC", column[0][0]).split())
+        heading = " ".join(unicodedata.normalize("NFC", column[0][0]).lower().split())
         cells = [unicodedata.normalize("NFC", cell) for _, cell in column]
         if heading.startswith(PRIVATE) or not heading or not any(cells):
             continue
@@ -44,7 +47,7 @@ def own_columns(rows: Sequence[SheetRow]) -> list[dict[str, Cell]]:
 
 def _name(heading: str, used: Collection[str]) -> str:
     """The heading itself, unless a bundle or an earlier column has that name."""
-    name = stem = f"own_{heading}" if heading.lower() in BUNDLE_COLUMNS else heading
+    name = stem = f"own_{heading}" if heading in BUNDLE_COLUMNS else heading
     number = 1
     while name in used:
         name = f"{stem}_{(number := number + 1)}"
