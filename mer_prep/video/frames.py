@@ -1,152 +1,82 @@
-"""Decode a clip's frames, from a folder of images or from a video."""
+"""A clip's frames, from a folder of images or from a video."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, overload
 
-import cv2
 import numpy as np
 
 from mer_cache._shared.errors import InputError
-from mer_prep.video.decode_errors import refusing_damage
-from mer_prep.video.limits import MAX_SIDE, check_length
+from mer_prep.video.images import Images
 
-# Containers that hold their own frames. A playlist would bring in files whose changes nobody would notice.
-CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,mjpeg,asf,flv,ogg,mxf,dv,ivf,nut,gif,yuv4mpegpipe"
-BIT_DEPTHS = (8, 10, 12, 14, 16)
+if TYPE_CHECKING:
+    from mer_prep.video.videos import Video
 
 
 class Frames(Sequence[np.ndarray]):
     """A clip's frames from onset to offset, each RGB uint8 H×W×3 and decoded when it is asked for.
 
-    `source` is a video, or a list of (frame number, image file).
+    `source` is a video, or a list of (frame number, image file). A frame is a new array, whose pixels do not depend
+    on which other frames were read. An instance serves one thread at a time.
     """
 
     def __init__(self, source: str | list[tuple[int, str]], onset: int, offset: int | None) -> None:
         self.source, self.onset, self.offset = source, onset, offset
         self.path = Path(source) if isinstance(source, str) else Path(source[0][1]).parent
-        self.fps: float | None = None  # a video's rate within the clip, once it has been read
+        self._shape: tuple[int, ...] = ()
+
+    @cached_property
+    def _reader(self) -> "Images | Video":
+        if not isinstance(self.source, str):
+            return Images(self.source)
+        from mer_prep.video.videos import Video
+
+        return Video(self.path, self.onset, self.offset)
+
+    @property
+    def numbers(self) -> list[int]:
+        """The frames' numbers in their source."""
+        return self._reader.numbers
+
+    @property
+    def fps(self) -> float | None:
+        """A video's rate within the clip."""
+        return self._reader.fps
 
     def name(self, number: int) -> str:
         """A frame as a message names it."""
         return f"frame {number} of {self.path}" if isinstance(self.source, str) else str(dict(self.source)[number])
 
-    @cached_property
-    def numbers(self) -> list[int]:
-        """The frames' numbers in their source."""
-        return list(self._all) if isinstance(self.source, str) else [number for number, _ in self.source]
+    def from_stored(self, points: np.ndarray) -> np.ndarray:
+        """Where N×2 points (x, y) of the upright picture lie in a frame, once a video's pixels are made square."""
+        if isinstance(self._reader, Images) or (stretch := self._reader.stretch) == (1, 1):
+            return points
+        return (points + 0.5) * stretch - 0.5
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, position: Any) -> Any:
-        if isinstance(self.source, str):
-            return self._all[self.numbers[position]]
-        return cv2.cvtColor(next(self._images([self.source[position]]))[1], cv2.COLOR_BGR2RGB)
-
-    @cached_property
-    def _all(self) -> dict[int, np.ndarray]:
-        return dict(self._numbered())
-
     def __iter__(self) -> Iterator[np.ndarray]:
-        return (frame for _, frame in self._numbered())
+        return (self[position] for position in range(len(self)))
 
-    def _numbered(self) -> Iterator[tuple[int, np.ndarray]]:
-        shape = None
-        for number, frame in self._video() if isinstance(self.source, str) else self._images(self.source):
-            if frame.shape != (shape := shape or frame.shape):
-                raise InputError(
-                    f"{self.name(number)} is {frame.shape[1]}x{frame.shape[0]}, "
-                    f"but the frames before it are {shape[1]}x{shape[0]}."
-                )
-            yield number, cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+    @overload
+    def __getitem__(self, position: int) -> np.ndarray: ...
 
-    def _images(self, files: list[tuple[int, str]]) -> Iterator[tuple[int, np.ndarray]]:
-        white = None
-        for number, file in files:
-            frame = _decode(file)
-            if frame.dtype == np.uint16:
-                # Cameras put 10 or 12 bits into a 16-bit file, whose top byte alone would be nearly black.
-                white = white or next(2**bits - 1 for bits in BIT_DEPTHS if frame.max() < 2**bits)
-                frame = cv2.convertScaleAbs(frame, alpha=255 / white)
-            yield number, frame
+    @overload
+    def __getitem__(self, position: slice) -> list[np.ndarray]: ...
 
-    def _video(self) -> Iterator[tuple[int, np.ndarray]]:
-        os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = f"format_whitelist;{CONTAINERS}"
-        # An absolute path is never taken for a URL. Threads would complain of a frame after it was handed on.
-        video = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-        try:
-            if not video.isOpened():
-                raise InputError(f"{self.path} is cut off or is not a video. Copy it again.")
-            _check_side(self.path, max(video.get(cv2.CAP_PROP_FRAME_WIDTH), video.get(cv2.CAP_PROP_FRAME_HEIGHT)))
-            rate, promised = video.get(cv2.CAP_PROP_FPS), int(video.get(cv2.CAP_PROP_FRAME_COUNT))
-            # Seeking lands on the wrong frame in many formats, so frames are counted from the start.
-            count, seconds = 0, []
-            while self.offset is None or count <= self.offset:
-                with refusing_damage(f"{self.path}, near frame {count},"):
-                    grabbed = video.grab()
-                if not grabbed:
-                    if video.grab():  # so that was not the end
-                        raise InputError(f"{self.name(count)} cannot be decoded. Copy it again.")
-                    break
-                if count >= self.onset:
-                    check_length(count - self.onset + 1)
-                    decoded, frame = video.retrieve()
-                    if not decoded:
-                        raise InputError(f"{self.name(count)} cannot be decoded. Copy it again.")
-                    seconds.append(video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-                    yield count, frame
-                count += 1
-        finally:
-            video.release()
-        if count <= (needed := self.onset + 1 if self.offset is None else self.offset):
-            raise InputError(f"{self.path} has {count} frames, numbered from 0, but the clip needs frame {needed}.")
-        # A cut-off AVI ends with no complaint, but its header is exact, counting the slots of dropped frames.
-        # Other formats estimate their count, or include the frames that a phone's trimming hides.
-        slots = max(count, seconds[-1] * rate * count / (count - 1) + 0.5) if count > 1 else count
-        if self.offset is None and self.path.suffix.lower() == ".avi" and slots < promised:
+    def __getitem__(self, position: int | slice) -> np.ndarray | list[np.ndarray]:
+        if isinstance(position, slice):
+            return [self[each] for each in range(len(self))[position]]
+        position = range(len(self))[position]
+        if position and not self._shape:
+            self._shape = self._reader.read(0).shape
+        frame = self._reader.read(position)
+        self._shape = self._shape or frame.shape
+        if frame.shape != self._shape:
             raise InputError(
-                f"{self.path} ends after {count} of its {promised} frames. Copy it again, or give an offset."
+                f"{self.name(self.numbers[position])} is {frame.shape[1]}x{frame.shape[0]}, "
+                f"but the clip's first frame is {self._shape[1]}x{self._shape[0]}."
             )
-        self.fps = _rate(seconds, rate)
-
-
-def _decode(file: str) -> np.ndarray:
-    """An image as BGR, in 8 or 16 bits. Asking for RGB garbles a 16-bit TIFF."""
-    try:
-        data = np.fromfile(file, np.uint8)
-        # From memory, unlike from a file, OpenCV refuses a JPEG that lacks its end.
-        with refusing_damage(file):
-            frame = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) if data.size else None
-    except FileNotFoundError as error:
-        raise InputError(f"{file} is missing. Copy it again.") from error
-    except OSError as error:
-        raise InputError(f"{file} cannot be read ({error.strerror}).") from error
-    except cv2.error as error:
-        if "CV_IO_MAX_IMAGE" not in str(error):
-            raise
-        raise _too_large(file) from error
-    if frame is None:
-        raise InputError(f"{file} is cut off or is not an image. Copy it again.")
-    if frame.dtype not in (np.uint8, np.uint16):
-        raise InputError(f"{file} has {frame.dtype} pixels, whose range is unknown. Save it with 8 or 16 bits.")
-    _check_side(file, max(frame.shape))
-    return frame
-
-
-def _rate(seconds: list[float], stated: float) -> float | None:
-    """A phone varies its rate, so the clip's own times count, unless they only round the stated one."""
-    if (span := seconds[-1] - seconds[0]) > 0 and abs(span * stated - (len(seconds) - 1)) > 0.5:
-        return (len(seconds) - 1) / span
-    return stated or None
-
-
-def _check_side(file: object, side: float) -> None:
-    if side > MAX_SIDE:
-        raise _too_large(file)
-
-
-def _too_large(file: object) -> InputError:
-    return InputError(f"{file} is larger than the limit of {MAX_SIDE} pixels a side. Scale it down.")
+        return frame

@@ -16,6 +16,11 @@ def check_length(frames: int) -> None:
         raise InputError(f"the clip has more than {MAX_FRAMES} frames. Give it an onset and an offset.")
 
 
+def check_side(file: object, side: int) -> None:
+    if side > MAX_SIDE:
+        raise InputError(f"{file} is larger than the limit of {MAX_SIDE} pixels a side. Scale it down.")
+
+
 def check_table_size(path: Path) -> None:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is larger than {MAX_TABLE_BYTES // 10**6} MB. Keep only the rows that are needed.")

@@ -1,0 +1,126 @@
+"""Decode a video from a key frame on, giving each frame its number and refusing damage."""
+
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain, islice
+
+import av
+from av.video.frame import PictureType
+
+from mer_cache._shared.errors import InputError
+from mer_prep.video.packets import MAX_PIXELS, Index, demux, open_video, seek
+
+MAX_B_FRAMES = 16  # in a row
+
+
+class Astray(Exception):
+    """Decoding that started after the video's beginning did not give what the index expects."""
+
+
+def key_before(index: Index, number: int) -> int:
+    """The number of the last frame, up to `number`, at which decoding is known to be able to start."""
+    keys = set(index.keys)
+    return next((key for key in range(min(number, len(index.order) - 1), 0, -1) if index.order[key] in keys), 0)
+
+
+def decode_from(index: Index, start: int) -> Generator[tuple[int, av.VideoFrame], None, None]:
+    """Each (number, frame) from the key frame `start` on. What decoding shows of their order goes into the index."""
+    number = start
+    try:
+        for frame in _pictures(index, start):
+            ordinal = -1 if frame.pts is None else frame.pts
+            if number < len(index.order) and index.order[number] != ordinal:
+                if start:
+                    raise Astray
+                # The packets' times were misleading. It is the decoder that defines the numbers.
+                index.order, index.whole = index.order[:number], False
+            if number == len(index.order):
+                index.order[number : number + 1] = [ordinal]  # Unlike appending, this is safe for two threads.
+            yield number, frame
+            number += 1
+    except (av.FFmpegError, EOFError) as error:
+        if start:
+            raise Astray from error
+        if index.promised and isinstance(error, EOFError):
+            raise InputError(
+                f"{index.path} ends after {number} of its {index.promised} frames. "
+                "Copy it again, or give an offset before that."
+            ) from error
+        raise InputError(f"{index.path}, near frame {number}, is cut off or damaged. Copy it again.") from error
+    if start and number < len(index.order):
+        raise Astray
+    index.order, index.whole = index.order[:number], True
+
+
+def _pictures(index: Index, start: int) -> Iterator[av.VideoFrame]:
+    """The decoder's frames from the number `start` on, each with its packet's ordinal as its `pts`."""
+    key = index.order[start] if start else 0
+    with ExitStack() as stack:
+        container, stream = open_video(index.path)
+        stack.enter_context(container)
+        codec, packets = stream.codec_context, demux(container, stream)
+        # Threads would report damage after its frame was handed on.
+        codec.thread_count = 1
+        # H.264's decoder marks the frames that it patches up, and would "explode" at harmless metadata too.
+        checks = "crccheck" if codec.name == "h264" else "crccheck+explode"
+        codec.options = {"err_detect": checks, "max_pixels": str(MAX_PIXELS)}
+        if start:
+            if not codec.codec.intra_only:
+                # The first packet may hold settings, such as the encoder's version, that the others do not repeat.
+                with suppress(av.FFmpegError):
+                    codec.decode(next(packets, None))
+                codec.flush_buffers()
+            if (found := seek(index, container, stream, key)) is None:
+                container, stream = open_video(index.path)
+                stack.enter_context(container)
+                found = islice(demux(container, stream), key, None)
+            packets = found
+        frames = _decoded(index, codec, packets, key, start)
+        if start:
+            # An open GOP starts with frames that are shown before its key frame, and cannot be decoded from here.
+            first = next((frame for frame in frames if frame.pts == key), None)
+            if first is None or not first.key_frame or first.pict_type not in (PictureType.I, PictureType.NONE):
+                raise Astray
+            frames = chain([first], frames)
+        waiting = []
+        for frame in frames:
+            if frame.is_corrupt:
+                raise av.InvalidDataError(0, "a frame was patched up")
+            waiting.append(frame)
+            # A B-frame comes out before the frame that it is predicted from, which may yet prove to be damaged.
+            if codec.name != "h264" or frame.pict_type != PictureType.B or len(waiting) > MAX_B_FRAMES:
+                yield from waiting
+                waiting.clear()
+        yield from waiting
+
+
+def _decoded(
+    index: Index, codec: av.VideoCodecContext, packets: Iterator[av.Packet], key: int, start: int
+) -> Iterator[av.VideoFrame]:
+    """Feed the packets from the ordinal `key` on. Raises `EOFError` where the file breaks off."""
+    leading = {ordinal for ordinal in index.order[max(0, start - MAX_B_FRAMES) : start] if ordinal > key}
+    for ordinal, packet in enumerate(packets, key):
+        if ordinal == index.broken:
+            break
+        if start and (ordinal >= len(index.entries) or packet.size != index.entries[ordinal].size):
+            raise Astray
+        packet.pts = ordinal
+        try:
+            yield from codec.decode(packet)
+        except av.FFmpegError:
+            if ordinal not in leading and not _precedes_first_key(index, ordinal):
+                raise
+    if index.broken is not None or (index.promised and codec.has_b_frames):
+        raise EOFError  # The frames that the decoder still holds may come after some that are lost.
+    yield from codec.decode(None)
+    if index.promised:
+        raise EOFError
+
+
+def _precedes_first_key(index: Index, ordinal: int) -> bool:
+    """A recording may start in the middle of a GOP, with packets that give no frames."""
+    first = index.keys[0] if index.keys else 0
+    if not first <= ordinal <= first + MAX_B_FRAMES:
+        return ordinal < first
+    time, start = index.entries[ordinal].pts, index.entries[first].pts
+    return time is not None and start is not None and time < start
