@@ -15,7 +15,7 @@ from benchmarks.measuring import Table
 from benchmarks.untrained import untrained, untrained_fan
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.face.detectors import fan
-from mer_prep.flow import Pair, load_estimator
+from mer_prep.flow.estimator import Pair, load_estimator
 from mer_prep.magnify.magnifier import Magnifier
 
 BATCHES = (4, 8, 16, 32)

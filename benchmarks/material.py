@@ -10,14 +10,15 @@ import cv2
 import numpy as np
 
 from mer_cache._shared.weights import fetch
-from mer_prep.config.features import Crop
 from mer_prep.datasets.synthetic.film import Film
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.datasets.synthetic.script import script
 from mer_prep.face.crop import place_crop
-from mer_prep.face.detectors import METHODS, Detector, mesh
+from mer_prep.face.detectors import Detector, mesh
+from mer_prep.face.detectors.registry import METHODS
 from mer_prep.geometry.affine import transform
 from mer_prep.geometry.resample import resample
+from mer_prep.stages.crop import Crop
 from mer_prep.video.frames import Frames
 
 CROP = Crop.parse({"stage": "crop"}, "")

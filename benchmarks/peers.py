@@ -8,7 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mer_prep.flow import METHODS, estimate_flow
+from mer_prep.flow import estimate_flow
+from mer_prep.flow.registry import METHODS
 
 Method = Callable[[np.ndarray, np.ndarray], np.ndarray]
 ZEROS, TVL1, DEEPFLOW = "all zeros", "OpenCV DualTVL1", "OpenCV DeepFlow"

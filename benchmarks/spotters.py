@@ -5,7 +5,8 @@ from dataclasses import replace
 from benchmarks import chain
 from benchmarks.material import Material, placed, recorded
 from benchmarks.measuring import Table, timed
-from mer_prep.apex import METHODS, spot_apex
+from mer_prep.apex import spot_apex
+from mer_prep.apex.registry import METHODS
 from mer_prep.datasets.synthetic.film import Film
 from mer_prep.datasets.synthetic.script import script
 from mer_prep.face.detectors import Found

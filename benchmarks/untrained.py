@@ -8,7 +8,7 @@ from face_alignment.detection.sfd.net_s3fd import s3fd
 from face_alignment.models import FAN
 
 from mer_prep.face import detectors as landmarks
-from mer_prep.flow import network_weights
+from mer_prep.flow.registry import network_weights
 
 
 def untrained(method: str, folder: Path) -> Path:

@@ -20,7 +20,7 @@ from mer_prep.face.detectors import Detector, Found
 from mer_prep.face.detectors import registry as detectors
 from mer_prep.face.detectors.plausible import check_landmarks
 from mer_prep.face.findings.landmarks import landmark_findings
-from mer_prep.face.findings.wording import Worded, worded
+from mer_prep.face.findings.wording import worded
 from mer_prep.face.masks import unseen_held
 from mer_prep.flow.api import Face
 from mer_prep.stages.base import Item
@@ -36,9 +36,10 @@ log = logging.getLogger(__name__)
 class Faces(Steps):
     """A clip's aligned faces. `faces[i]` makes one, RGB uint8 H×W×3, and `np.asarray(faces)` makes all."""
 
-    def __init__(self, record: Mapping[str, Any], fps: float | None, findings: list[Worded]) -> None:
+    def __init__(self, record: Mapping[str, Any]) -> None:
         super().__init__(len(record["data"]), self._face)
-        self.record, self.fps, self.findings = record, fps, findings
+        self.record, self.fps = record, record["facts"]["fps"]
+        self.findings = [worded(finding) for finding in record["facts"]["findings"]]
         self.numbers: list[int] = record["frame"].tolist()
         self.landmarks, self.to_source, self.head_pose = (record[k] for k in ("landmarks", "to_source", "head_pose"))
 
@@ -95,14 +96,15 @@ def align(
         landmarks = detect_landmarks(first, landmarks, face=face, weights=weights, device=device)
     found = landmarks if isinstance(landmarks, Found) else Found(np.asarray(landmarks, float))
     if found.points.shape != (68, 2):
-        raise InputError(f"landmarks are the 68×2 points of the first frame, but these have shape {found.points.shape}.")
+        raise InputError(
+            f"landmarks are the 68×2 points of the first frame, but these have shape {found.points.shape}."
+        )
     check_landmarks(found.points, first.shape)
     parent = {"data": found.points.astype(np.float32), "surface": found.surface}
     item = Item("", {"frames": clip}, {"landmarks": parent}, {"findings": list(landmark_findings(first, found.points))})
     stored = stage.compute(item)
-    facts = stored.pop("facts")
     [(_, record)] = unfolded(stage, item, stored)
-    return Faces(record, facts["fps"], [worded(finding) for finding in facts["findings"]])
+    return Faces(record)
 
 
 def find_apex(faces: Faces, method: str = "motion", *, fps: float | None = None, progress: bool = True) -> int:
@@ -111,7 +113,9 @@ def find_apex(faces: Faces, method: str = "motion", *, fps: float | None = None,
     if not isinstance(faces, Faces):
         raise InputError(f"find_apex takes what align returned, which knows its landmarks, not {type(faces).__name__}.")
     # The bar shows only in a terminal or a notebook, and only once a second has passed.
-    positions = tqdm(range(len(faces)), "Aligning", unit=" frames", delay=1, leave=False, disable=None if progress else True)
+    positions = tqdm(
+        range(len(faces)), "Aligning", unit=" frames", delay=1, leave=False, disable=None if progress else True
+    )
     held = unseen_held(*read_faces(faces.record, positions), faces.landmarks)
     return spot_apex(method, held, faces.landmarks, fps or faces.fps)
 

@@ -11,6 +11,8 @@ from mer_train.request import check_request
 
 AFFECTS_RESULTS = False
 
+COMMAND = "mer_train.cli:main"  # which an experiment's job calls
+
 
 class Description(NamedTuple):
     """The result depends on `identity`, `code` and the contents of `weights`, beside the feature and the seeds.

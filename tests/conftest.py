@@ -7,7 +7,8 @@ from hypothesis import settings
 
 from mer_cache._shared.weights import fetch
 from mer_prep.datasets.synthetic.layouts import write_dataset
-from mer_prep.face.detectors import METHODS, mesh
+from mer_prep.face.detectors import mesh
+from mer_prep.face.detectors.registry import METHODS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 from scipy import ndimage
 
-from mer_prep.stages.base import Context, Item
+from benchmarks.chain import run_stage
 
 REPO = Path(__file__).resolve().parents[1]
 SHARED = REPO.parent / "shared" / "data"
@@ -90,6 +90,5 @@ def computed(stage, parent, given=None, weights=(), **settings):
     if "frame" in parent:
         count = len(parent["frame"])
         usual |= {"visibility": np.full((count, 16, 16), 255, np.uint8), "head_pose": np.zeros((count, 6))}
-    parent = usual | {key: np.copy(a) for key, a in parent.items() if key not in ("views", "facts")}
-    [record] = stage(Context(list(weights), "cpu"), **settings).compute_batch([Item("clip", given or {}, parent, {})])
-    return record
+        usual |= {"cover": np.zeros(count)}
+    return run_stage(stage, usual | dict(parent), given, weights, **settings)

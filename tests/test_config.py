@@ -5,10 +5,9 @@ import yaml
 from helpers import PAGES, REPO, code_blocks
 
 from mer_cache._shared.errors import InputError
-from mer_prep.config import Config, load_config
-from mer_prep.config.experiments import Experiment
-from mer_prep.config.features import STAGES
-from mer_prep.config.models import DATASETS, Bundle
+from mer_prep.config.load import load_config
+from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment
+from mer_prep.stages.registry import STAGES
 from mer_train.methods.registry import METHODS
 
 

@@ -7,12 +7,12 @@ from collections import Counter
 import pytest
 import trees
 import yaml
+from mer_prep.pipeline.datasets import summary
 
 from mer_cache._shared.errors import InputError
 from mer_prep.cli import main
-from mer_prep.config import load_config
+from mer_prep.config.load import load_config
 from mer_prep.datasets.readers import read_dataset
-from mer_prep.pipeline.datasets import summary
 from mer_train.data.tasks import assign_classes
 
 

@@ -12,7 +12,8 @@ from mer_cache._shared.errors import InputError
 from mer_prep.datasets.synthetic.film import Film
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.datasets.synthetic.script import script
-from mer_prep.flow import METHODS, estimate_flow
+from mer_prep.flow import estimate_flow
+from mer_prep.flow.registry import METHODS
 
 FACE, LANDMARKS = subject_face(1, seed=3)
 

@@ -13,10 +13,10 @@ from helpers import REPO, code_blocks, run
 from mer_cache import FeatureRows, Row, open_bundle, verify_bundle, write_bundle
 from mer_cache.citations import CITATIONS
 from mer_cache.cli import main
-from mer_prep.config import load_config
+from mer_prep.config.load import load_config
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.readers import READERS
-from mer_prep.pipeline.rebuilding import rebuilding_config
+from mer_prep.pipeline.bundle_config import rebuilding_config
 
 CLIPS = [
     {"dataset": "c", "subject": "sub01", "clip": "a", "label": "fear", "corpus": "casme2"},

@@ -15,9 +15,7 @@ from mer_prep.geometry.affine import pixel_grid
 from mer_prep.magnify.evm import level_gains
 from mer_prep.magnify.magnifier import Magnifier
 from mer_prep.magnify.weights import SHIPPED_WEIGHTS, train
-from mer_prep.stages.evm import Evm, training_views
-from mer_prep.stages.graph import Graph
-from mer_prep.stages.magnet import Shape
+from mer_prep.stages.evm import training_views
 
 BAND = {"r1": 0.4, "r2": 0.05, "cutoff": 16.0, "chroma": 0.1}
 FACE, LANDMARKS = subject_face(2, seed=4)
@@ -33,7 +31,7 @@ def test_evms_gain_is_its_filters_response(period, factor):
     x, turn = np.arange(192) * 2 * np.pi / 24, 2 * np.pi * np.arange(180) / period
     rows = np.rint(128 + 70 * np.sin(x + 0.03 * np.sin(turn)[:, None])).astype(np.uint8)
     faces = np.ascontiguousarray(np.broadcast_to(rows[:, None, :, None], (180, 192, 192, 3)))
-    magnified = computed(Evm, {"data": faces}, factor=factor, training_factors=[], **BAND | {"cutoff": 1})["data"]
+    magnified = computed("evm", {"data": faces}, factor=factor, training_factors=[], **BAND | {"cutoff": 1})["data"]
 
     def swing(clip):
         return (clip[-60:, 96, 48:144, 1] @ np.cos(x[48:144])) @ np.exp(-1j * turn[-60:])
@@ -51,9 +49,9 @@ def test_evms_gain_falls_for_short_waves():
 
 def test_evms_training_factors_equal_runs_of_their_own():
     faces = np.array([shifted(SMALL, dx) for dx in (0, 0.2, 0.5, 0.1)])
-    record = computed(Evm, {"data": faces}, factor=8, training_factors=[5, 14], **BAND)
+    record = computed("evm", {"data": faces}, factor=8, training_factors=[5, 14], **BAND)
     views = dict(training_views(record, 8, [5, 14], **BAND))
-    alone = computed(Evm, {"data": faces}, factor=14, training_factors=[], **BAND)
+    alone = computed("evm", {"data": faces}, factor=14, training_factors=[], **BAND)
     assert list(views) == ["factor=5", "factor=14"]
     np.testing.assert_array_equal(views["factor=14"]["data"], alone["data"])
 
@@ -91,9 +89,9 @@ def test_the_training_command_learns_and_saves_a_model_that_loads(tmp_path, caps
 
 def test_graph_nodes_sit_on_the_apexs_landmarks():
     pair = {"onset_face": FACE, "apex_face": shifted(FACE, 3), "landmarks": LANDMARKS}
-    shape = computed(Shape, pair, weights=[SHIPPED_WEIGHTS], factor=3, training_factors=[])
+    shape = computed("shape", pair, weights=[SHIPPED_WEIGHTS], factor=3, training_factors=[])
     assert shape["data"].shape == (180, 160)
-    graph = computed(Graph, shape)
+    graph = computed("graph", shape)
     assert length(2 * graph["positions"] - LANDMARKS[NODES] - [3, 0]).max() < 0.1
     np.testing.assert_allclose(graph["data"][:, 24], sample_at(shape["data"], graph["positions"]), atol=2e-3)
     assert (graph["node_names"][0], graph["node_names"][-1]) == ("left brow 17", "inner lip 67")
@@ -101,6 +99,8 @@ def test_graph_nodes_sit_on_the_apexs_landmarks():
 
     # In an image of its own coordinates, a patch spells out where it was cut.
     for axis in (0, 1):
-        patches = computed(Graph, shape | {"data": pixel_grid((180, 160))[..., axis].copy()})["data"].reshape(28, 7, 7)
+        patches = computed("graph", shape | {"data": pixel_grid((180, 160))[..., axis].copy()})["data"].reshape(
+            28, 7, 7
+        )
         expected = graph["positions"][:, axis, None, None] + pixel_grid((7, 7))[..., axis] - 3
         np.testing.assert_allclose(patches, expected, atol=0.02)

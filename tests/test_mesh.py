@@ -10,7 +10,8 @@ from helpers import DLIB_FILE, decode, length
 
 from mer_cache._shared.errors import InputError
 from mer_prep.datasets.synthetic.portraits import portrait, subject_face
-from mer_prep.face.detectors import METHODS, Found, dlib68, mesh
+from mer_prep.face.detectors import Found, dlib68, mesh
+from mer_prep.face.detectors.registry import METHODS
 from mer_prep.face.detectors.search import Search
 from mer_prep.face.detectors.vertices import PAIRS
 from mer_prep.face.scheme import CHIN_TIP, INNER, JAW, NOSE_TIP, eye_distance

@@ -21,7 +21,7 @@ from mer_cache._shared.devices import full_precision
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.strain import strain
 from mer_cache._shared.weights import fetch
-from mer_prep.config import load_config
+from mer_prep.config.load import load_config
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import flow_image
 from mer_train.methods import base, bi_woof, default, graph_tcn, lbp_top, stanet, strcn, strcn_a, ststnet, supcon

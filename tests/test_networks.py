@@ -14,7 +14,9 @@ from mer_cache import open_bundle
 from mer_cache._shared.errors import InputError
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.face.detectors import dlib68, fan
-from mer_prep.flow import PTLFLOW_RELEASE, Pair, estimate_flow, load_estimator, ptlflow_checkpoints
+from mer_prep.flow import estimate_flow
+from mer_prep.flow.estimator import Pair, load_estimator
+from mer_prep.flow.registry import PTLFLOW_RELEASE, ptlflow_checkpoints
 
 FACE, POINTS = subject_face(2, seed=0)
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import DLIB_FILE
+from mer_prep.report.tiles import PAINTERS, read_summary
 
 from benchmarks import chain
 from mer_prep.apex.motion import motion_curve
-from mer_prep.config.features import STAGES
 from mer_prep.datasets.synthetic.film import Film
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.datasets.synthetic.script import Take
@@ -22,7 +22,7 @@ from mer_prep.face.template import TEMPLATE
 from mer_prep.geometry.affine import similarity, transform
 from mer_prep.geometry.resample import resample
 from mer_prep.report.pictures import decode
-from mer_prep.report.tiles import PAINTERS, read_summary
+from mer_prep.stages.registry import STAGES
 from mer_prep.video.frames import Frames
 
 SHAPE = (256, 256)

@@ -6,8 +6,8 @@ import re
 import yaml
 from helpers import REPO, own_config, snakemake
 
-from mer_prep.config.features import STAGES
 from mer_prep.pipeline.gpus import VISIBLE, list_gpus, using_one_of
+from mer_prep.stages.registry import STAGES
 
 
 def test_jobs_take_the_gpu_that_the_fewest_hold(tmp_path, monkeypatch):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from mer_cache._shared.errors import InputError
-from mer_prep.apex import METHODS, spot_apex
+from mer_prep.apex import spot_apex
 from mer_prep.apex.dc_rois import divide_and_conquer
 from mer_prep.apex.fft3d import high_frequencies
 from mer_prep.apex.lbp import lbp_codes
+from mer_prep.apex.registry import METHODS
 from mer_prep.datasets.synthetic.portraits import subject_face
 
 FACE, LANDMARKS = subject_face(1, seed=4)

@@ -14,11 +14,6 @@ from mer_prep.cli.regions import write_ranking
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.flow import estimate_flow
 from mer_prep.geometry.affine import pixel_grid, transform
-from mer_prep.stages.apex import Apex
-from mer_prep.stages.regions import Regions
-from mer_prep.stages.sequence import Sequence
-from mer_prep.stages.strain import Strain
-from mer_prep.stages.volume import Volume
 from mer_prep.video.timeline import retime, subset
 
 FACE, LANDMARKS = subject_face(1, seed=4)
@@ -36,15 +31,15 @@ def shift_of(pair):
 
 
 def test_the_dual_terminal_view_goes_from_the_offset_to_the_apex():
-    record = computed(Apex, CLIP, given={"apex": 24}, **PLAIN | {"dual_terminal": True})
+    record = computed("apex", CLIP, given={"apex": 24}, **PLAIN | {"dual_terminal": True})
     view = record["views"]["terminal=offset"]
     assert [shift_of(record), shift_of(view)] == pytest.approx([1.2, 0.8], abs=0.03)
     assert length(view["landmarks"] - LANDMARKS - [0.4, 0]).max() < 0.1
-    assert not computed(Apex, CLIP, given={"apex": 27}, **PLAIN | {"dual_terminal": True})["views"]
+    assert not computed("apex", CLIP, given={"apex": 27}, **PLAIN | {"dual_terminal": True})["views"]
 
 
 def test_corner_crops_carry_their_landmarks_and_their_map():
-    views = computed(Apex, CLIP, given={"apex": 24}, **PLAIN | {"training_crops": 0.9})["views"]
+    views = computed("apex", CLIP, given={"apex": 24}, **PLAIN | {"training_crops": 0.9})["views"]
     assert len(views) == 5
     for view in views.values():
         np.testing.assert_allclose(transform(view["to_source"], view["landmarks"]), LANDMARKS, atol=1e-3)
@@ -66,7 +61,7 @@ def test_retiming_is_linear():
 
 @pytest.mark.parametrize("reference", ["previous", "onset"])
 def test_a_sequence_is_in_pixels_of_its_own_grid(reference):
-    record = computed(Sequence, CLIP, method="subpixel", mask=True, frames=15, size=[180, 160], reference=reference)
+    record = computed("sequence", CLIP, method="subpixel", mask=True, frames=15, size=[180, 160], reference=reference)
     path = np.interp(np.arange(15) / 2, range(8), SHIFTS) / 2
     assert record["data"].shape == (14, 180, 160, 2)
     expected = path[1:] if reference == "onset" else np.diff(path)
@@ -80,9 +75,9 @@ def test_the_strain_of_a_linear_flow():
     flow = pixel_grid((20, 30)) @ np.array([[0.1, 0.3], [0.1, -0.2]], np.float32)
     expected = np.sqrt(0.1**2 + 0.2**2 + 0.4**2 / 2)
     mask = np.ones((20, 30), bool)
-    np.testing.assert_allclose(computed(Strain, {"data": flow, "mask": mask})["data"], expected, rtol=1e-4)
+    np.testing.assert_allclose(computed("strain", {"data": flow, "mask": mask})["data"], expected, rtol=1e-4)
     mask[10:] = False  # and the cut of a mask is no strain
-    cut = computed(Strain, {"data": flow * mask[..., None], "mask": mask})["data"]
+    cut = computed("strain", {"data": flow * mask[..., None], "mask": mask})["data"]
     np.testing.assert_allclose(cut[:9], expected, rtol=1e-4)
     assert not cut[9:].any()
 
@@ -90,7 +85,7 @@ def test_the_strain_of_a_linear_flow():
 def test_a_volumes_difference_map_shows_where_the_clip_changes():
     faces = np.full((5, 128, 96, 3), 100, np.uint8)
     faces[2:, :32, :48], faces[2:, 96:, 48:] = 140, 90
-    record = computed(Volume, CLIP | {"data": faces}, frames=30, size=[64, 48], training_subsets=[0.6])
+    record = computed("volume", CLIP | {"data": faces}, frames=30, size=[64, 48], training_subsets=[0.6])
     expected = np.zeros((64, 48))
     expected[:16, :24], expected[48:, 24:] = 1, 0.25
     np.testing.assert_allclose(record["difference"], expected, atol=1e-5)
@@ -102,7 +97,7 @@ def test_the_ranking_puts_the_part_that_moves_first(tmp_path):
     for clip, part in enumerate(parts.values()):
         pair = {"onset_face": FACE, "apex_face": FACE.copy(), "landmarks": LANDMARKS}
         pair["apex_face"][part] = np.roll(FACE, 3, axis=0)[part]
-        rows.append(Row(f"d/s/{clip}", computed(Regions, pair, window=24)["data"]))
+        rows.append(Row(f"d/s/{clip}", computed("regions", pair, window=24)["data"]))
     clips = [{"dataset": "d", "subject": "s", "clip": str(n), "label": label} for n, label in enumerate(parts)]
     recipe = [{"feature": "regions", "stage": "regions", "settings": {}, "weights": {}, "libraries": {}}]
     write_bundle(tmp_path / "b", clips, {"regions": FeatureRows(rows, recipe=recipe), "other": np.zeros((2, 68))})

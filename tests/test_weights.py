@@ -20,7 +20,7 @@ from mer_cache import open_bundle
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.hashes import sha256_file
 from mer_cache._shared.weights import Weights, Wheel, fetch
-from mer_prep.face.detectors import DLIB_SHA256, METHODS
+from mer_prep.face.detectors.registry import DLIB_SHA256, METHODS
 
 CONTENT = b"weights" * 1000
 NAME = f"model-{hashlib.sha256(CONTENT).hexdigest()[:8]}.pth"

@@ -10,5 +10,3 @@ METHODS = {
     "fft3d": "mer_prep.apex.fft3d",
     "middle": "mer_prep.apex.middle",
 }
-
-

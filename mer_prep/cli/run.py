@@ -14,7 +14,12 @@ def run(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--workflow-profile", default="default")
     known, rest = parser.parse_known_args(arguments)
-    options = ["--snakefile", str(workflow_folder() / "Snakefile"), "--workflow-profile", _profile(known.workflow_profile)]
+    options = [
+        "--snakefile",
+        str(workflow_folder() / "Snakefile"),
+        "--workflow-profile",
+        _profile(known.workflow_profile),
+    ]
     # -P: a file in the working folder must not stand in for a library.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *options, *rest])
 

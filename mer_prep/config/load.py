@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError, check_choice, suggest
-from mer_prep.stages.base import Stage
-from mer_prep.stages.registry import STAGES, find_stage
 from mer_prep.config.files import read_yaml
 from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment, OnDisk
 from mer_prep.config.section import Section
 from mer_prep.pipeline.paths import RAW, RESERVED, workflow_folder
+from mer_prep.stages.base import Stage
+from mer_prep.stages.registry import STAGES, find_stage
 
 # For each section, the key that says what kind of entry it is.
 SECTIONS = {"datasets": "reader", "features": "stage", "bundles": "", "experiments": "method"}

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
-from mer_prep.stages.base import Stage
 from mer_prep.config.section import Section
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
 from mer_prep.datasets.readers import READERS, mark_excluded, read_dataset, synthetic
 from mer_prep.pipeline.paths import raw_folder
+from mer_prep.stages.base import Stage
 
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 
-from mer_cache._shared.errors import InputError
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.datasets.readers import RELEASES

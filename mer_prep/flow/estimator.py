@@ -28,7 +28,9 @@ class Pair(NamedTuple):
 Estimator = Callable[[Sequence[Pair]], list[np.ndarray]]
 
 
-def load_estimator(method: str, weights: Path | None = None, device: str = "auto", settings: Mapping[str, Any] = {}) -> Estimator:
+def load_estimator(
+    method: str, weights: Path | None = None, device: str = "auto", settings: Mapping[str, Any] = {}
+) -> Estimator:
     """A function from pairs of one size to their flows, which are finite, and zero for identical images."""
     if is_plugin(method):
         estimate, smallest = _own_estimator(method, {**settings, **({"weights": weights} if weights else {})}), 0

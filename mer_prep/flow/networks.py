@@ -8,7 +8,7 @@ import ptlflow
 import safetensors.torch
 import torch
 
-from mer_cache._shared.devices import torch_device
+from mer_cache._shared.devices import full_precision, torch_device
 from mer_cache._shared.weights import loading
 from mer_prep.flow.estimator import Estimator, Pair
 
@@ -26,6 +26,7 @@ def load(method: str, weights: Path, device: str) -> Estimator:
     model.to(device).eval()
 
     @torch.no_grad()
+    @full_precision()
     def estimate(pairs: Sequence[Pair]) -> list[np.ndarray]:
         rgb = torch.from_numpy(np.array([pair[:2] for pair in pairs])).to(device).permute(0, 1, 4, 2, 3)
         flows = model({"images": rgb.flip(2).contiguous() / 255})["flows"]  # ptlflow takes BGR in 0..1

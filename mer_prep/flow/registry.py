@@ -65,5 +65,3 @@ def network_weights(method: str, checkpoint: str | None, folder: Path) -> Weight
 def ptlflow_checkpoints() -> dict[str, dict[str, str]]:
     """Each ptlflow model's published files. It is a copy because importing ptlflow takes many seconds."""
     return json.loads(Path(__file__).with_name("ptlflow_checkpoints.json").read_text())
-
-

@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from mer_cache._shared.devices import torch_device
+from mer_cache._shared.devices import full_precision, torch_device
 from mer_cache._shared.weights import loading
 from mer_prep.magnify.network import MagNet
 from mer_prep.magnify.weights import SHIPPED_WEIGHTS
@@ -33,7 +33,8 @@ class Magnifier:
             if factor == 0:
                 yield second
             else:
-                image = self.model.decoder(texture, shape)[0, :, : first.shape[0], : first.shape[1]]
+                with full_precision():
+                    image = self.model.decoder(texture, shape)[0, :, : first.shape[0], : first.shape[1]]
                 yield (127.5 * (image + 1)).round().clamp(0, 255).byte().permute(1, 2, 0).cpu().numpy()
 
     def shape_maps(self, first: np.ndarray, second: np.ndarray, factors: Sequence[float]) -> Iterator[np.ndarray]:
@@ -43,6 +44,7 @@ class Magnifier:
             low, high = channels.amin((1, 2), keepdim=True), channels.amax((1, 2), keepdim=True)
             yield ((channels - low) / (high - low).clamp(min=1e-12)).mean(0).cpu().numpy()
 
+    @full_precision()
     def _shapes(
         self, first: np.ndarray, second: np.ndarray, factors: Sequence[float]
     ) -> tuple[Tensor, Iterator[Tensor]]:

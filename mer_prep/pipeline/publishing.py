@@ -86,7 +86,9 @@ def check_replaceable(path: Path, new: Path | None = None) -> None:
             continue
         if new or (receipts[0] and not known):
             cause = "has changed since the workflow wrote it" if known else "is not known to be the workflow's"
-            raise InputError(f"{file} would be deleted, because {path} must be made again. It {cause}. Move it elsewhere.")
+            raise InputError(
+                f"{file} would be deleted, because {path} must be made again. It {cause}. Move it elsewhere."
+            )
 
 
 @contextmanager

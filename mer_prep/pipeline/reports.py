@@ -22,7 +22,9 @@ def bundle_report(plan: Plan, name: str) -> Result:
     # The checks show the crops, and an apex that was taken from one.
     checked, shown = _checked(plan, used), _of_stage(plan, used, "crop")
     shown += [checked] if checked and set(features[checked].parents().values()) <= set(shown) else []
-    pictured = [feature for feature in used if feature not in shown and type(features[feature]).preview != Stage.preview]
+    pictured = [
+        feature for feature in used if feature not in shown and type(features[feature]).preview != Stage.preview
+    ]
     tiles = {feature: [_tile(plan, task) for task in plan.bundled(name, feature)] for feature in pictured}
     arguments = {"bundle": plan.bundle(name).path, "checks": _checks(plan, name, used), "tiles": tiles}
     previews = [*arguments["checks"], *(task for tasks in tiles.values() for task in tasks)]

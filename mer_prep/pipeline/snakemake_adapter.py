@@ -104,7 +104,9 @@ class Pipeline:
     def inputs(self, job: Job) -> dict[str, list[str]]:
         """A job that is done names only the inputs that cannot make Snakemake run it, unless some rule is forced."""
         settings, inputs = self.workflow.dag_settings, dict[str, dict[str, None]]()
-        settled = job.is_done and job.output.exists() and not (settings.forceall or settings.forcerun or self._forced(job))
+        settled = (
+            job.is_done and job.output.exists() and not (settings.forceall or settings.forcerun or self._forced(job))
+        )
         for member in self.batches.get(job, [job]):
             for role, needed in ((role, needed) for role, jobs in member.inputs.items() for needed in jobs):
                 if not settled or (needed.is_done and _is_older(needed.output, job.output)):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mer_cache._shared.people import person
 from mer_cache.read import open_bundle
 from mer_prep.face.findings.wording import worded
 from mer_prep.report.page import write_page
@@ -41,7 +42,7 @@ def write_bundle_report(bundle: str, checks: list[Spec], tiles: dict[str, list[S
         features=opened.manifest["features"],
         excluded=opened.excluded,
         clips=clips,
-        subjects=len({(clip["corpus"] or clip["dataset"], clip["subject"]) for clip in clips}),
+        subjects=len(set(map(person, clips))),
         classes=classes,
         largest=largest,
         kinds=Counter(finding.kind for clip in clips for finding in clip["findings"]),

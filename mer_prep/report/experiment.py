@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import pyarrow.parquet as pq
 
+from mer_prep.face.findings.wording import worded
 from mer_prep.report.page import write_page
 from mer_prep.report.pictures import Picture, decode, heat, path, picture
-from mer_prep.face.findings.wording import worded
 from mer_prep.report.preview_cache import read_previews
 from mer_prep.stages.records import Spec
 

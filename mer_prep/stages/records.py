@@ -82,7 +82,10 @@ class Inputs:
                 fitting = (name for name in views if parts.issuperset(name.split(",")))
                 records.append(views[max(fitting, key=lambda name: (name != MAIN, name.count(",")))])
             facts = first.about["clips"][clip_id] if first else {}
-            yield view, Item(f"{clip_id}/{view}", self._clips[clip_id], dict(zip(self.files, records, strict=False)), facts)
+            yield (
+                view,
+                Item(f"{clip_id}/{view}", self._clips[clip_id], dict(zip(self.files, records, strict=False)), facts),
+            )
 
     def close(self) -> None:
         for file in self.files.values():

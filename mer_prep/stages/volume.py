@@ -32,7 +32,9 @@ class Volume(Stage):
         from mer_prep.video.timeline import subset
 
         faces = item.parent["data"]
-        small = np.array([cv2.resize(f.astype(np.float32), self.size[::-1], interpolation=cv2.INTER_AREA) for f in faces])
+        small = np.array(
+            [cv2.resize(f.astype(np.float32), self.size[::-1], interpolation=cv2.INTER_AREA) for f in faces]
+        )
         kept = {f"keep={share:g}": subset(len(small), share, item.name) for share in self.training_subsets}
         views = {name: self._volume(small[positions]) for name, positions in kept.items()}
         to_old = window(np.zeros(2), np.array(faces.shape[2:0:-1]), self.size)

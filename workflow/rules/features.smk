@@ -2,7 +2,6 @@
 for position, stage in enumerate([*pipeline.stages, "preview"]):
     computing = pipeline.wire(f"results/.store/{stage}/{{digest}}/{{subject}}.h5")
 
-
     rule:
         """Compute one feature, or its pictures for reports, for a batch of subjects. The output is the last one's."""
         name:

@@ -33,7 +33,12 @@ rule experiment_report:
     input:
         unpack(experiment_page.inputs),
     output:
-        report(experiment_page.output, caption="../report/experiment.rst", category="Experiments", labels={"experiment": "{name}"}),
+        report(
+            experiment_page.output,
+            caption="../report/experiment.rst",
+            category="Experiments",
+            labels={"experiment": "{name}"},
+        ),
     log:
         "results/logs/reports/experiments/{name}.log",
     benchmark:

@@ -17,5 +17,3 @@ class Found(NamedTuple):
 class Detector(Protocol):
     def __call__(self, image: np.ndarray, choice: FaceChoice | None = None) -> Found:
         """The chosen face in an RGB uint8 image, or else the clearly largest."""
-
-

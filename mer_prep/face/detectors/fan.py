@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from face_alignment.models import FAN
 
-from mer_cache._shared.devices import torch_device
+from mer_cache._shared.devices import full_precision, torch_device
 from mer_cache._shared.weights import loading
 from mer_prep.face.detectors import Found
 from mer_prep.face.detectors.search import Search
@@ -33,9 +33,11 @@ def load(weights: list[Path], device: str) -> Search:
             compile=False,  # compiling takes longer than a subject's few frames
         )
 
+    @full_precision()
     def boxes(image: np.ndarray) -> np.ndarray:
         return np.array(aligner.face_detector.detect_from_image(image))
 
+    @full_precision()
     def fit(image: np.ndarray, box: np.ndarray) -> Found:
         return Found(aligner.get_landmarks_from_image(image, [box])[0].astype(float))
 
