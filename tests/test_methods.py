@@ -267,7 +267,7 @@ def test_training_as_a_library_is_silent_and_leaves_the_process_as_it_was(tmp_pa
     code = """
 import ctypes, logging, os, random, sys
 from pathlib import Path
-import numpy as np, sklearn, torch, torch._dynamo  # which set variables of their own
+import numpy as np, sklearn.svm, torch, torch._dynamo  # which set variables and draw numbers of their own
 
 def state():
     draws = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
@@ -288,7 +288,7 @@ for method in ("ststnet", "mine:SVC"):
     request = check_request(method, "x", None, "loso", 1, {"epochs": 1})
     run_experiment(Path("b"), request, Path("out"), Resources())
     fit_model(Path("b"), request, 0, Path("model.npz"), Resources())
-assert state() == before
+assert state() == before, [position for position, value in enumerate(state()) if value != before[position]]
 """
     assert run_command([sys.executable, "-c", code], tmp_path) == ""
 
