@@ -9,3 +9,6 @@ dependencies:
   - pip:
       - h5py==3.16.0
       - opencv-python-headless==4.13.0.92
+      - av==19.2.0
+      - simplejpeg==1.9.0
+      - pillow==13.1.0

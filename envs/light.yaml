@@ -9,6 +9,9 @@ dependencies:
       - h5py==3.16.0
       - pyarrow==27.0.0
       - opencv-python-headless==4.13.0.92
+      - av==19.2.0
+      - simplejpeg==1.9.0
+      - pillow==13.1.0
       - numba==0.68.1
       - jinja2==3.1.6
       - scikit-learn==1.9.1

@@ -8,6 +8,9 @@ dependencies:
       - numpy==2.4.6
       - h5py==3.16.0
       - pyarrow==27.0.0
+      - av==19.2.0
+      - simplejpeg==1.9.0
+      - pillow==13.1.0
       - torch==2.14.1
       - torchvision==0.29.1
       - ptlflow==0.4.2

@@ -1,14 +1,35 @@
+import io
 import struct
+import subprocess
+import sys
 
 import cv2
 import numpy as np
 import pytest
-from helpers import write_video
+from PIL import Image, ImageOps
 
 from mer_cache._shared.errors import InputError
 from mer_prep.video.frames import Frames
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+SUFFIXES = [".jpg", ".png", ".bmp", ".tif", ".ppm", ".webp"]
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_printed(capfd):
+    yield
+    assert capfd.readouterr() == ("", "")
+
+
+def read(folder, data):
+    (folder / "image").write_bytes(data)
+    return Frames([(0, str(folder / "image"))], 0, 0)[0]
+
+
+def encoded(image, kind="JPEG", **options):
+    image.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
 
 
 def saved(folder, *images, suffix=".png"):
@@ -21,12 +42,12 @@ def saved(folder, *images, suffix=".png"):
 def test_colour_alpha_16_bit_and_grey_all_become_rgb(tmp_path):
     bgr = IMAGE[..., ::-1]
     alpha, deep = np.dstack([bgr, np.full((48, 64), 255, np.uint8)]), bgr.astype(np.uint16) * 257
-    *colour, grey = (frame for _, frame in saved(tmp_path, bgr, alpha, deep, IMAGE[..., 0]))
+    *colour, grey = saved(tmp_path, bgr, alpha, deep, IMAGE[..., 0])
     np.testing.assert_array_equal(colour, [IMAGE] * 3)
     np.testing.assert_array_equal(grey, IMAGE[..., [0, 0, 0]])
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".bmp"])
+@pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("kept", [0, 0.5, 0.99])
 def test_a_cut_off_image_is_an_error(tmp_path, suffix, kept):
     frames, file = saved(tmp_path, IMAGE, suffix=suffix), tmp_path / f"0{suffix}"
@@ -35,13 +56,12 @@ def test_a_cut_off_image_is_an_error(tmp_path, suffix, kept):
         list(frames)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".ppm"])
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_a_cameras_bits_fill_the_range(tmp_path, suffix, bits):
     bright, dark = (np.round(image[..., ::-1] / 255 * (2**bits - 1)).astype(np.uint16) for image in (IMAGE, IMAGE // 8))
-    np.testing.assert_array_equal(
-        [frame for _, frame in saved(tmp_path, bright, dark, suffix=suffix)], [IMAGE, IMAGE // 8]
-    )
+    np.testing.assert_array_equal(list(saved(tmp_path, bright, dark, suffix=suffix)), [IMAGE, IMAGE // 8])
+    np.testing.assert_array_equal(saved(tmp_path, bright, dark, suffix=suffix)[1], IMAGE // 8)
 
 
 @pytest.mark.parametrize("middle", [b"\xff\xd9", b"", bytes(1000)], ids=["closed", "piece lost", "piece zeroed"])
@@ -53,89 +73,105 @@ def test_a_jpeg_that_would_come_out_half_grey_is_an_error(tmp_path, middle):
         list(frames)
 
 
-def test_a_jpeg_with_padding_is_sound(tmp_path):
-    frames, file = saved(tmp_path, IMAGE, IMAGE, suffix=".jpg"), tmp_path / "0.jpg"
-    file.write_bytes(file.read_bytes()[:-2] + bytes(30) + b"\xff\xd9" + bytes(30))
-    np.testing.assert_array_equal(*dict(frames).values())
+QUIRKS = {
+    "a few zeros": lambda data: data[:-2] + bytes(30) + data[-2:] + bytes(30),
+    "a block of zeros": lambda data: data[:-2] + bytes(4000) + data[-2:],
+    "stray bytes": lambda data: data[:-2] + bytes(range(20)) + data[-2:],
+    "a gap in the header": lambda data: data.replace(b"\xff\xdb", bytes(3) + b"\xff\xdb", 1),
+    "an unknown version": lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\2"),
+    "a phone's scan header": lambda data: data.replace(b"\x03\x11\x00\x3f\x00", b"\x03\x11\0\0\0", 1),
+}
 
 
-def test_a_frame_past_the_limit(tmp_path):
-    with pytest.raises(InputError, match="limit of 8192"):
-        list(saved(tmp_path, np.zeros((2, 8193), np.uint8)))
-
-
-def test_a_change_of_size_is_an_error(tmp_path):
-    with pytest.raises(InputError, match=r"is 64x40, but .* 64x48"):
-        list(saved(tmp_path, IMAGE, IMAGE[:40]))
-
-
-def test_a_video_counts_from_zero_and_must_be_whole(tmp_path):
-    path = tmp_path / "clip.avi"
-    write_video(path, [np.roll(IMAGE, shift, axis=0) for shift in range(20)])
-    frames = dict(Frames(str(path), 3, 5))
-    assert list(frames) == [3, 4, 5]
-    np.testing.assert_array_equal(frames[4], np.roll(IMAGE, 4, axis=0))
-    with pytest.raises(InputError, match="has 20 frames"):
-        list(Frames(str(path), 3, 20))
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match="of its 20 frames"):
-        list(Frames(str(path), 0, None))
-
-
-def film(path):
-    """20 frames at 25 fps, each brighter than the last, with a white top left corner."""
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 25, (64, 48))
-    for number in range(20):
-        frame = IMAGE // 16 + np.uint8(10 * number)
-        frame[:8, :8] = 255
-        writer.write(frame)
-    writer.release()
-    return dict(Frames(str(path), 0, None))
-
-
-def patch_box(path, name, start, new, old_size=None):
-    """Replace bytes of an MP4 box, counted from its type. The index is last in the file, so it may grow."""
-    data = bytearray(path.read_bytes())
-    at, old_size = data.rindex(name), old_size or len(new)
-    for box in (b"moov", b"trak", b"mdia", b"minf", b"stbl", name) if old_size != len(new) else ():
-        place = data.rindex(box) - 4
-        struct.pack_into(">I", data, place, struct.unpack_from(">I", data, place)[0] + len(new) - old_size)
-    data[at + start : at + start + old_size] = new
-    path.write_bytes(data)
-
-
-def test_a_rotation_tag_is_applied(tmp_path):
-    plain = film(path := tmp_path / "phone.mp4")
-    patch_box(path, b"tkhd", 44, struct.pack(">5i", 0, 1 << 16, 0, -1 << 16, 0))  # a quarter turn clockwise
-    np.testing.assert_array_equal(dict(Frames(str(path), 0, None))[5], np.rot90(plain[5], -1))
-
-
-def test_a_variable_rate_keeps_every_frame_once_and_gives_the_clips_own_rate(tmp_path):
-    plain = film(path := tmp_path / "phone.mp4")
-    patch_box(path, b"stts", 8, struct.pack(">5I", 2, 10, 256, 10, 768), old_size=12)  # 12800 ticks a second
-    for onset, offset, fps in ((2, 8, 50), (12, 19, 50 / 3)):
-        frames = Frames(str(path), onset, offset)
-        np.testing.assert_array_equal([frame for _, frame in frames], [plain[n] for n in range(onset, offset + 1)])
-        assert frames.fps == pytest.approx(fps)
-
-
-def test_a_video_that_a_phone_trimmed_starts_where_a_player_starts(tmp_path):
-    plain = film(path := tmp_path / "phone.mp4")
-    patch_box(path, b"elst", 12, struct.pack(">2I", 400, 10 * 512))
-    np.testing.assert_array_equal([frame for _, frame in Frames(str(path), 0, None)], list(plain.values())[10:])
-
-
-@pytest.mark.parametrize(("name", "hole"), [("a.mkv", False), ("a.mp4", True)])
-def test_a_damaged_video_is_an_error(tmp_path, name, hole):
-    film(path := tmp_path / name)
-    data = path.read_bytes()
-    path.write_bytes(data[:200] + bytes(60) + data[260:] if hole else data[: int(0.93 * len(data))])
+@pytest.mark.parametrize("quirk", QUIRKS.values(), ids=QUIRKS)
+def test_a_jpegs_quirk_is_harmless_and_hides_no_damage(tmp_path, quirk):
+    data = encoded(Image.fromarray(IMAGE), quality=95)
+    assert quirk(data) != data
+    np.testing.assert_array_equal(read(tmp_path, quirk(data)), read(tmp_path, data))
     with pytest.raises(InputError, match="cut off or damaged"):
-        list(Frames(str(path), 0, None))
+        read(tmp_path, quirk(data[:1500] + data[-500:]))
 
 
-def test_a_playlist_brings_in_no_other_file(tmp_path):
-    film(tmp_path / "other.mp4")
-    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
-    with pytest.raises(InputError, match="not a video"):
-        list(Frames(str(tmp_path / "list.mp4"), 0, None))
+def test_zeros_in_place_of_a_jpegs_last_rows_are_no_padding(tmp_path):
+    data = encoded(Image.fromarray(IMAGE), quality=95)
+    with pytest.raises(InputError, match="cut off or damaged"):
+        read(tmp_path, data[:1500] + bytes(len(data)) + data[-2:])
+
+
+@pytest.mark.parametrize(("mode", "progressive"), [("RGB", False), ("RGB", True), ("L", False), ("CMYK", False)])
+def test_each_kind_of_jpeg_has_opencvs_pixels(tmp_path, mode, progressive):
+    data = encoded(Image.fromarray(IMAGE).convert(mode), progressive=progressive)
+    expected = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+    np.testing.assert_allclose(read(tmp_path, data), expected, atol=2 if mode == "CMYK" else 0)
+
+
+def test_a_jpeg_with_unusual_subsampling(tmp_path):
+    data = encoded(Image.new("RGB", (64, 16), "grey"))
+    assert read(tmp_path, data.replace(b"\x01\x22\x00\x02\x11", b"\x01\x22\x00\x02\x21", 1)).shape == (16, 64, 3)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_an_images_orientation_is_applied(tmp_path, kind, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    data = encoded(Image.fromarray(IMAGE), kind, exif=exif)
+    frame = read(tmp_path, data)
+    np.testing.assert_array_equal(frame, ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+    assert frame.flags.c_contiguous
+
+
+def test_a_changed_byte_in_a_png_is_an_error(tmp_path):
+    data = encoded(Image.fromarray(IMAGE), "PNG")
+    with pytest.raises(InputError, match="cut off or damaged"):
+        read(tmp_path, data[:5000] + bytes([data[5000] ^ 1]) + data[5001:])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm"])
+def test_a_hot_pixel_does_not_darken_a_clip(tmp_path, suffix):
+    deep = np.round(IMAGE[..., 0] / 255 * 1023).astype(np.uint16)
+    deep[0, 0] = 65535
+    [frame] = saved(tmp_path, deep, suffix=suffix)
+    np.testing.assert_array_equal(frame[1:, :, 1], IMAGE[1:, :, 0])
+    assert frame[0, 0, 0] == 255
+
+
+def test_float_pixels_are_an_error(tmp_path):
+    with pytest.raises(InputError, match="8 or 16 bits"):
+        list(saved(tmp_path, IMAGE[..., 0].astype(np.float32), suffix=".tif"))
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_frame_past_the_limit(tmp_path, suffix):
+    with pytest.raises(InputError, match="limit of 8192"):
+        list(saved(tmp_path, np.zeros((2, 8193, 3), np.uint8), suffix=suffix))
+
+
+def test_a_huge_image_is_refused_by_its_header_alone(tmp_path):
+    small = Image.fromarray(IMAGE)
+    jpeg = encoded(small).replace(struct.pack(">2H", 48, 64), struct.pack(">2H", 60000, 60000), 1)
+    bmp = encoded(small, "BMP").replace(struct.pack("<2i", 64, 48), struct.pack("<2i", 60000, 60000), 1)
+    for data in (jpeg, bmp, b"P5 60000 60000 255 "):
+        with pytest.raises(InputError, match="limit of 8192"):
+            read(tmp_path, data)
+
+
+def test_a_change_of_size_is_an_error_whatever_is_read_first(tmp_path):
+    with pytest.raises(InputError, match=r"1\.png is 64x40, but .* 64x48"):
+        saved(tmp_path, IMAGE, IMAGE[:40])[1]
+
+
+def test_frames_are_a_sequence_and_only_those_asked_for_are_read(tmp_path):
+    frames = saved(tmp_path, *(np.full((4, 4), shade, np.uint8) for shade in range(4)))
+    (tmp_path / "1.png").unlink()
+    assert (len(frames), frames.numbers, frames.fps, frames.path) == (4, [0, 1, 2, 3], None, tmp_path)
+    assert [frame.max() for frame in (frames[-1], frames[0], *frames[2:])] == [3, 0, 2, 3]
+    with pytest.raises(IndexError):
+        frames[4]
+    with pytest.raises(InputError, match=r"1\.png is missing"):
+        frames[1]
+
+
+def test_jpegs_need_neither_pyav_nor_pillow(tmp_path):
+    frames = saved(tmp_path, IMAGE, suffix=".jpg")
+    script = f"import sys, mer_prep.video.frames as f; f.Frames({frames.source}, 0, 0)[0]; print(*sys.modules)"
+    assert not {"av", "PIL"} & set(subprocess.check_output([sys.executable, "-c", script], text=True).split())

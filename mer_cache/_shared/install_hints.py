@@ -9,6 +9,8 @@ EXTRAS = {
         "yaml",
         "python_calamine",
         "cv2",
+        "av",
+        "simplejpeg",
         "numba",
         "jinja2",
         "PIL",

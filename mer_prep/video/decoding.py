@@ -1,6 +1,6 @@
 """Decode a video from a key frame on, giving each frame its number and refusing damage."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
 
@@ -8,13 +8,14 @@ import av
 from av.video.frame import PictureType
 
 from mer_cache._shared.errors import InputError
+from mer_prep.video.damage import has_checksum
 from mer_prep.video.packets import MAX_PIXELS, Index, demux, open_video, seek
 
 MAX_B_FRAMES = 16  # in a row
 
 
 class Astray(Exception):
-    """Decoding that started after the video's beginning did not give what the index expects."""
+    """Decoding that skipped some frames did not give what the index expects."""
 
 
 def key_before(index: Index, number: int) -> int:
@@ -23,14 +24,21 @@ def key_before(index: Index, number: int) -> int:
     return next((key for key in range(min(number, len(index.order) - 1), 0, -1) if index.order[key] in keys), 0)
 
 
-def decode_from(index: Index, start: int) -> Generator[tuple[int, av.VideoFrame], None, None]:
-    """Each (number, frame) from the key frame `start` on. What decoding shows of their order goes into the index."""
-    number = start
+def decode_from(index: Index, start: int, wanted: int) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Each (number, frame) from the key frame `start` on, though some before the number `wanted` may be left out.
+
+    What decoding shows of the frames' order goes into the index.
+    """
+    number, unwanted = start, set(index.order[start + 1 : min(wanted, len(index.order) - 1)])
+    # Only a plain run from the beginning can tell a wrong index from damage, and either from a bad place to start.
+    shortcut = bool(start or unwanted)
     try:
-        for frame in _pictures(index, start):
+        for frame in _pictures(index, start, unwanted):
             ordinal = -1 if frame.pts is None else frame.pts
+            while number < min(wanted, len(index.order)) and ordinal != index.order[number] in unwanted:
+                number += 1
             if number < len(index.order) and index.order[number] != ordinal:
-                if start:
+                if shortcut:
                     raise Astray
                 # The packets' times were misleading. It is the decoder that defines the numbers.
                 index.order, index.whole = index.order[:number], False
@@ -39,7 +47,7 @@ def decode_from(index: Index, start: int) -> Generator[tuple[int, av.VideoFrame]
             yield number, frame
             number += 1
     except (av.FFmpegError, EOFError) as error:
-        if start:
+        if shortcut:
             raise Astray from error
         if index.promised and isinstance(error, EOFError):
             raise InputError(
@@ -47,12 +55,12 @@ def decode_from(index: Index, start: int) -> Generator[tuple[int, av.VideoFrame]
                 "Copy it again, or give an offset before that."
             ) from error
         raise InputError(f"{index.path}, near frame {number}, is cut off or damaged. Copy it again.") from error
-    if start and number < len(index.order):
+    if shortcut and number < len(index.order):
         raise Astray
     index.order, index.whole = index.order[:number], True
 
 
-def _pictures(index: Index, start: int) -> Iterator[av.VideoFrame]:
+def _pictures(index: Index, start: int, unwanted: set[int]) -> Iterator[av.VideoFrame]:
     """The decoder's frames from the number `start` on, each with its packet's ordinal as its `pts`."""
     key = index.order[start] if start else 0
     with ExitStack() as stack:
@@ -75,7 +83,7 @@ def _pictures(index: Index, start: int) -> Iterator[av.VideoFrame]:
                 stack.enter_context(container)
                 found = islice(demux(container, stream), key, None)
             packets = found
-        frames = _decoded(index, codec, packets, key, start)
+        frames = _decoded(index, codec, packets, start, unwanted)
         if start:
             # An open GOP starts with frames that are shown before its key frame, and cannot be decoded from here.
             first = next((frame for frame in frames if frame.pts == key), None)
@@ -95,15 +103,20 @@ def _pictures(index: Index, start: int) -> Iterator[av.VideoFrame]:
 
 
 def _decoded(
-    index: Index, codec: av.VideoCodecContext, packets: Iterator[av.Packet], key: int, start: int
+    index: Index, codec: av.VideoCodecContext, packets: Iterator[av.Packet], start: int, unwanted: set[int]
 ) -> Iterator[av.VideoFrame]:
-    """Feed the packets from the ordinal `key` on. Raises `EOFError` where the file breaks off."""
+    """Feed the packets, whose first is that of the frame `start`. Raises `EOFError` where the file breaks off."""
+    key = index.order[start] if start else 0
     leading = {ordinal for ordinal in index.order[max(0, start - MAX_B_FRAMES) : start] if ordinal > key}
     for ordinal, packet in enumerate(packets, key):
         if ordinal == index.broken:
             break
         if start and (ordinal >= len(index.entries) or packet.size != index.entries[ordinal].size):
             raise Astray
+        if index.checksummed and not has_checksum(packet):
+            raise av.InvalidDataError(0, "a checksum is wrong")
+        if codec.name == "h264":  # In HEVC, a frame that is marked as no reference may still be one for a higher layer.
+            codec.skip_frame = "NONREF" if ordinal in unwanted else "DEFAULT"
         packet.pts = ordinal
         try:
             yield from codec.decode(packet)

@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 import av
@@ -20,6 +19,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from mer_cache._shared.errors import InputError
+from mer_prep.video.damage import Clues, has_checksum
 from mer_prep.video.limits import MAX_SIDE, check_side
 from mer_prep.video.orientation import Turn, matrix_turn
 
@@ -29,7 +29,6 @@ CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,mjpeg,asf,flv
 ONE_FRAME_A_PACKET = ("h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "vp9", "av1", "ffv1")
 MAX_REORDERING = 32  # A frame that seems to be further from its packet shows that the clock was reset.
 MAX_PLACEHOLDER_BYTES = 19  # An MPEG-4 packet this small may hold no frame.
-MAX_MATROSKA_OVERHEAD = 256  # bytes between two packets
 MAX_PIXELS = (MAX_SIDE + 128) ** 2  # Decoders count their padding.
 
 
@@ -59,6 +58,7 @@ class Index:
     order: list[int] = field(default_factory=list)
     whole: bool = False
     seekable: bool = True
+    checksummed: bool = False
     broken: int | None = None
     promised: int | None = None
 
@@ -106,47 +106,32 @@ def _index(path: Path, version: tuple[int, ...]) -> Index:
             turn=matrix_turn(codec.coded_side_data.get("display_matrix")),
             seekable=kind != "gif",  # whose key frames may be drawn over earlier ones
         )
-        hidden, corrupt, gaps, durations = set(), [], [], set()
-        last_dts = read_to = 0
+        clues, hidden, durations = Clues(kind), set(), set()
         try:
             for packet in container.demux():
                 if not packet.size:
                     continue
-                ordinal = len(index.entries)
-                if kind == "matroska" and packet.pos is not None:
-                    if ordinal and packet.pos - read_to > MAX_MATROSKA_OVERHEAD:
-                        gaps.append(ordinal)
-                    # Packets that share a block all have the block's position.
-                    read_to = max(read_to, packet.pos) + packet.size
-                if packet.stream_index != stream.index:
+                clues.note(packet, is_video := packet.stream_index == stream.index)
+                if not is_video:
                     continue
+                ordinal = len(index.entries)
                 index.entries.append(Entry(packet.pts, packet.pos, packet.size))
                 durations.add(packet.duration)
-                last_dts = packet.dts or last_dts
                 if packet.is_keyframe:
                     index.keys.append(ordinal)
                 if packet.is_discard:
                     hidden.add(ordinal)
-                if packet.is_corrupt:
-                    corrupt.append(ordinal)
                 if ordinal and (packet.has_sidedata("new_extradata") or packet.has_sidedata("palette")):
                     index.seekable = False  # A decoder that skipped this packet would keep its old settings.
+                if ordinal < 2 and codec.name == "ffv1":
+                    index.checksummed |= has_checksum(packet)
         except av.FFmpegError:
-            index.broken = len(index.entries)
-        count = len(index.entries)
-        # Transport streams that were joined have a packet marked at the seam, so there the decoder is the judge.
-        faults = [index.broken, *(corrupt if kind != "mpegts" else ())]
-        if kind == "matroska":
-            faults += [_first_hole(index.entries, gaps), count if _matroska_is_cut_off(path) else None]
-        elif kind == "mov" and count < len(stream.index_entries):
-            faults.append(count)
-        elif kind == "avi" and max(count, last_dts * count / max(count - 1, 1) + 0.5) < stream.frames:
-            # The header of an AVI is exact, but counts the slots of dropped frames.
-            index.promised = stream.frames
-        index.broken = min((fault for fault in faults if fault is not None), default=None)
-        # In a transport stream, H.264 that turns to single fields has packets of half the duration.
+            clues.failed = True
+        index.broken = clues.first_loss(path, container, stream, len(index.keys))
+        index.promised = clues.unkept_promise(stream)
+        # H.264 may put each field in a packet. Where a transport stream turns to that, the packets' duration halves.
         fields = codec.name == "h264" and (codec.field_order > 1 or (kind == "mpegts" and len(durations) > 1))
-        if count and index.broken is None and not (corrupt or fields or index.promised):
+        if index.entries and index.broken is None and not (clues.corrupt or fields or index.promised):
             index.order = _foretell(index, codec, hidden)
             index.whole = bool(index.order)
     return index
@@ -172,28 +157,6 @@ def _foretell(index: Index, codec: av.VideoCodecContext, hidden: set[int]) -> li
     if not hidden.issuperset(order[: order.index(0)]):
         return []  # The video was cut at an open GOP, and starts with frames that refer to what is gone.
     return [ordinal for ordinal in order if ordinal not in hidden]
-
-
-def _first_hole(entries: list[Entry], gaps: list[int]) -> int | None:
-    """Matroska's demuxer skips what it cannot read, which leaves a gap in both the bytes and the times."""
-    times = [entry.pts or 0 for entry in entries]
-    if not gaps or len(times) < 2:
-        return None
-    steps = {later: later - earlier for earlier, later in pairwise(sorted(times))}
-    usual = median(steps.values())
-    return next((gap for gap in gaps if gap < len(times) and steps.get(times[gap], 0) > 1.5 * usual), None)
-
-
-def _matroska_is_cut_off(path: Path) -> bool:
-    """Whether the file is shorter than its segment says. A live recording leaves that size open, as all ones."""
-    with path.open("rb") as file:
-        before, segment, rest = file.read(1024).partition(b"\x18\x53\x80\x67")
-    if not rest:
-        return False
-    width = 9 - rest[0].bit_length()
-    ones = 2 ** (7 * width) - 1
-    size = int.from_bytes(rest[:width]) & ones
-    return size != ones and path.stat().st_size < len(before) + len(segment) + width + size
 
 
 def demux(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:

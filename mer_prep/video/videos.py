@@ -7,17 +7,16 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from mer_cache._shared.errors import InputError
+from mer_prep.video.colours import to_rgb
 from mer_prep.video.decoding import Astray, decode_from, key_before
 from mer_prep.video.limits import MAX_FRAMES, check_length, check_side
 from mer_prep.video.packets import index_of
 
 KEPT_BYTES = 80_000_000  # of the frames that were decoded last, so that stepping back is cheap
 SEEK_FRAMES = 16  # Decoding this many frames costs about as much as seeking past them.
-# FFmpeg's fast conversion repeats each colour sample and rounds down, which moves edges and darkens the picture.
-CONVERSION = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 # Removes the comb between two fields and little else. Being linear and the same for all rows, it keeps small motion.
 BLEND_FIELDS = np.array([[-1], [4], [10], [4], [-1]], np.float32) / 16
 
@@ -75,10 +74,9 @@ class Video:
         width = self._square_width(frame.width)
         check_side(self._index.path, max(width, frame.width, frame.height))
         try:
-            rgb = self._reformatter.reformat(frame, format="rgb24", interpolation=CONVERSION, threads=1)
+            image = to_rgb(frame, self._reformatter)
         except av.FFmpegError as error:
             raise InputError(f"{self._index.path} has colours that cannot be made RGB. Convert it to H.264.") from error
-        image = rgb.to_ndarray().copy()
         if frame.interlaced_frame:
             image = cv2.filter2D(image, -1, BLEND_FIELDS)
         if width != frame.width:
@@ -106,7 +104,7 @@ class Video:
         if decoding is None or not self._next <= number <= self._next + SEEK_FRAMES:
             key = key_before(self._index, number) if self._may_seek else 0
             if decoding is None or number < self._next or key > self._next + SEEK_FRAMES:
-                decoding = decode_from(self._index, key)
+                decoding = decode_from(self._index, key, self._onset if self._may_seek else 0)
         for decoded, frame in decoding:
             if decoded >= self._onset:
                 self._keep(decoded, frame)
