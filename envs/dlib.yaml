@@ -8,6 +8,7 @@ dependencies:
   - pip
   - pip:
       - h5py==3.16.0
+      - pydantic==2.14.4
       - opencv-python-headless==4.13.0.92
       - av==19.2.0
       - simplejpeg==1.9.0

@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - numpy==2.4.6
       - h5py==3.16.0
+      - pydantic==2.14.4
       - pyarrow==27.0.0
       - opencv-python-headless==4.13.0.92
       - av==19.2.0

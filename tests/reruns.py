@@ -1,5 +1,6 @@
 """Run a project again and again, and see which jobs each run took."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,20 @@ from pathlib import Path
 from helpers import REPO, edit_sheet, snakemake
 
 from mer_cache import open_bundle
+
+RESULTS = ("bundles/", "experiments/", "reports/")
+
+
+def computed_in(folder):
+    """The features that the logs tell of, as `jobs` names them."""
+    text = "".join(log.read_text() for log in (folder / "results/logs").rglob("*.log"))
+    found = re.findall(r"^([\w.-]+), \d+ of \d+: (\w+)/(\w+)/", text, re.MULTILINE)
+    return {f"{dataset}/{feature}/{subject}" for feature, dataset, subject in found}
+
+
+def stored(folder, stage, subject):
+    """The working files of a stage."""
+    return sorted(folder.glob(f"results/.store/{stage}/*/{subject}.h5"))
 
 
 def jobs(features, subjects="s01 s02"):
@@ -19,17 +34,19 @@ class Finished:
 
     folder: Path
     config: dict
+    printed: str = ""
 
     @property
     def code(self):
         return self.folder / "code"
 
     def rerun(self, *arguments):
-        """Run the workflow, and return the jobs that it ran."""
+        """Run the workflow, and return the features that it computed and the results that it made."""
         logs = self.folder / "results/logs"
         shutil.rmtree(logs, ignore_errors=True)
-        snakemake(self.folder, self.config, *arguments, code=self.code)
-        return {str(log.relative_to(logs).with_suffix("")) for log in logs.rglob("*.log")}
+        self.printed = snakemake(self.folder, self.config, *arguments, code=self.code)
+        results = {str(log.relative_to(logs).with_suffix("")) for log in logs.rglob("*.log")}
+        return computed_in(self.folder) | {name for name in results if name.startswith(RESULTS)}
 
     def edit_code(self, name, old, new):
         text = (self.code / name).read_text()

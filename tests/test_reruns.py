@@ -24,7 +24,7 @@ def first_run(tmp_path_factory, pristine_videos):
     (done.folder / "weights" / DLIB_FILE.name).symlink_to(DLIB_FILE)
     # s01 brings its landmarks; s02 needs dlib and its weights.
     done.edit_rows(lambda rows: [row.update(landmarks="") for row in rows if row["subject"] == "s02"])
-    assert without_weights(done.rerun()) == jobs("landmarks faces apex flow") | ENDS
+    assert done.rerun() == jobs("landmarks faces apex flow") | ENDS
     return done
 
 
@@ -34,19 +34,14 @@ def done(first_run, tmp_path):
     return Finished(tmp_path / "copy", copy.deepcopy(CONFIG))
 
 
-def without_weights(ran):
-    [weights] = [job for job in ran if job.startswith("weights/")]
-    return ran - {weights}
-
-
 def test_nothing(done):
     assert done.rerun() == set()
 
 
 def test_comment_and_docstring(done):
     done.edit_code("mer_prep/flow/subpixel.py", "CELL = 4", "# A remark.\nCELL = (\n    4\n)")
-    done.edit_code("mer_prep/head/tracker.py", '"""Keep up with the head', '"""Track the head')
-    done.edit_code("mer_prep/crop.py", "    left, right =", '    """A second docstring."""\n    left, right =')
+    done.edit_code("mer_prep/face/head/tracker.py", '"""Keep up with the head', '"""Track the head')
+    done.edit_code("mer_prep/face/crop.py", "    left, right =", '    """A second docstring."""\n    left, right =')
     assert done.rerun() == set()
 
 
@@ -118,15 +113,15 @@ def test_weights(done):
     file = done.folder / "weights" / DLIB_FILE.name
     file.unlink()
     file.write_bytes(DLIB_FILE.read_bytes() + b"\0")
-    assert without_weights(done.rerun()) == jobs("landmarks faces apex flow", "s02") | ENDS
+    assert done.rerun() == jobs("landmarks faces apex flow", "s02") | ENDS
 
 
 @pytest.mark.parametrize(
     ("module", "old", "new", "expected"),
     [
-        ("mer_prep/head/tracker.py", "MOMENTUM = ", "MOMENTUM = 0.1 + ", jobs("faces apex flow") | ENDS),
+        ("mer_prep/face/head/tracker.py", "MOMENTUM = ", "MOMENTUM = 0.1 + ", jobs("faces apex flow") | ENDS),
         ("mer_prep/stages/flow.py", "NETWORK_BATCH = ", "NETWORK_BATCH = 1 + ", jobs("flow") | ENDS),
-        ("mer_prep/landmarks/choice.py", "= 1.5", "= 1.6", jobs("landmarks faces apex flow", "s02") | ENDS),
+        ("mer_prep/face/detectors/choice.py", "= 1.5", "= 1.6", jobs("landmarks faces apex flow", "s02") | ENDS),
         ("mer_prep/flow/opencv.py", "winsize=15", "winsize=17", set()),
         ("mer_train/data/transforms.py", "1e-6", "1e-5", BASE),
     ],

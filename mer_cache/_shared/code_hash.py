@@ -113,7 +113,7 @@ def _message(node: ast.AST) -> ast.Call | None:
         return None
     name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
     if isinstance(node, ast.Expr):
-        return call if name in (*LOG_CALLS, "print") else None
+        return call if name in (*LOG_CALLS, "print", "add_note") else None
     return call if isinstance(node, ast.Raise) or name.endswith("Error") else None
 
 

@@ -152,6 +152,12 @@ def _save(source: IO[bytes] | bz2.BZ2File, path: Path, pin: str, name: str, by_h
             raise InputError(f"{name} arrived damaged: its SHA-256 does not start with {pin}. {by_hand}")
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """torch reports it as a RuntimeError, which on a CPU has no class of its own."""
+    words = ("out of memory", "can't allocate memory")
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and any(w in str(error) for w in words))
+
+
 @contextmanager
 def loading(path: Path, model: str) -> Iterator[None]:
     """Name the file when a library, each in its own way, fails to load it."""

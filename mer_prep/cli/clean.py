@@ -63,7 +63,7 @@ def _ours(entry: Path, needed: bool) -> list[Path]:
     if needed:
         return partial
     if entry.parent.name == "folds":
-        return [path for path in entry.iterdir() if path.is_dir()]
+        return [*entry.glob(".folds-*"), *entry.glob(".inputs-*")]
     return partial + [path for path in entry.glob("*.h5") if has_header(path)]
 
 

@@ -84,7 +84,7 @@ class Plan:
         environment = needs.environment or ("torch" if "torch" in code.libraries else "light")
         weights = {str(file.path): self._identity(file) for file in needs.weights}
         inputs: dict[str, list[Job]] = {key: parent.to_read() for key, parent in parents.items()}
-        inputs["weights"] = [self.download(file) for file in needs.weights if not file.path.is_file()]
+        inputs["weights"] = self._missing(needs.weights)
 
         given = {clip.clip_id: stage.given(clip) for clip in clips}
         if not isinstance(self.config.datasets[dataset], Synthetic):
@@ -184,9 +184,11 @@ class Plan:
         contents = [bundle.arguments[key] for key in ("clips", "features")], self.folds(name).name
         identity = [described.identity, described.code.digest, asked.feature, asked.seeds, contents]
         identity += [[task.digest for task in tasks] for tasks in bundle.arguments["files"].values()]
+        identity += map(self._identity, described.weights)
         function, arguments = "mer_prep.pipeline.training:train", {"command": trainer.COMMAND, "words": words}
         path, environment = RESULTS / "experiments" / name, "torch" if described.network else "light"
-        result = self.result("experiment", path, function, arguments, identity, {"bundle": [bundle]}, environment)
+        inputs = {"bundle": [bundle], "weights": self._missing(described.weights)}
+        result = self.result("experiment", path, function, arguments, identity, inputs, environment)
         result.watched |= self._states(*described.code.files)
         return result
 
@@ -231,6 +233,9 @@ class Plan:
     @once
     def _states(self, *files: Path) -> Watched:
         return {str(file): state_of(file) for file in files}
+
+    def _missing(self, weights: Sequence[Weights]) -> list[Job]:
+        return [self.download(file) for file in weights if not file.path.is_file()]
 
     @once
     def _identity(self, weights: Weights) -> str:

@@ -70,7 +70,7 @@ class Pipeline:
         return Wiring(self, output)
 
     def fetched(self, wildcards: Any) -> list[str]:
-        return [str(job.output) for job in downloads(self.plan, self.trainer) if not job.is_done]
+        return [str(job.output) for job in downloads(self.plan)]
 
     @cached_property
     def gpus(self) -> list[str]:

@@ -55,13 +55,10 @@ def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
     return None
 
 
-def downloads(plan: Plan, trainer: Any) -> list[Download]:
+def downloads(plan: Plan) -> list[Download]:
     """All that the targets would download, and a job in each of their environments."""
-    jobs = [job for job in plan.jobs.values() if isinstance(job, Download) and job.weights]
-    for name in set(plan.config.targets) & set(plan.config.experiments):
-        environment = plan.experiment(name, trainer).environment
-        jobs += [plan.download(weights, environment) for weights in plan.described(name, trainer).weights]
-    return jobs + [plan.download(None, name) for name in sorted({job.environment for job in plan.jobs.values()})]
+    visits = [plan.download(None, name) for name in sorted({job.environment for job in plan.jobs.values()})]
+    return [job for job in plan.jobs.values() if isinstance(job, Download) and job.weights] + visits
 
 
 def due_jobs(targets: Iterable[Job]) -> list[Job]:
