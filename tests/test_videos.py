@@ -151,6 +151,15 @@ def test_the_frames_that_are_kept_have_a_limit_and_cannot_be_changed(tmp_path, m
     np.testing.assert_array_equal(frames[-1], picture(COUNT - 1))
 
 
+def test_a_palette_that_comes_with_the_first_frame_serves_a_late_clip(tmp_path):
+    palette = np.column_stack([np.full(256, 255), *[np.arange(256)] * 3]).astype(np.uint8)
+    with av.open(str(tmp_path / "grey.avi"), "w") as container:
+        stream = container.add_stream("rawvideo", rate=25, width=64, height=48, pix_fmt="pal8")
+        for number in range(COUNT):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray((picture(number)[..., 0], palette), "pal8")))
+    np.testing.assert_array_equal(Frames(str(tmp_path / "grey.avi"), 50, 50)[0], picture(50)[..., [0, 0, 0]])
+
+
 def test_a_video_that_is_replaced_is_indexed_anew(tmp_path):
     assert len(whole(film(tmp_path / "a.mp4"))) == COUNT
     assert len(whole(film(tmp_path / "a.mp4", images=[TEXTURE] * 3))) == 3

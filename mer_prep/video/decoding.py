@@ -73,11 +73,10 @@ def _pictures(index: Index, start: int, unwanted: set[int]) -> Iterator[av.Video
         checks = "crccheck" if codec.name == "h264" else "crccheck+explode"
         codec.options = {"err_detect": checks, "max_pixels": str(MAX_PIXELS)}
         if start:
-            if not codec.codec.intra_only:
-                # The first packet may hold settings, such as the encoder's version, that the others do not repeat.
-                with suppress(av.FFmpegError):
-                    codec.decode(next(packets, None))
-                codec.flush_buffers()
+            # The first packet may hold what the others do not repeat, such as a palette or the encoder's version.
+            with suppress(av.FFmpegError):
+                codec.decode(next(packets, None))
+            codec.flush_buffers()
             if (found := seek(index, container, stream, key)) is None:
                 container, stream = open_video(index.path)
                 stack.enter_context(container)

@@ -1,6 +1,6 @@
 """Decode a clip that is a list of image files.
 
-OpenCV prints its complaints and patches a damaged JPEG up, so it is used only for what the other decoders cannot do.
+OpenCV prints its complaints and patches a damaged JPEG up, so it gets only files that are known to be whole.
 """
 
 import io
@@ -83,10 +83,9 @@ def _by_pillow(file: str, data: bytes) -> np.ndarray:
     check_side(file, max(image.size))
     if image.format == "PNG":
         _open(file, data).verify()  # Loading alone reads no checksums.
-    if data.startswith((b"P5", b"P6")):
-        # Pillow scales these by their stated maximum, one pixel at a time, so only their length is checked here.
-        depth = 2 if int(data[: image.tile[0].offset].split()[-1]) > 255 else 1
-        if len(data) < image.tile[0].offset + image.width * image.height * len(image.getbands()) * depth:
+    if size := _uncompressed_size(image, data):
+        # Only their length can be wrong. OpenCV reads them faster, and does not scale a PPM by its stated maximum.
+        if len(data) < image.tile[0].offset + size:
             raise EOFError("image file is truncated")
         return _by_opencv(file, data)
     if image.mode in ("F", "I"):
@@ -101,6 +100,16 @@ def _by_pillow(file: str, data: bytes) -> np.ndarray:
         image.info.pop("transparency", None)
         pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))
     return exif_turn(image.info.get("exif", b"")).apply(pixels)
+
+
+def _uncompressed_size(image: Any, data: bytes) -> int | None:
+    """The bytes that the pixels of a plain BMP, PGM or PPM take."""
+    if image.format == "BMP" and image.tile[0].codec_name == "raw":
+        return image.tile[0].args[1] * image.height
+    if data.startswith((b"P5", b"P6")):
+        depth = 2 if int(data[: image.tile[0].offset].split()[-1]) > 255 else 1
+        return image.width * image.height * len(image.getbands()) * depth
+    return None
 
 
 def _open(file: str, data: bytes) -> Any:
