@@ -1,10 +1,17 @@
 """Run a project again and again, and see which jobs each run took."""
 
+import os
 import re
 import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
 from helpers import REPO, edit_sheet, snakemake
 
 from mer_cache import open_bundle
@@ -68,3 +75,32 @@ def install(target):
         shutil.copytree(REPO / name, target / name, copy_function=shutil.copyfile)
     for name in ("Snakefile", "config.yaml"):
         shutil.copyfile(REPO / name, target / name)
+
+
+@contextmanager
+def running(folder, config, *arguments, **options):
+    """A run in a process group of its own, of which nothing is left afterwards."""
+    (folder / "my.yaml").write_text(yaml.safe_dump(config))
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "-s",
+        REPO / "Snakefile",
+        *arguments,
+        "--cores=1",
+        "--configfile=my.yaml",
+    ]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **quiet, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_for(process, happened):
+    while not happened():
+        assert process.poll() is None, "the run ended before the moment to kill it"
+        time.sleep(0.002)

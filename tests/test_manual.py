@@ -46,8 +46,8 @@ def follow(page, folder, config=None):
 def test_the_readme_goes_from_a_download_to_a_colleagues_scores(folder):
     _, _, first, second, table, *_, scores = follow("README.md", folder, "my.yaml")
     assert (folder / re.search(r"results/reports/bundles/\S+html", first)[0]).is_file()
-    assert set(re.findall(r"results/casme2/(\w+)/\w+\.h5", first)) == {"landmarks", "faces", "apex", "flow"}
-    assert set(re.findall(r"output: results/casme2/(\w+)/", second)) == {"tvl1"}
+    assert set(re.findall(r"\n  (\w+) of casme2: 2 subjects", first)) == {"landmarks", "faces", "apex", "flow"}
+    assert set(re.findall(r"\n  (\w+) of casme2: 2 subjects", second)) == {"tvl1"}
     assert "resuming: 2 of 2 folds" in (folder / "results/logs/experiments/baseline.log").read_text()
     assert "baseline" in table
     assert "with-tvl1" in table
@@ -81,7 +81,7 @@ def test_a_papers_command_plans_the_experiments_that_its_table_compares(folder, 
     example = (REPO / f"examples/{paper}.yaml").read_text()
     (folder / f"examples/{paper}.yaml").write_text(example.replace("/data/", "data/"))
     planned = run(["bash", "-c", command.replace("snakemake", "mer-prep run -n")], folder, env=ENV)
-    compared = fnmatch.filter(re.findall(r"output: (\S+)", planned), compare.split()[-1])
+    compared = fnmatch.filter(re.findall(r"\n  (results/\S+)", planned), compare.split()[-1])
     assert len(compared) == len(yaml.safe_load(example)["experiments"])
 
 

@@ -78,7 +78,8 @@ def test_the_manuals_flow_and_stage(project, config):
     assert export_bundle(bundle.path, project / "out.zip") == ["smooth"]
 
     def edit(name, old, new):
-        assert old in (text := (project / name).read_text())
+        text = (project / name).read_text()
+        assert old in text
         (project / name).write_text(text.replace(old, new))
 
     before = warped.array()

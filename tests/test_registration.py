@@ -10,6 +10,7 @@ from benchmarks import chain
 from mer_prep.datasets.synthetic.film import Film
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.datasets.synthetic.script import script
+from mer_prep.face.detectors import Found
 from mer_prep.face.scheme import BROWS, INNER, region
 from mer_prep.face.template import TEMPLATE
 from mer_prep.flow import estimate_flow
@@ -50,8 +51,7 @@ def registered(peak, per_frame):
 
 
 def lwm(frames, landmarks, crop, **settings):
-    with chain.saved(frames) as given:
-        return chain.run_stage("lwm", chain.run_stage("crop", {"data": landmarks}, given, **crop), given, **settings)
+    return chain.run_stage("lwm", chain.crop(frames, Found(landmarks), **crop), **settings)
 
 
 def test_a_one_pixel_action_survives_and_the_landmarks_follow_the_image():

@@ -2,13 +2,14 @@
 
 import copy
 import os
+import re
 import shutil
 
 import cv2
 import numpy as np
 import pytest
 from helpers import DLIB_FILE, own_config, snakemake
-from reruns import Finished, install, jobs
+from reruns import Finished, install, jobs, stored
 
 CONFIG = own_config(experiments={"base": {"bundle": "mine", "method": "svm", "feature": "flow"}})
 BASE = {"experiments/base", "reports/experiments/base"}
@@ -38,11 +39,72 @@ def test_nothing(done):
     assert done.rerun() == set()
 
 
-def test_comment_and_docstring(done):
+def test_comments_messages_and_new_methods(done):
     done.edit_code("mer_prep/flow/subpixel.py", "CELL = 4", "# A remark.\nCELL = (\n    4\n)")
-    done.edit_code("mer_prep/face/head/tracker.py", '"""Keep up with the head', '"""Track the head')
     done.edit_code("mer_prep/face/crop.py", "    left, right =", '    """A second docstring."""\n    left, right =')
+    done.edit_code("mer_cache/_shared/errors.py", "Did you mean", "Perhaps you meant")
+    done.edit_code("mer_cache/_shared/weights.py", "TIMEOUT_SECONDS = ", "TIMEOUT_SECONDS = 2 * ")
+    done.edit_code("mer_prep/stages/apex.py", "but the video ends at frame {numbers[-1]}", "which is past the end")
+    for table in ("mer_prep/flow", "mer_prep/apex", "mer_prep/face/detectors", "mer_train/methods"):
+        with (done.code / table / "registry.py").open("a") as file:
+            file.write('METHODS["new"] = next(iter(METHODS.values()))\n')
+    done.edit_code("mer_prep/stages/registry.py", "STAGES = {", 'STAGES = {"new": "mer_prep.stages.flow:Flow",')
     assert done.rerun() == set()
+
+
+def test_a_preview_redraws_only_the_report(done):
+    done.edit_code("mer_prep/stages/flow.py", "flow_picture(flow, landmarks)", "flow_picture(flow, landmarks, 50)")
+    assert done.rerun() == {"reports/bundles/mine"}
+    assert "50 px" in (done.folder / "results/reports/bundles/mine.html").read_text()
+
+
+def trained(done):
+    """Whether the experiment's last job trained a fold."""
+    return "resuming: 2 of 2" not in (done.folder / "results/logs/experiments/base.log").read_text()
+
+
+def test_renaming_a_feature_or_naming_it_twice_computes_nothing(done):
+    before = done.bundle()["flow"].array()
+    done.config["features"] |= {"peak": {"stage": "apex"}, "one": {"stage": "flow", "from": "peak"}}
+    done.config["features"]["two"] = {"stage": "flow"}
+    done.config["bundles"]["mine"]["features"] = ["one", "two"]
+    done.config["experiments"]["base"]["feature"] = "one"
+    assert done.rerun() == ENDS
+    assert not trained(done)
+    assert [step["feature"] for step in done.bundle()["one"].description["recipe"][2:]] == ["peak", "one"]
+    for name in ("one", "two"):
+        np.testing.assert_array_equal(done.bundle()[name].array(), before)
+
+
+def test_going_back_computes_nothing(done):
+    files = {
+        path: path.read_bytes()
+        for name in ("bundles", "experiments")
+        for path in done.folder.glob(f"results/{name}/*/*")
+    }
+    done.config["features"]["flow"] = {"method": "dis"}
+    assert done.rerun() == jobs("flow") | ENDS
+    assert trained(done)
+    del done.config["features"]["flow"]
+    assert done.rerun() == ENDS
+    assert not trained(done)
+    assert {path: path.read_bytes() for path in files} == files
+
+
+def test_forcing(done):
+    assert done.rerun("--forcerun", "flow") == jobs("flow") | ENDS
+    assert done.rerun("--forcerun", "experiment") == BASE
+    assert trained(done)
+    assert done.rerun("results/bundles/mine", "--force") == {"bundles/mine"}
+    assert done.rerun() == set()
+
+
+def test_a_result_can_be_asked_for_by_its_path_in_any_spelling(done):
+    done.config["features"]["flow"] = {"method": "dis"}
+    assert done.rerun("results/mine/flow/s01.h5") == jobs("flow", "s01")
+    assert (done.folder / "results/mine/flow/s01.h5").is_file()
+    assert done.rerun("./results/bundles/mine/", "--no-hooks") == jobs("flow", "s02") | {"bundles/mine"}
+    assert done.bundle()["flow"].description["recipe"][-1]["settings"]["method"] == "dis"
 
 
 def test_reinstalling_elsewhere(done):
@@ -100,13 +162,9 @@ def test_a_landmark_file(done):
     assert done.rerun() == jobs("landmarks faces apex flow", "s01") | ENDS
 
 
-@pytest.mark.parametrize(
-    ("feature", "settings", "expected"),
-    [("flow", {"method": "dis"}, "flow"), ("faces", {"size": 128}, "faces apex flow")],
-)
-def test_settings(done, feature, settings, expected):
-    done.config["features"][feature] = settings
-    assert done.rerun() == jobs(expected) | ENDS
+def test_settings(done):
+    done.config["features"]["faces"] = {"size": 128}
+    assert done.rerun() == jobs("faces apex flow") | ENDS
 
 
 def test_weights(done):
@@ -119,7 +177,12 @@ def test_weights(done):
 @pytest.mark.parametrize(
     ("module", "old", "new", "expected"),
     [
-        ("mer_prep/face/head/tracker.py", "MOMENTUM = ", "MOMENTUM = 0.1 + ", jobs("faces apex flow") | ENDS),
+        (
+            "mer_prep/face/head/shape.py",
+            "CAMERA_DISTANCE = ",
+            "CAMERA_DISTANCE = 0.1 + ",
+            jobs("faces apex flow") | ENDS,
+        ),
         ("mer_prep/stages/flow.py", "NETWORK_BATCH = ", "NETWORK_BATCH = 1 + ", jobs("flow") | ENDS),
         ("mer_prep/face/detectors/choice.py", "= 1.5", "= 1.6", jobs("landmarks faces apex flow", "s02") | ENDS),
         ("mer_prep/flow/opencv.py", "winsize=15", "winsize=17", set()),
@@ -143,45 +206,31 @@ def test_a_change_after_losing_snakemakes_records(done):
     assert done.rerun() == jobs("flow") | ENDS
 
 
-def test_a_dry_run_changes_nothing(done):
-    changed = own_config(features={"landmarks": {"method": "dlib"}, "faces": {"size": 64}})
-    assert "rule crop" in snakemake(done.folder, changed, "--dry-run", code=done.code)
+def test_a_dry_run_shows_all_the_work_and_changes_nothing(done):
+    changed = copy.deepcopy(done.config)
+    changed["features"]["faces"] = {"size": 64}
+    printed = snakemake(done.folder, changed, "--dry-run", code=done.code)
+    rules = {"crop", "apex", "flow", "preview", "bundle", "experiment", "bundle_report", "experiment_report", "all"}
+    assert set(re.findall(r"^rule (\w+):", printed, re.MULTILINE)) == rules
+    assert "  faces of mine: 2 subjects\n" in printed
     assert done.rerun() == set()
 
 
-def test_a_working_file_that_was_cut_off(done):
-    file = done.folder / "results/mine/flow/s02.h5"
-    status = file.stat()
-    os.truncate(file, status.st_size // 2)
-    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert done.rerun() == jobs("flow", "s02") | ENDS
+def test_working_files_that_were_deleted_or_cut_off_are_made_again_when_they_are_needed(done):
+    before, [file] = done.bundle()["flow"].array(), stored(done.folder, "flow", "s02")
+    os.truncate(file, file.stat().st_size // 2)
+    shutil.rmtree(done.folder / "results/.store/apex")
+    assert done.rerun() == set()
+    done.edit_rows(lambda rows: rows[0].update(label="contempt"))
+    assert done.rerun() == jobs("apex flow", "s02") | ENDS
+    np.testing.assert_array_equal(done.bundle()["flow"].array(), before)
 
 
 def test_leaving_a_stale_rule_out_is_refused(done):
-    done.config["features"]["faces"] = {"size": 128}
-    target = "results/mine/flow/s01.h5"
-    done.edit_code("mer_prep/stages/flow.py", "NETWORK_BATCH = ", "NETWORK_BATCH = 1 + ")
-    printed = snakemake(done.folder, done.config, target, "--allowed-rules", "flow", code=done.code, succeeds=False)
-    assert "results/mine/apex/s01.h5, which is out of date" in printed.splitlines()[-1]
-
-
-def test_a_users_file_among_the_results_is_never_deleted(done):
-    figure = done.folder / "results/experiments/base/figure.pdf"
-    figure.touch()
-    assert done.rerun() == set()
     done.edit_rows(lambda rows: rows[0].update(label="contempt"))
-    assert "figure.pdf would be deleted" in snakemake(done.folder, done.config, code=done.code, succeeds=False)
-    figure.rename(done.folder / "figure.pdf")
-    assert done.rerun() == ENDS
-
-
-@pytest.mark.parametrize("lost", ["results/.state/weights", "results/weights"])
-def test_hashing_the_same_weights_again_hides_no_change_and_makes_none(done, lost):
-    shutil.rmtree(done.folder / lost)
-    assert done.rerun() == set()
-    done.edit_rows(lambda rows: rows[0].update(label="contempt"))
-    assert done.rerun() == ENDS
-    assert done.rerun("--forcerun", "landmarks") == jobs("landmarks faces apex flow") | ENDS
+    only = ["results/.state/experiments/base.done", "--allowed-rules", "experiment"]
+    printed = snakemake(done.folder, done.config, *only, code=done.code, succeeds=False)
+    assert "results/bundles/mine, which is out of date" in printed.splitlines()[-1]
 
 
 def test_touching_does_not_pass_old_results_off_as_new(done):

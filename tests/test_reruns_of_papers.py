@@ -43,11 +43,11 @@ def test_the_papers_stages(project):
     done.config["features"] = FEATURES | {"evm": {"training_factors": [12, 5, 8]}}
     assert reran() == set()
     done.config["features"] = FEATURES | {"evm": {"factor": 6}}
-    done.edit_code("mer_prep/graph.py", "BORDER_REFLECT_101", "BORDER_REPLICATE")
+    done.edit_code("mer_prep/face/graph.py", "BORDER_REFLECT_101", "BORDER_REPLICATE")
     assert reran() == jobs("evm volume graph", "s01")
-    done.edit_code("mer_prep/lwm.py", "RIDGE = ", "RIDGE = 2 * ")
+    done.edit_code("mer_prep/geometry/lwm.py", "RIDGE = ", "RIDGE = 2 * ")
     done.edit_rows(lambda rows: rows[0].update(apex=rows[0]["offset"]))
     assert reran() == jobs("lwm evm volume apex shape graph", "s01")
-    weights = done.code / "mer_prep/magnet/magnet-procedural.safetensors"
+    weights = done.code / "mer_prep/magnify/magnet-procedural.safetensors"
     weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
     assert reran() == jobs("shape graph", "s01")

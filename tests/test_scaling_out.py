@@ -7,7 +7,6 @@ import yaml
 from helpers import REPO, own_config, snakemake
 
 from mer_prep.pipeline.gpus import VISIBLE, list_gpus, using_one_of
-from mer_prep.stages.registry import STAGES
 
 
 def test_jobs_take_the_gpu_that_the_fewest_hold(tmp_path, monkeypatch):
@@ -28,25 +27,22 @@ def test_networks_run_side_by_side_on_different_gpus(project):
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["shape"]}})
     config["features"]["faces"] = {"size": 64}
     printed = snakemake(project, config, "--cores", "2", env={VISIBLE: "4,7"})
-    logs = [(project / f"results/logs/mine/shape/{subject}.log").read_text() for subject in ("s01", "s02")]
+    logs = [log.read_text() for log in project.glob("results/logs/shape/*/*.log")]
     assert {log.splitlines()[0] for log in logs} == {f"Using {VISIBLE}=4", f"Using {VISIBLE}=7"}
     assert "shape of 6 clips" in printed.split("Elapsed time")[-1]
 
 
-def test_the_slurm_profile_groups_subjects_and_asks_for_gpus_only_for_networks(project):
+def test_the_slurm_profile_asks_for_gpus_only_for_networks(project):
     profile, default = (yaml.safe_load((REPO / f"profiles/{n}/config.yaml").read_text()) for n in ("slurm", "default"))
     assert all(profile[key] == value for key, value in default.items() if key != "cores")
-    assert {entry.partition("=")[0] for entry in profile["groups"]} >= set(STAGES) <= set(profile["set-resources"])
 
-    # A dry run forms the groups without the executor, which need not be installed.
+    # A dry run does without the executor, which need not be installed.
     (project / "profile").mkdir()
     (project / "profile/config.yaml").write_text(yaml.safe_dump({k: v for k, v in profile.items() if k != "executor"}))
-    config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["flow", "raft"]}})
+    config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["raft"]}})
     config["features"]["raft"] = {"stage": "flow", "method": "raft"}
     printed = snakemake(project, config, "--workflow-profile", "profile", "--dry-run")
-    groups = dict(re.findall(r"Group job subjects_(\w+)(.*?)(?=Group job|\nrule|\nlocalrule)", printed, re.DOTALL))
-    assert {name: text.count("output:") for name, text in groups.items()} == dict.fromkeys(
-        ("landmarks", "faces", "apex", "flow", "raft"), 2
-    )
-    assert [name for name, text in groups.items() if "gpu=1" in text] == ["raft"]
-    assert [name for name, text in groups.items() if "mem_mb=6000" in text] == ["raft"]
+    requests = dict(re.findall(r"^rule (\w+):.*?resources: (.*?)$", printed, re.DOTALL | re.MULTILINE))
+    assert {"landmarks", "crop", "apex", "flow", "bundle"} <= requests.keys()
+    assert [name for name, text in requests.items() if "gpu=1" in text] == ["flow"]
+    assert [name for name, text in requests.items() if "mem_mb=6000" in text] == ["flow"]

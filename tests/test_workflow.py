@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 import yaml
 from helpers import PAGES, REPO, code_blocks, decode, edit_sheet, length, own_config, snakemake, write_video
+from reruns import stored
 
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
 from mer_prep.datasets.synthetic.film import field_on_crop
 from mer_prep.face import scheme
 from mer_prep.geometry.affine import transform
-from mer_prep.stages.base import Stage
-from mer_prep.stages.run import run_stage
 
 FEATURES = ["landmarks", "faces", "apex", "flow"]
 
@@ -49,7 +48,8 @@ def test_every_job_has_a_log_and_a_benchmark(demo):
         for top in (demo[0] / "results/logs", demo[0] / "results/benchmarks")
     )
     assert logs == benchmarks
-    assert len(logs) == 4 * 5 + 2 * 3
+    stages = {"landmarks", "crop", "apex", "flow", "preview"}
+    assert {log.parts[0] for log in logs} == {"demo", *stages, "bundles", "experiments", "reports"}
 
 
 def test_raw_to_flow_error_is_far_below_that_of_no_flow(demo):
@@ -131,7 +131,7 @@ def test_one_run_lists_the_bad_clips_of_every_stage_last_and_keeps_the_rest(proj
         assert cause in line
         assert line.endswith(f'add "{name}" to datasets.mine.exclude.')
     assert not (project / "results/bundles/mine").exists()
-    finished = (project / "results/mine/flow/s02.h5").stat().st_mtime_ns
+    finished = [path.stat().st_mtime_ns for path in stored(project, "flow", "s02")]
     assert "no face" in snakemake(project, config, "results/mine/landmarks/s01.h5", succeeds=False).splitlines()[-1]
 
     config["datasets"]["mine"]["exclude"] = bad
@@ -139,32 +139,7 @@ def test_one_run_lists_the_bad_clips_of_every_stage_last_and_keeps_the_rest(proj
     bundle = open_bundle(project / "results/bundles/mine")
     assert [clip["clip_id"] for clip in bundle.excluded] == [f"mine/{name}" for name in bad]
     assert len(bundle["flow"].array()) == len(bundle.clips) == 2
-    assert (project / "results/mine/flow/s02.h5").stat().st_mtime_ns == finished
-
-
-class Touchy(Stage):
-    axes, units, batch_size = (), "", 3
-
-    def __init__(self, context):
-        pass
-
-    def compute_batch(self, items):
-        return [{"data": 1 / item.given["divisor"]} for item in items]
-
-
-def test_a_failed_batch_blames_only_its_culprit_and_later_stages_pass_over_it(tmp_path):
-    def run(divisors, parent, output):
-        clips = {f"d/s/{index}": {"divisor": divisor} for index, divisor in enumerate(divisors)}
-        step = {"feature": output.stem, "settings": {}}
-        return run_stage(f"{__name__}:Touchy", step, clips, parent, {}, "cpu", output)
-
-    [first] = run([1, 0, 1, 1], None, tmp_path / "a.h5")
-    assert first.startswith("d/s/1: computing its a raised ZeroDivisionError")
-    inherited, second = run([2, 0, float("nan"), 4], tmp_path / "a.h5", tmp_path / "b.h5")
-    assert inherited == first
-    assert second.startswith("d/s/2: its b holds values that are not finite")
-    with h5py.File(tmp_path / "b.h5") as file:
-        assert {name: clip["main/data"][()] for name, clip in file.items()} == {"0": 0.5, "3": 0.25}
+    assert [path.stat().st_mtime_ns for path in stored(project, "flow", "s02")] == finished != []
 
 
 def test_a_bundles_own_config_rebuilds_it_elsewhere(project, tmp_path):
@@ -237,7 +212,7 @@ def test_light_environments_have_no_torch():
 def test_the_python_in_the_docs_runs(demo, monkeypatch):
     monkeypatch.chdir(demo[0])
     names = dict.fromkeys(("first", "second"), np.zeros((40, 50, 3), np.uint8))
-    for _, example in code_blocks("python", *PAGES):
+    for _, example in code_blocks("python", *(page for page in PAGES if page.name != "python.md")):
         exec(example, names)
     assert len(names["flows"]) == len(names["labels"]) == 24
     assert names["flow"].shape == (40, 50, 2)

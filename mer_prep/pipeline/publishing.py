@@ -47,14 +47,16 @@ def read_receipt(path: Path, suffix: str = ".receipt") -> Receipt:
 
 def is_published(path: Path, digest: str) -> bool:
     receipt = read_receipt(path)
-    return receipt.digest == digest and receipt.is_whole() and not (path / OUTDATED).exists()
+    # A job that has outlived its run may be about to replace it.
+    unsettled = _staging(path).exists() or (path / OUTDATED).exists()
+    return receipt.digest == digest and receipt.is_whole() and not unsettled
 
 
 def publish(
     path: Path, digest: str, function: str, arguments: dict[str, Any], watched: Mapping[str, str | None]
 ) -> None:
     """Call `function`, which writes the result to `output` and may return lines that describe it."""
-    staging = path.with_name(f".{path.name}.staging")
+    staging = _staging(path)
     new = staging / "new" / path.name
     with _alone(path):
         if read_receipt(path, ".next").is_whole():  # the last job was killed just after its swap
@@ -100,6 +102,10 @@ def _alone(path: Path) -> Iterator[None]:
         with suppress(OSError):  # some shared file systems have no locks
             fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def _staging(path: Path) -> Path:
+    return path.with_name(f".{path.name}.staging")
 
 
 def _files(path: Path) -> list[Path]:

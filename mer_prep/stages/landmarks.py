@@ -61,7 +61,8 @@ class Landmarks(Stage):
         frames = Frames(**item.given["frames"])
         frame, where = frames[0], frames.name(frames.numbers[0])
         if brought := item.given["landmarks"]:
-            found = Found(read_landmarks(Path(brought["path"]), brought["position"], brought["length"]))
+            points = read_landmarks(Path(brought["path"]), brought["position"], brought["length"])
+            found = Found(frames.from_stored(points))
             where = f"{brought['path']}, for {where}"
         try:
             found = found if brought else self._detect(frame, item.given["face"])
