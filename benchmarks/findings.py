@@ -6,10 +6,11 @@ from benchmarks import chain
 from benchmarks.material import Material
 from benchmarks.measuring import Table
 from mer_prep.face import scheme
-from mer_prep.face.findings import BLINK, COVERED, DOUBTFUL_LANDMARKS, HEAD_MOTION
+from mer_prep.face.findings.wording import worded
 from mer_prep.face.findings.landmarks import landmark_findings
 from mer_prep.geometry.affine import similarity, transform
 
+DOUBTFUL_LANDMARKS = "Doubtful landmarks"
 SPAN, STRIDE = 11, 6  # frames
 # The scale, the angle and the shift in eye distances.
 SPOILT = {
@@ -30,10 +31,8 @@ def run(material: Material) -> None:
                 pair = chain.run_stage("apex", chain.crop(clip, first), {"apex": SPAN - 1})
             except ValueError:  # hands hide the face
                 continue
-            kinds = {
-                finding.kind for finding in (*landmark_findings(clip[0], first.points), *pair["facts"]["findings"])
-            }
-            table.add("all", {kind: kind in kinds for kind in (COVERED, BLINK, HEAD_MOTION, DOUBTFUL_LANDMARKS)})
+            kinds = {worded(finding).kind for finding in pair["facts"]["findings"]}
+            table.add("all", {kind: kind in kinds for kind in ("Covered", "Blink", "Head motion", DOUBTFUL_LANDMARKS)})
             centre, unit = first.points.mean(axis=0), scheme.eye_distance(first.points)
             for name, (scale, angle, shift) in SPOILT.items() if DOUBTFUL_LANDMARKS not in kinds else ():
                 step = shift * unit * np.exp(2j * np.pi * rng.random())

@@ -8,7 +8,7 @@ import yaml
 
 from benchmarks.material import Material
 from benchmarks.measuring import Table
-from benchmarks.projects import run_workflow, write_clips
+from benchmarks.projects import run_workflow, size_of, write_clips
 from benchmarks.untrained import untrained
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -28,7 +28,8 @@ def run(material: Material) -> None:
                     feature["weights"] = str(untrained("flownet2", folder))
             example["features"]["landmarks"] = {"method": "mesh"}  # FAN would need its trained weights
             seconds = run_workflow(folder, material, example["features"], bundled=bundled)["CPU s"]
-            working, bundle = (sum(f.stat().st_size for f in folder.glob(f"results/{p}/*/*")) for p in ("d", "bundles"))
+            bundle = size_of(folder / "results/bundles")
+            working = size_of(folder / "results") - bundle
         figures = {"CPU minutes": seconds / 60, "working files, GB": working / 1e9, "bundle, GB": bundle / 1e9}
         table.add(paper, {column: scale * figure for column, figure in figures.items()})
     table.show()

@@ -70,3 +70,7 @@ def cost(folder: Path, *arguments: str) -> dict[str, float]:
         sys.exit(result.stderr.decode()[-2000:])
     user, system, kilobytes = map(float, result.stdout.split()[-3:])
     return {"CPU s": user + system, "wall s": time.monotonic() - start, "largest process, MB": kilobytes / 1024}
+
+
+def size_of(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from benchmarks import chain
 from benchmarks.material import Material, placed, recorded
 from benchmarks.measuring import Table, timed
@@ -20,8 +22,9 @@ def run(material: Material) -> None:
         for take in script(subject, 3, 70, material.seed):
             film = Film(*placed(face, (360, 320), 0.33, 0.36), replace(take, blinks=take.clip > 1))
             faces = chain.crop([recorded(film, number) for number in take.numbers], Found(film.landmarks))
+            whole = np.asarray(faces["data"])
             for name in METHODS:
-                found, ms = timed(spot_apex, name, faces["data"], faces["landmarks"], 200)
+                found, ms = timed(spot_apex, name, whole, faces["landmarks"], 200)
                 error = abs(take.onset + found - take.apex)
                 table.add(name, {BLINK if film.take.blinks else "no blink, frames": error, "ms": ms})
     table.show()

@@ -7,10 +7,10 @@ from typing import Any
 
 from benchmarks.material import Material
 from benchmarks.measuring import Table, timed
-from benchmarks.projects import run_workflow, write_clips
+from benchmarks.projects import run_workflow, size_of, write_clips
 from mer_cache import open_bundle, verify_bundle
-from mer_prep import apex as spotters
-from mer_prep import flow
+from mer_prep.apex import registry as spotters
+from mer_prep.flow import registry as flow
 
 FEATURES: dict[str, dict[str, Any]] = {
     "landmarks": {},
@@ -40,7 +40,9 @@ def run(material: Material) -> None:
             run_workflow(folder, material, FEATURES)
             results = folder / "results"
             for feature in FEATURES:
-                seconds, disk = _seconds(results, f"d/{feature}/s0"), (results / f"d/{feature}/s0.h5").stat().st_size
+                [log] = (log for log in results.glob("logs/*/s0/*.log") if f"\n{feature}, 1 of" in f"\n{log.read_text()}")
+                stage, digest = log.parts[-3], log.stem
+                seconds, disk = _seconds(results, f"{stage}/s0/{digest}"), size_of(results / ".store" / stage / digest)
                 table.add(feature, {f"{size}, s": seconds, f"{size}, MB": disk / 1e6})
             table.add("bundling all of them", {f"{size}, s": _seconds(results, "bundles/b")})
             bundle = results / "bundles/b"

@@ -7,7 +7,7 @@ import torch
 from face_alignment.detection.sfd.net_s3fd import s3fd
 from face_alignment.models import FAN
 
-from mer_prep.face import detectors as landmarks
+from mer_prep.face.detectors.registry import METHODS
 from mer_prep.flow.registry import network_weights
 
 
@@ -32,7 +32,7 @@ def untrained_fan(folder: Path) -> list[Path]:
     detector.conv7_2_mbox_conf.bias.data[-1] = 5
     # Its few coarsest boxes grow until they overlap enough to count as one.
     detector.conv7_2_mbox_loc.bias.data[2:] = 10
-    paths = [weights.path for weights in landmarks.METHODS["fan"].weights(folder)]
+    paths = [weights.path for weights in METHODS["fan"].weights(folder)]
     for path, network in zip(paths, (detector, FAN(4)), strict=True):
         torch.save(network.state_dict(), path)
     return paths

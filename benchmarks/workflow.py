@@ -1,5 +1,6 @@
 """The whole workflow beside the conventional recipe, with 10 clips a subject and every start-up counted."""
 
+import shutil
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,19 +8,23 @@ from tempfile import TemporaryDirectory
 from benchmarks import recipe
 from benchmarks.material import Material
 from benchmarks.measuring import Table
-from benchmarks.projects import cost, run_workflow, write_clips
+from benchmarks.projects import cost, run_workflow, size_of, write_clips
 
 CLIPS = 10
 
 
 def run(material: Material) -> None:
     films = list(islice(material.films(clips=2, frames=70), CLIPS))
-    for subjects, stage, options in ((1, "flow", []), (8, "flow", []), (2, "sequence", ["--sequence"])):
+    for subjects, stage, options in ((1, "flow", []), (4, "flow", []), (16, "flow", []), (2, "sequence", ["--sequence"])):
         table = Table(f"Raw frames to a {stage} bundle: {CLIPS * subjects} clips of about 70 frames at 640×480")
         with TemporaryDirectory() as name:
             write_clips(folder := Path(name), films, subjects)
             table.add("recipe", cost(folder, recipe.__file__, "clips", "recipe", *options))
-            table.add("ours", run_workflow(folder, material, {stage: {"stage": stage}}))
-            table.add("its report", run_workflow(folder, material, {stage: {"stage": stage}}, report=True))
+            for row, report in (("ours", False), ("ours, with its report", True)):
+                for made in ("results", ".snakemake"):
+                    shutil.rmtree(folder / made, ignore_errors=True)
+                figures = run_workflow(folder, material, {stage: {"stage": stage}}, report=report)
+                table.add(row, figures | {"results / bundle": size_of(folder / "results") / size_of(folder / "results/bundles")})
         table.show()
-        table.ratio("ours", "recipe", "CPU s")
+        for row in ("ours", "ours, with its report"):
+            table.ratio(row, "recipe", "CPU s")

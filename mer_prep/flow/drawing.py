@@ -18,8 +18,10 @@ def draw_flow(flow: np.ndarray, image: np.ndarray | None = None, scale: float | 
     which by default is what 99.5% of the flow stays under.
     """
     flow = np.asarray(flow, np.float32)
-    if flow.ndim != 3 or flow.shape[2] != 2 or (image is not None and np.shape(image) != (*flow.shape[:2], 3)):
-        raise InputError(f"a flow is H×W×2 and its image H×W×3, but these are {flow.shape} and {np.shape(image)}.")
+    if flow.ndim != 3 or flow.shape[2] != 2:
+        raise InputError(f"a flow has the shape H×W×2, not {flow.shape}.")
+    if image is not None and image.shape != (*flow.shape[:2], 3):
+        raise InputError(f"the image under a flow is RGB and of the flow's size, but its shape is {image.shape}.")
     flow = flow / np.float32(scale or np.quantile(np.linalg.norm(flow, axis=2), 0.995) or 1)
     drawn = flow_colours(flow)
     if image is not None:

@@ -1,7 +1,7 @@
 """What all sequences of faces have in common. They are made when they are asked for, and never stored."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -16,7 +16,7 @@ SAMPLED_FRAMES = 10  # among which a preview chooses one
 
 
 class Faces(Stage):
-    gives = ("faces",)
+    gives: ClassVar[tuple[str, ...]] = ("faces",)
     axes = ("time", "y", "x", "rgb")
     units = "grey levels, 0 to 255"
     extras = GRID

@@ -27,7 +27,7 @@ class Flow(Learned):
     axes: ClassVar[tuple[str, ...]] = ("y", "x", "uv")
     units = "pixels of this grid, x right, y down"
     shows_face = False
-    extras = (*PAIR, "mask")
+    extras: ClassVar[tuple[str, ...]] = (*PAIR, "mask")
 
     @model_validator(mode="before")
     @classmethod

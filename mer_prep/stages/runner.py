@@ -31,9 +31,9 @@ def run_stage(tasks: list[Spec], weights: Mapping[str, str], device: str) -> lis
     Returns a line for each clip that this stage or an earlier one could not process, so that one run finds them all.
     """
     hashes = {Path(path).name: sha256_file(path) for path in weights}
-    for path, planned in weights.items():
-        if not hashes[Path(path).name].startswith(planned):
-            raise InputError(f"{path} has changed since the run began. Run again.")
+    for file, planned in weights.items():
+        if not hashes[Path(file).name].startswith(planned):
+            raise InputError(f"{file} has changed since the run began. Run again.")
     stage, problems = build_stage(tasks[0]), []
     stage.setup(Context([Path(path) for path in weights], device))
     for task in tasks:
