@@ -1,24 +1,27 @@
 """A clip's faces with the eyes level and the head's motion removed. Each is made when it is asked for."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from mer_prep.face.crop import place_crop
 from mer_prep.face.detectors import Found
 from mer_prep.face.findings import Finding
-from mer_prep.face.findings.recording import blink_findings, cover_findings, turn_findings
-from mer_prep.face.head.motion import Motion, track_head
+from mer_prep.face.findings.recording import turn_findings
+from mer_prep.face.findings.watch import Watch
+from mer_prep.face.head.keys import followed_keys, unmoved_keys
+from mer_prep.face.head.motion import Motion, Track, as_track, readable
+from mer_prep.face.head.separation import separate
 from mer_prep.face.head.shape import Head
+from mer_prep.face.head.tracker import HeadTracker
 from mer_prep.face.visibility import Lookout
-from mer_prep.geometry.affine import pixel_grid, scale_of, transform
-from mer_prep.geometry.resample import sample
+from mer_prep.geometry.affine import scale_of, transform
+from mer_prep.geometry.resample import mapped_grid, sample
 
-# Small arrays, from which any of a clip's faces can be made again.
-Track = Mapping[str, np.ndarray]
+__all__ = ["AlignedFaces", "Track", "track_face"]
+T = TypeVar("T")
 
 
 def track_face(
@@ -26,26 +29,34 @@ def track_face(
 ) -> tuple[Track, list[Finding]]:
     """Follow the face that was `found` in the first RGB frame, as a `solid` or `flat` head, or with None not at all.
 
-    `numbers` are the frames' own, for the findings. A face that is lost raises `FaceLost` with its `position`.
+    Only key frames are read, and the findings are theirs. `numbers` are the frames' own, for the findings.
+    A face that is lost raises `FaceLost` with its `position`.
     """
-    points = found.points.astype(float)
+    points, first = found.points.astype(float), frames[0]
     shape = Head.solid(points, found.surface) if head == "solid" else Head.flat(points)
-    motion = track_head(frames, points, shape) if head else Motion(shape, np.array([np.eye(4)] * len(frames)))
-    track = {"points": points, "poses": motion.poses} | {f"head_{k}": v for k, v in vars(motion.head).items()}
-    faces = AlignedFaces.cropped(frames, track, (256, 256), 0.34, 0.23)
-    covers = np.array([faces._look(position)[1] for position in range(len(faces))])
-    return track, [
-        *cover_findings(covers, numbers),
-        *blink_findings(list(faces), numbers, faces.landmarks),
-        *turn_findings(motion.readable(), numbers),
-    ]
+    tracker = HeadTracker(first, points, shape)
+    watch, sightings, likenesses = Watch(tracker, first, points, numbers), {0: tracker.first_sighting()}, {0: 1.0}
+    for key in (followed_keys if head else unmoved_keys)(frames, tracker):
+        watch.see(key)
+        sightings[key.position], likenesses[key.position] = key.look.sighting, key.look.likeness
+
+    if head == "solid":
+        shape, poses, patterns = separate(tracker, sightings)
+    else:  # The parallax of a head that is taken for flat would pass for its expression, so each frame stands alone.
+        poses, patterns = np.array([sighting.pose for sighting in sightings.values()]), None
+    track = as_track(points, shape, likenesses, poses if head else None, patterns)
+    turns = turn_findings(readable(poses), [numbers[position] for position in sightings])
+    return track, [*watch.findings(), *turns]
 
 
 class AlignedFaces(Sequence[np.ndarray]):
     """RGB uint8 faces of one size. A face is the same whichever others were made, and in whatever order.
 
-    `pixels(position)` gives the H×W×2 points of the first frame that the face's pixels show, if that is not simply
-    the 3×3 map `to_source` of a grid of `size`. `landmarks` are on the faces' grid.
+    `pixels` is the H×W×2 points of the first frame that a face's pixels show, or a function from a position to them,
+    if that is not simply the 3×3 map `to_source` of a grid of `size`. `landmarks` are on the faces' grid.
+
+    A frame between the keys is first tracked when it is asked for, so that too may raise `FaceLost`. The first
+    position and the latest are remembered: ask for all that is needed of one position before the next.
     """
 
     def __init__(
@@ -55,53 +66,83 @@ class AlignedFaces(Sequence[np.ndarray]):
         size: tuple[int, int],
         to_source: np.ndarray,
         landmarks: np.ndarray,
-        pixels: Callable[[int], np.ndarray] | None = None,
+        pixels: np.ndarray | Callable[[int], np.ndarray] | None = None,
     ) -> None:
         self.frames, self.track, self.size, self.to_source, self.landmarks = frames, track, size, to_source, landmarks
-        self._pixels = pixels or (lambda position: transform(to_source, pixel_grid(size)))
-        self._motion = Motion(Head(*(track[f"head_{field.name}"] for field in fields(Head))), track["poses"])
+        self._pixels, self._frames = pixels, _Recent[np.ndarray]()
+        self._faces, self._looks = _Recent[tuple[np.ndarray, np.ndarray]](), _Recent[tuple[np.ndarray, float]]()
+        # Nothing here refers back to `self`, so the frames are freed as soon as the faces are dropped.
+        self._frame = partial(self._frames.get, make=frames.__getitem__)
+        self._motion = Motion(track, self._frame)
 
     @classmethod
     def cropped(
         cls, frames: Sequence[np.ndarray], track: Track, size: tuple[int, int], eye_distance: float, eye_height: float
     ) -> "AlignedFaces":
-        to_source = place_crop(track["points"], size, eye_distance, eye_height)
-        return cls(frames, track, size, to_source, transform(np.linalg.inv(to_source), track["points"]))
+        points = np.asarray(track["points"])
+        to_source = place_crop(points, size, eye_distance, eye_height)
+        return cls(frames, track, size, to_source, transform(np.linalg.inv(to_source), points))
 
     @property
     def key_positions(self) -> list[int]:
         """The frames that were tracked at once. They span the clip, and are the cheapest to make faces of."""
-        return list(range(len(self)))
+        return list(self._motion.keys)
 
     def __len__(self) -> int:
-        return len(self._motion.poses)
+        return self._motion.keys[-1] + 1
 
     def __getitem__(self, position: Any) -> np.ndarray:
-        return sample(self.frames[position], self._places(position), scale_of(self.to_source))
+        return self._face(position)[0].copy()
 
     def visibility(self, position: int) -> np.ndarray:
         """As `Lookout` gives it."""
-        return self._look(position)[0]
+        return self._looks.get(self._index(position), self._look)[0].copy()
 
     def cover(self, position: int) -> float:
         """The fraction of the face that is covered."""
-        return self._look(position)[1]
+        return self._looks.get(self._index(position), self._look)[1]
 
     def head_pose(self, position: int) -> np.ndarray:
         """The rotation vector in degrees, then the translation in eye distances."""
-        return self._motion.readable()[position]
+        return readable(self._motion.pose(self._index(position)))
 
     def head_motion(self, position: int) -> np.ndarray:
         """The 2×3 affine map from the first frame that comes nearest to the head's motion at the landmarks."""
-        return self._motion.affine(self.track["points"])[position]
+        return self._motion.affine(self._index(position))
 
-    def _places(self, position: int) -> np.ndarray:
-        head = self._motion.head
-        return head.project(head.lift(self._pixels(position)), self._motion.poses[position])
+    def _index(self, position: int) -> int:
+        return range(len(self))[position]
+
+    def _face(self, position: int) -> tuple[np.ndarray, np.ndarray]:
+        """The face, and the points of its frame that it shows."""
+        return self._faces.get(self._index(position), self._sample)
+
+    def _sample(self, position: int) -> tuple[np.ndarray, np.ndarray]:
+        head, pose = self._motion.head, self._motion.pose(position)
+        places = head.project(head.lift(self._pixels(position)) if callable(self._pixels) else self._lifted, pose)
+        return sample(self._frame(position), places, scale_of(self.to_source)), places
 
     def _look(self, position: int) -> tuple[np.ndarray, float]:
-        return self._lookout.look(self[position], self._places(position))
+        return self._lookout.look(*self._face(position)) if position else (self._lookout.first_seen, 0.0)
+
+    @cached_property
+    def _lifted(self) -> np.ndarray:
+        fixed = self._pixels if isinstance(self._pixels, np.ndarray) else mapped_grid(self.to_source, self.size)
+        return self._motion.head.lift(fixed)
 
     @cached_property
     def _lookout(self) -> Lookout:
-        return Lookout(self[0], self._places(0), self.frames[0].shape, self.landmarks)
+        return Lookout(*self._face(0), self._frame(0).shape, self.landmarks)
+
+
+class _Recent(Generic[T]):
+    """What was made of the first position, which all others are compared with, and of the latest."""
+
+    def __init__(self) -> None:
+        self._kept: dict[int, T] = {}
+
+    def get(self, position: int, make: Callable[[int], T]) -> T:
+        if position not in self._kept:
+            made = make(position)
+            self._kept = {key: value for key, value in self._kept.items() if 0 in (key, position)} | {position: made}
+        return self._kept[position]

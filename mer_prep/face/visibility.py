@@ -17,7 +17,10 @@ EDGE = 0.5  # pixels along the frame's edge, where the spline has too few neighb
 
 
 class Lookout:
-    """Compares aligned RGB faces with the first. `places` are the H×W×2 points of its frame that a face shows."""
+    """Compares aligned RGB faces with the first. `places` are the H×W×2 points of its frame that a face shows.
+
+    `first_seen` is the first face's own visibility map.
+    """
 
     def __init__(
         self, first: np.ndarray, places: np.ndarray, frame_shape: tuple[int, ...], landmarks: np.ndarray
@@ -25,14 +28,14 @@ class Lookout:
         cell = max(1, round(scheme.eye_distance(landmarks) / EYE_DISTANCE))
         self._size = (max(16, first.shape[1] // cell), max(16, first.shape[0] // cell))
         self._last = (frame_shape[1] - 1 - EDGE, frame_shape[0] - 1 - EDGE)
-        self._inside, self._area = self._in_frame(places), self._areas(places)
+        self.first_seen, self._area = self._in_frame(places), self._areas(places)
         self._finder = CoverFinder(
             _on_cells(first, self._size), (landmarks + 0.5) * self._size / first.shape[1::-1] - 0.5
         )
 
     def look(self, image: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]:
         """A face's visibility map, and the share of the face that is covered."""
-        seen = np.minimum(self._inside, self._in_frame(places))
+        seen = np.minimum(self.first_seen, self._in_frame(places))
         facing = self._areas(places) / self._area
         seen[facing < MIN_FACING * cv2.mean(facing)[0]] = 0
         covered = self._finder.covered(_on_cells(image, self._size), seen == 255)

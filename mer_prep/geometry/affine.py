@@ -22,7 +22,9 @@ def scale_of(matrix: np.ndarray) -> float:
 
 def pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
     """The (x, y) of every pixel of an image of this shape: float32 H×W×2."""
-    return np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in (shape[1], shape[0]))))
+    grid = np.empty((*shape[:2], 2), np.float32)
+    grid[..., 0], grid[..., 1] = np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32)[:, None]
+    return grid
 
 
 def window(corner: np.ndarray, extent: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 
 from mer_prep.face import scheme
 from mer_prep.face.findings import Finding
-from mer_prep.face.findings.correlation import standardised
 
 MIN_EYE_LIKENESS = 0.7
 MAX_TURN = 3.0  # degrees
@@ -36,12 +35,14 @@ def turn_findings(poses: np.ndarray, numbers: Sequence[int]) -> Iterator[Finding
 
 def eye_likenesses(faces: Sequence[np.ndarray], landmarks: np.ndarray) -> list[float]:
     """The eyes' correlation in each later face with the first. They may slide sideways, so a glance is no blink."""
-    width, height, slide = (round(share * scheme.eye_distance(landmarks)) + 1 for share in (0.3, 0.16, 0.07))
-    parts = [
-        [cv2.getRectSubPix(image, (width + 2 * slide, height), centre.tolist()) for image in faces]
-        for centre in scheme.eye_centres(landmarks)
-    ]
-    greys = np.array(parts) @ np.array([0.299, 0.587, 0.114], np.float32)
-    first = standardised(greys[:, 0, :, slide : slide + width].reshape(2, -1, 1), axis=1)
-    slid = (greys[:, 1:, :, start : start + width].reshape(2, len(faces) - 1, -1) for start in range(2 * slide + 1))
-    return np.max([standardised(later) @ first for later in slid], axis=0).mean(axis=0).ravel().tolist()
+    unit, centres = scheme.eye_distance(landmarks), scheme.eye_centres(landmarks)
+    width, height, slide = (round(share * unit) + 1 for share in (0.3, 0.16, 0.07))
+
+    def eyes(face: np.ndarray, margin: int) -> Iterator[np.ndarray]:
+        for centre in centres:
+            eye = cv2.getRectSubPix(face, (width + 2 * margin, height), centre.tolist()).astype(np.float32)
+            yield cv2.cvtColor(eye, cv2.COLOR_RGB2GRAY) if eye.ndim == 3 else eye
+
+    first = list(eyes(faces[0], 0))
+    pairs = (zip(eyes(face, slide), first, strict=True) for face in faces[1:])
+    return [sum(float(cv2.matchTemplate(*eye, cv2.TM_CCOEFF_NORMED).max()) for eye in pair) / 2 for pair in pairs]

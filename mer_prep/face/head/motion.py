@@ -1,49 +1,86 @@
-"""A head's motion through a clip, and the frames with that motion taken out."""
+"""A head's motion through a clip: fitted over the key frames, and measured in any other frame when it is asked for."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from bisect import bisect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from mer_prep.face.head.separation import separate
+from mer_prep.face.head.keys import is_sure
 from mer_prep.face.head.shape import Head, numbers, rigid
-from mer_prep.face.head.tracker import HeadTracker
+from mer_prep.face.head.tracker import FaceLost, HeadTracker
 
-UNITS = np.repeat([180 / np.pi, 1], 3)
-
-
-class Motion(NamedTuple):
-    """The head in the first frame, and its T×4×4 poses."""
-
-    head: Head
-    poses: np.ndarray
-
-    def carry(self, points: np.ndarray) -> np.ndarray:
-        """Where the head takes N×2 points of the first frame: T×N×2."""
-        lifted = self.head.lift(points)
-        return np.array([self.head.project(lifted, pose) for pose in self.poses])
-
-    def affine(self, points: np.ndarray) -> np.ndarray:
-        """The T×2×3 affine maps that come nearest to the motion of these points."""
-        moves = np.linalg.pinv(np.column_stack([points, np.ones(len(points))])) @ (self.carry(points) - points)
-        return np.eye(2, 3) + moves.mT
-
-    def readable(self) -> np.ndarray:
-        """T×6: the rotation vector in degrees, then the translation in eye distances."""
-        return numbers(self.poses) * UNITS
-
-    @classmethod
-    def from_readable(cls, head: Head, poses: np.ndarray) -> "Motion":
-        return cls(head, np.array([rigid(pose) for pose in poses / UNITS]))
+# Small arrays, from which any of a clip's faces can be made again.
+Track = Mapping[str, np.ndarray]
 
 
-def track_head(frames: Iterable[np.ndarray], landmarks: np.ndarray, head: Head) -> Motion:
-    """The motion of the head that is at `landmarks` in the first of these RGB frames."""
-    rest = iter(frames)
-    tracker = HeadTracker(next(rest), landmarks, head)
-    for frame in rest:
-        tracker.track(frame)
-    if head.is_solid:
-        return Motion(*separate(tracker))
-    # The parallax of a head that is taken for flat would pass for its expression, so each frame stands alone.
-    return Motion(head, np.array([sighting.pose for sighting in tracker.sightings]))
+def as_track(
+    points: np.ndarray, head: Head, keys: Mapping[int, float], poses: np.ndarray | None, patterns: np.ndarray | None
+) -> Track:
+    """`keys` has the likeness at each key position, and `poses` is None for a head that is not followed."""
+    steps = np.zeros((len(keys), 6)) if poses is None else numbers(poses)
+    return {
+        "points": points,
+        "depth": head.depth,
+        "perspective": np.array(head.perspective),
+        "followed": np.array(poses is not None),
+        "keys": np.column_stack([list(keys.items()), steps]).astype(np.float32),
+        "patterns": np.zeros((1, 1, 2), np.float32) if patterns is None else patterns.astype(np.float32),
+    }
+
+
+def readable(poses: np.ndarray) -> np.ndarray:
+    """Of ...×4×4 poses: the rotation vector in degrees, then the translation in eye distances."""
+    return numbers(poses) * np.repeat([180 / np.pi, 1], 3)
+
+
+class Motion:
+    """The head of a `track`, and its pose at any position. `frame` gives the RGB frame at a position."""
+
+    def __init__(self, track: Track, frame: Callable[[int], np.ndarray]) -> None:
+        self.points, self._patterns, keys = (np.asarray(track[name]) for name in ("points", "patterns", "keys"))
+        depth, perspective = np.asarray(track["depth"]), float(np.asarray(track["perspective"]))
+        self.head = replace(Head.flat(self.points), depth=depth, perspective=perspective)
+        self.keys: list[int] = keys[:, 0].astype(int).tolist()
+        self._frame, self._followed, self._likenesses = frame, bool(np.asarray(track["followed"])), keys[:, 1]
+        self._key_poses = [rigid(step) for step in keys[:, 2:]]
+        self._poses: dict[int, np.ndarray | None] = dict(zip(self.keys, self._key_poses, strict=True))
+
+    def pose(self, position: int) -> np.ndarray:
+        """4×4. It depends on the track and the frames alone, never on what was asked before."""
+        if (pose := self._known(position)) is None:
+            raise FaceLost(position)
+        return pose
+
+    def affine(self, position: int) -> np.ndarray:
+        """The 2×3 affine map that comes nearest to the motion of the landmarks."""
+        lifted, fitting = self._landmarks
+        return np.eye(2, 3) + (fitting @ (self.head.project(lifted, self.pose(position)) - self.points)).T
+
+    def _known(self, position: int) -> np.ndarray | None:
+        """The pose, or None where the face is lost."""
+        if position not in self._poses:
+            self._poses[position] = self._measure(position) if self._followed else np.eye(4)
+        return self._poses[position]
+
+    def _measure(self, position: int) -> np.ndarray | None:
+        later = bisect(self.keys, position)
+        around = slice(later - 1, later + 1)
+        (before, after), (origin, goal) = self.keys[around], self._key_poses[around]
+        start = rigid(numbers(goal @ np.linalg.inv(origin)) * (position - before) / (after - before)) @ origin
+        tracker, frame = self._tracker, self._frame(position)
+        look = tracker.find(frame, start)
+        if not is_sure(tracker, look, start, self._likenesses[around].min()):
+            # The head may have gone out and back between the keys, so it is also followed frame by frame.
+            earlier = next(pose for pose in map(self._known, reversed(range(position))) if pose is not None)
+            look = max(look, tracker.find(frame, earlier), key=lambda each: (not each.lost, each.likeness))
+        return None if look.lost else look.sighting.pose
+
+    @cached_property
+    def _tracker(self) -> HeadTracker:
+        return HeadTracker(self._frame(0), self.points, self.head, self._patterns if self._patterns.any() else None)
+
+    @cached_property
+    def _landmarks(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.head.lift(self.points), np.linalg.pinv(np.column_stack([self.points, np.ones(len(self.points))]))

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mer_prep.face.head.shape import squared_distances
+
 # Where muscles act on the right half of a face: the centre, the reach along x and y, and how far they pull.
 MUSCLES = [
     ((0.4, -0.42), (0.45, 0.25), 1.0),  # brow
@@ -34,23 +36,37 @@ def mobility(points: np.ndarray) -> np.ndarray:
 
 def skin_correlation(points: np.ndarray, axes: np.ndarray) -> np.ndarray:
     """Of the skin's motion at N×2 points, along the N×2×2 axes of their patches: 2N×2N."""
-    directions, total = axes.reshape(-1, 2), 0.02 * np.eye(2 * len(points))
-    for mirror, share in (([1, 1], 1), ([-1, 1], SYMMETRY)):
-        apart = distances(points, points * mirror) / SKIN_REACH
-        nearness = ((1 + apart) * np.exp(-apart)).repeat(2, axis=0).repeat(2, axis=1)
-        total += share * nearness * (directions @ (directions * mirror).T)
+    directions, total = axes.reshape(-1, 2).astype(np.float32), 0.02 * np.eye(2 * len(points), dtype=np.float32)
+    for mirror, share in ((np.float32([1, 1]), 1), (np.float32([-1, 1]), SYMMETRY)):
+        apart = np.sqrt(squared_distances(points, points * mirror)) / SKIN_REACH
+        nearness = (share * (1 + apart) * np.exp(-apart)).repeat(2, axis=1).repeat(2, axis=0)
+        total += nearness * (directions @ (directions * mirror).T)
     return total
 
 
 def depth_covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Of the errors of an assumed depth, between two sets of the head's points."""
-    squared = distances(first, second) ** 2
-    bumps = sum(size**2 * np.exp(np.maximum(-0.5 * squared / reach**2, -30)) for size, reach in DEPTH_ERRORS)
+    squared = squared_distances(first, second)
+    bumps = sum(size**2 * _bell(squared, reach) for size, reach in DEPTH_ERRORS)
     return bumps + DEPTH_TILT**2 * first @ second.T
 
 
-def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.sqrt(sum(np.subtract.outer(first[:, axis], second[:, axis]) ** 2 for axis in (0, 1)))
+def depth_field(points: np.ndarray, weights: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """`depth_covariance(grid, points) @ weights` on the grid of these coordinates, one axis at a time."""
+    across, down = np.subtract.outer(xs, points[:, 0]) ** 2, np.subtract.outer(ys, points[:, 1]) ** 2
+    bumps = sum(size**2 * weights * _bell(down, reach) @ _bell(across, reach).T for size, reach in DEPTH_ERRORS)
+    tilt = DEPTH_TILT**2 * weights @ points
+    return bumps + np.add.outer(tilt[1] * ys, tilt[0] * xs)
+
+
+def pooling(points: np.ndarray, reach: float) -> np.ndarray:
+    """The N×N weights of a mean over each point's surroundings."""
+    nearness = _bell(squared_distances(points, points), reach).astype(float)
+    return nearness / nearness.sum(axis=1, keepdims=True)
+
+
+def _bell(squared: np.ndarray, reach: float) -> np.ndarray:
+    return np.exp(np.maximum(squared * (-0.5 / reach**2), -30))  # smaller numbers would be slow to multiply
 
 
 def smoothing_steps(
@@ -61,7 +77,7 @@ def smoothing_steps(
     `poses` is T×6 and `courses` T×K; `precision` is that of one pose. For each course, this gives the mean and the
     covariance of the step that takes it out of the path. The more the head wanders, the wider that covariance is.
     """
-    kept = np.unique(np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int))
+    kept = np.linspace(0, len(times) - 1, min(len(times), MOST_TIMES)).round().astype(int)
     time = times[kept] / times[-1]
     design = np.column_stack([courses[kept], np.ones(len(time)), time])
     # Each principal direction of the wandering is judged by itself, since a head may sway and not nod.

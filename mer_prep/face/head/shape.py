@@ -14,11 +14,15 @@ from numpy.typing import ArrayLike
 from mer_prep.face import scheme
 from mer_prep.face.crop import place_crop
 from mer_prep.face.template import SOLID
-from mer_prep.geometry.affine import pixel_grid, scale_of, transform
+from mer_prep.geometry.affine import scale_of, transform
+from mer_prep.geometry.cholesky import solve
+from mer_prep.geometry.resample import mapped_grid
 
 CAMERA_DISTANCE = 13.0  # until a turn shows otherwise: about 80 cm
 DEPTH_SHAPE = (57, 49)
 FROM_DEPTH = np.array([[1 / 16, 0, -1.5], [0, 1 / 16, -1.25], [0, 0, 1]])  # from its pixels to the head's x and y
+TO_DEPTH = np.linalg.inv(FROM_DEPTH)[:2]
+ANCHOR_CELL = 1 / 8  # eye distances. A mesh is far denser around the eyes and lips than its depth is exact.
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,9 @@ class Head:
         if surface is None:
             points = _average_head(head.own(landmarks))
         else:
-            points = np.column_stack([head.own(surface[:, :2]), surface[:, 2] / scale_of(head.to_frame)])
-        grid = transform(FROM_DEPTH, pixel_grid(DEPTH_SHAPE))
-        depth = _interpolated(points[:, :2], points[:, 2], grid).clip(max=points[:, 2].max())
+            points = _thinned(np.column_stack([head.own(surface[:, :2]), surface[:, 2] / scale_of(head.to_frame)]))
+        grid = mapped_grid(FROM_DEPTH, DEPTH_SHAPE).reshape(-1, 2)
+        depth = _interpolated(points[:, :2], points[:, 2], grid).clip(max=points[:, 2].max()).reshape(DEPTH_SHAPE)
         head = replace(head, depth=depth.astype(np.float32))
         return replace(head, depth=head.depth - head.lift(landmarks[scheme.INNER])[:, 2].mean(dtype=np.float32))
 
@@ -59,16 +63,19 @@ class Head:
 
     def lift(self, points: np.ndarray) -> np.ndarray:
         """The head's points that N×2 or H×W×2 pixels of the first frame show: float32, with a last axis of 3."""
-        plane = self.own(points).astype(np.float32).reshape(-1, *points.shape[-2:])
-        cells = cv2.transform(plane, np.linalg.inv(FROM_DEPTH)[:2])
-        z = cv2.remap(self.depth, cells, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[..., None]
-        return np.concatenate([plane * (1 + z * np.float32(self.perspective)), z], axis=-1).reshape(
-            *points.shape[:-1], 3
-        )
+        pixels = points.astype(np.float32, copy=False).reshape(-1, *points.shape[-2:])
+        plane = cv2.transform(pixels, np.linalg.inv(self.to_frame)[:2])
+        cells = cv2.transform(plane, TO_DEPTH)
+        z = cv2.remap(self.depth, cells, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        widening = 1 + z * np.float32(self.perspective)
+        return cv2.merge([plane[..., 0] * widening, plane[..., 1] * widening, z]).reshape(*points.shape[:-1], 3)
 
-    def camera(self, pose: np.ndarray) -> np.ndarray:
-        """The 3×4 projection to x and y. A step along z scales the head alike whatever the `perspective`."""
-        return np.array([pose[0], pose[1], [*(self.perspective * pose[2, :3]), 1 + pose[2, 3] / CAMERA_DISTANCE]])
+    def camera(self, poses: np.ndarray) -> np.ndarray:
+        """The ...×3×4 projections to x and y. A step along z scales the head alike whatever the `perspective`."""
+        cameras = poses[..., :3, :].copy()
+        cameras[..., 2, :3] *= self.perspective
+        cameras[..., 2, 3] = 1 + poses[..., 2, 3] / CAMERA_DISTANCE
+        return cameras
 
     def project(self, points: np.ndarray, pose: np.ndarray) -> np.ndarray:
         """The pixels at which lifted points lie when the head has this pose."""
@@ -116,14 +123,29 @@ def _average_head(landmarks: np.ndarray) -> np.ndarray:
     return turned
 
 
+def _thinned(points: np.ndarray) -> np.ndarray:
+    """The mean of the N×3 points in each cell."""
+    column, row = ((points[:, :2] - points[:, :2].min(axis=0)) / ANCHOR_CELL).astype(int).T
+    cells = row * (column.max() + 1) + column
+    sums = np.column_stack([np.bincount(cells, weights) for weights in (*points.T, None)])
+    sums = sums[sums[:, 3] > 0]
+    return sums[:, :3] / sums[:, 3:]
+
+
 def _interpolated(anchors: np.ndarray, values: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """At ...×2 points, a sum of rounded cones that passes near the values at N×2 anchors. It cannot overshoot."""
+    """At M×2 points, a sum of rounded cones that passes near the values at N×2 anchors. It cannot overshoot."""
 
     def cones(places: np.ndarray) -> np.ndarray:
-        x, y = (np.subtract.outer(places[..., axis], anchors[:, axis], dtype=np.float32) for axis in (0, 1))
-        return -np.sqrt(x * x + y * y + 0.05**2)
+        return np.sqrt(squared := squared_distances(places, anchors, 0.05), out=squared)
 
-    count = len(anchors)
-    system = np.block([[cones(anchors) + 0.01 * np.eye(count), np.ones((count, 1))], [np.ones(count), 0]])
-    weights = np.linalg.solve(system, np.concatenate([values, 0 * values[:1]]))
-    return cones(points) @ weights[:-1].astype(np.float32) + weights[-1]
+    # A large constant in every cone leaves the surface's mean height free, and makes the system positive definite.
+    height = 1e3
+    weights = solve(height - cones(anchors).astype(float) + 0.01 * np.eye(len(anchors)), values)
+    return height * weights.sum(axis=0) - cones(points) @ weights.astype(np.float32)
+
+
+def squared_distances(first: np.ndarray, second: np.ndarray, lift: float = 0.003) -> np.ndarray:
+    """Between M×2 and N×2 points of the head, on planes `lift` apart, which outweighs rounding: float32 M×N."""
+    rows = np.column_stack([first, np.vecdot(first, first), np.ones(len(first))])
+    columns = np.column_stack([-2 * second, np.ones(len(second)), np.vecdot(second, second) + lift**2])
+    return rows.astype(np.float32) @ columns.astype(np.float32).T

@@ -1,6 +1,7 @@
-"""Keep up with the head from frame to frame, by the pose that most patches of the face agree on."""
+"""Find the head in a frame, by the pose that most patches of the face agree on."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -10,10 +11,11 @@ from mer_cache._shared.errors import InputError
 from mer_prep.face import scheme
 from mer_prep.face.crop import place_crop
 from mer_prep.face.head.patches import Patches, Shifts
-from mer_prep.face.head.shape import Head, jacobian, numbers, rigid
-from mer_prep.geometry.affine import pixel_grid, scale_of, transform
+from mer_prep.face.head.shape import Head, jacobian, rigid
+from mer_prep.geometry.affine import scale_of, transform
+from mer_prep.geometry.cholesky import solve
 from mer_prep.geometry.median import middle
-from mer_prep.geometry.resample import sample, within
+from mer_prep.geometry.resample import mapped_grid, sample, within
 
 SIZES = (48, 96, 192)  # sides of the tracked views, coarse to fine
 COUNTS = (8, 12, 16)  # of patches along each side of a view
@@ -22,11 +24,12 @@ EYE_DISTANCE, EYE_HEIGHT = 0.35, 0.31
 UNIT = EYE_DISTANCE * SIZES[-1]  # pixels of the view in an eye distance
 SKIN_SLACK = 0.02  # pixels by which a patch at rest may differ from the head
 MOBILE_VOTE = 0.4  # of brows, lips and chin; much less, and raised cheeks would outvote the rest
+LID_VOTE = 0.02
 MIN_LIKENESS = 0.15
 MIN_FACING = 0.4  # the area of a patch that has turned away, against the others'
 NEIGHBOUR = 4.0  # pixels of the view
 SPREADS = np.geomspace(4, 1, 5)  # how tolerant each round of the robust fit is
-MOMENTUM = 0.8  # the share of its last step that the head is expected to repeat
+SETTLED = 0.15  # pixels of the view: a smaller step is taken without another look
 
 
 class FaceLost(InputError):
@@ -42,6 +45,7 @@ class Level:
 
     def __init__(self, patches: Patches, placement: np.ndarray, head: Head, votes: np.ndarray) -> None:
         self.patches, self.votes, self._head = patches, votes, head
+        self.on_skin = votes > LID_VOTE
         self._pixels = transform(placement, patches.centres)
         self._free = np.array([head.is_solid] * 2 + [True] * 4)  # a flat head neither nods nor turns
         # Each centre, and its neighbours to the right and below, which show how a turn stretches the patch.
@@ -56,41 +60,46 @@ class Level:
         facing = area > MIN_FACING * middle(area)
         return self.patches.axes @ (np.array([[d, -c], [-b, a]]) * facing * NEIGHBOUR / np.where(facing, area, 1)).T
 
-    def design(self, pose: np.ndarray) -> np.ndarray:
+    def design(self, pose: np.ndarray, response: np.ndarray) -> np.ndarray:
         """N×2×6: the patches' shifts for a small step from this pose."""
-        return self.response(pose) @ jacobian(self.points @ pose[:3, :3].T + pose[:3, 3]) * self._free
+        return response @ jacobian(self.points @ pose[:3, :3].T + pose[:3, 3]) * self._free
 
-    def parallax(self, poses: np.ndarray) -> np.ndarray:
+    def parallax(self, poses: np.ndarray, responses: np.ndarray) -> np.ndarray:
         """2×T×N×2: the patches' shifts at each pose, for a unit more of depth and for a unit more of perspective."""
         head, small = self._head, 0.02
-        heads = head, replace(head, depth=head.depth + small), replace(head, perspective=head.perspective + small)
-        points = [other.lift(self._pixels)[None].astype(float) for other in heads]
-        shifts = []
-        for pose in poses:
-            usual, *others = (
-                cv2.perspectiveTransform(p, h.camera(pose))[0] for p, h in zip(points, heads, strict=True)
-            )
-            shifts.append(np.vecdot(self.response(pose), (np.array(others) - usual)[:, :, None]) / small)
-        return np.stack(shifts, axis=1)
+
+        def places(other: Head) -> np.ndarray:
+            cameras = other.camera(poses)
+            seen = cameras[..., :3] @ other.lift(self._pixels).T + cameras[..., 3:]
+            return seen[:, :2] / seen[:, 2:]
+
+        others = replace(head, depth=head.depth + small), replace(head, perspective=head.perspective + small)
+        moves = (np.array([places(other) for other in others]) - places(head))[..., None] / small
+        return responses[..., 0] * moves[:, :, 0] + responses[..., 1] * moves[:, :, 1]
+
+    def distance(self, first: np.ndarray, second: np.ndarray) -> float:
+        """How far the patches move from one pose to another, in eye distances."""
+        a, b = (cv2.perspectiveTransform(self._corners[:1], self._head.camera(pose)) for pose in (first, second))
+        return cv2.norm(a, b) / np.sqrt(len(self.points))
 
     def fit(self, shifts: Shifts, design: np.ndarray) -> np.ndarray:
-        """The step that most patches agree on.
+        """The step that most patches agree on. Columns of `design` after the sixth are patterns of the skin's motion.
 
         Every textured patch starts with about one vote however strong its edges are, since the strongest edges,
         of brows, lids and lips, are the ones that move by themselves.
         """
-        design, along, votes = design.reshape(-1, 6), shifts.along.ravel(), self.votes[:, None]
+        design, along, votes = design.reshape(shifts.along.size, -1), shifts.along.ravel(), self.votes[:, None]
         variance = shifts.variance + (self.patches.zoom * SKIN_SLACK) ** 2
         weights, precise = votes / (variance + middle(variance)), votes / variance
         # A coarse view says little of a nod or a turn, which is then left to the finer ones.
-        ridge = np.diag([1e3, 1e3, 1, 1, 1, 1])
+        ridge = np.diag([1e3, 1e3] + [1] * (design.shape[1] - 2))
         for spread in SPREADS:
             weighted = design.T * weights.ravel()
-            step = cv2.solve(weighted @ design + ridge, weighted @ along)[1].ravel()
+            step = solve(weighted @ design + ridge, weighted @ along)
             misfit = (along - design @ step).reshape(-1, 2) ** 2 / variance
             misfit = misfit[:, :1] + misfit[:, 1:]
             weights = precise / (1 + misfit / (spread * (middle(misfit) + 2e-3))) ** 2
-        return step
+        return step[:6]
 
 
 class Sighting(NamedTuple):
@@ -98,6 +107,7 @@ class Sighting(NamedTuple):
 
     assumed: np.ndarray
     shifts: Shifts
+    response: np.ndarray
     design: np.ndarray
     step: np.ndarray
 
@@ -108,50 +118,77 @@ class Sighting(NamedTuple):
     @property
     def moved(self) -> float:
         """The step's size in pixels of the view."""
-        return float(np.sqrt(2 * np.square(self.design.reshape(-1, 6) @ self.step).mean()))
+        moves = self.design.reshape(-1, 6) @ self.step
+        return float(np.sqrt(moves @ moves / len(self.design)))
+
+
+class Look(NamedTuple):
+    """The finest level's sighting, the grey view that it was made of, and that view's likeness to the first."""
+
+    sighting: Sighting
+    view: np.ndarray
+    likeness: float
+    lost: bool = False
 
 
 class HeadTracker:
-    """Tracks a head from the first frame. It keeps the finest level's last sighting of each frame."""
+    """Compares RGB frames with the first. It remembers none of the others, so their order does not matter.
 
-    def __init__(self, first: np.ndarray, landmarks: np.ndarray, head: Head) -> None:
-        self.head, self._pose, self._coasting = head, np.eye(4), np.zeros(6)
-        placement = place_crop(landmarks, VIEW, EYE_DISTANCE, EYE_HEIGHT)
-        pixels, points = transform(placement, pixel_grid(VIEW)), transform(np.linalg.inv(placement), landmarks)
-        self._scale, self._nose = scale_of(placement), head.lift(landmarks[[scheme.NOSE_TIP]])
-        self._points = head.lift(pixels)
-        view = self._view(cv2.cvtColor(first, cv2.COLOR_RGB2GRAY))
-        mask = scheme.region(VIEW, scheme.outline(points, scheme.FOREHEAD), -0.03 * UNIT) & within(
-            first.shape, pixels, 2
+    `patterns` is K×N×2: ways in which the skin is known to move the finest patches, along the view's x and y.
+    `landmarks` are on the views.
+    """
+
+    def __init__(self, first: np.ndarray, landmarks: np.ndarray, head: Head, patterns: np.ndarray | None = None):
+        self.head, self._placement = head, place_crop(landmarks, VIEW, EYE_DISTANCE, EYE_HEIGHT)
+        pixels, self.landmarks = (
+            mapped_grid(self._placement, VIEW),
+            transform(np.linalg.inv(self._placement), landmarks),
         )
-        votes = _votes(points)
-        self.levels = []
-        for size, count in zip(SIZES, COUNTS, strict=True):
-            patches = Patches(view, mask, size, count)
-            column, row = np.rint(patches.centres).astype(int).T
-            self.levels.append(Level(patches, placement, head, votes[row, column]))
-        self.sightings = [self._align(self.levels[-1], view)._replace(step=np.zeros(6))]
+        self._points, self._nose = head.lift(pixels), head.lift(landmarks[[scheme.NOSE_TIP]])
+        self.first_view = self._view(cv2.cvtColor(first, cv2.COLOR_RGB2GRAY), np.eye(4))
+        face = scheme.region(VIEW, scheme.outline(self.landmarks, scheme.FOREHEAD), -0.03 * UNIT)
+        self._mask, self._votes = face & within(first.shape, pixels, 2), _votes(self.landmarks)
+        self._coarsest, self.finest = self._level(0), self._level(2)
+        self._patterns = None if patterns is None else self.finest.patches.axes @ patterns.transpose(1, 2, 0)
 
-    def track(self, frame: np.ndarray) -> None:
-        """Follow the head into this RGB frame. Give the frames in order."""
+    def first_sighting(self) -> Sighting:
+        return self._unmoved(self.first_view)
+
+    def unmoved(self, frame: np.ndarray) -> Look:
+        """The frame as it is where the head was at first."""
+        view = self._view(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), np.eye(4))
+        return Look(self._unmoved(view), view, self._coarsest.patches.likeness(view))
+
+    def find(self, frame: np.ndarray, start: np.ndarray) -> Look:
+        """Follow the head into this frame from a pose nearby."""
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-        *coarse, finest = self.levels
-        before = self._pose
-        self._pose = rigid(self._coasting) @ before
-        view = self._view(grey)
-        likeness, seen = coarse[0].patches.likeness(view), self._align(finest, view)
-        steady = seen.moved < 0.7 and likeness > 0.9
-        if not steady:  # too far for the finest view to be sure of
-            for level in coarse:
-                seen, view = self._settle(level, grey, self._align(level, view), view, tolerance=0.2, most=8)
-            likeness, seen = coarse[0].patches.likeness(view), self._align(finest, view)
-        seen, _ = self._settle(finest, grey, seen, view, tolerance=0.15, most=3)
-        self.sightings.append(seen)
-        self._pose = seen.pose
-        self._coasting = steady * MOMENTUM * numbers(self._pose @ np.linalg.inv(before))
+        look = self._look(self._view(grey, start), start)
+        if look.sighting.moved > 0.7 or look.likeness < 0.9:  # too far for the finest view to be sure of
+            view, pose = look.view, start
+            for level in (self._coarsest, self._middle):
+                seen, view = self._settle(level, grey, self._align(level, view, pose), view, tolerance=0.2, most=8)
+                pose = seen.assumed
+            look = look if view is look.view else self._look(view, pose)
+        seen, view = self._settle(self.finest, grey, look.sighting, look.view, SETTLED, most=3)
+        inside = within(frame.shape, self.head.project(self._nose, seen.pose)).all()
+        return Look(seen, view, look.likeness, lost=look.likeness < MIN_LIKENESS or not inside)
 
-        if likeness < MIN_LIKENESS or not within(frame.shape, self.head.project(self._nose, self._pose)).all():
-            raise FaceLost(len(self.sightings) - 1)
+    @cached_property
+    def _middle(self) -> Level:
+        return self._level(1)
+
+    def _level(self, index: int) -> Level:
+        patches = Patches(self.first_view, self._mask, SIZES[index], COUNTS[index])
+        column, row = np.rint(patches.centres).astype(int).T
+        return Level(patches, self._placement, self.head, self._votes[row, column])
+
+    def _look(self, view: np.ndarray, pose: np.ndarray) -> Look:
+        return Look(self._align(self.finest, view, pose), view, self._coarsest.patches.likeness(view))
+
+    def _unmoved(self, view: np.ndarray) -> Sighting:
+        pose, level = np.eye(4), self.finest
+        response = level.response(pose)
+        return Sighting(pose, level.patches.measure(view), response, level.design(pose, response), np.zeros(6))
 
     def _settle(
         self, level: Level, grey: np.ndarray, seen: Sighting, view: np.ndarray, tolerance: float, most: int
@@ -160,17 +197,20 @@ class HeadTracker:
         for _ in range(most):
             if seen.moved < tolerance:
                 break
-            self._pose = seen.pose
-            view = self._view(grey)
-            seen = self._align(level, view)
+            pose = seen.pose
+            view = self._view(grey, pose)
+            seen = self._align(level, view, pose)
         return seen, view
 
-    def _align(self, level: Level, view: np.ndarray) -> Sighting:
-        shifts, design = level.patches.measure(view), level.design(self._pose)
-        return Sighting(self._pose, shifts, design, level.fit(shifts, design))
+    def _align(self, level: Level, view: np.ndarray, pose: np.ndarray) -> Sighting:
+        shifts, response = level.patches.measure(view), level.response(pose)
+        columns = design = level.design(pose, response)
+        if level is self.finest and self._patterns is not None:
+            columns = np.concatenate([design, self._patterns], axis=2)
+        return Sighting(pose, shifts, response, design, level.fit(shifts, columns))
 
-    def _view(self, grey: np.ndarray) -> np.ndarray:
-        return sample(grey, self.head.project(self._points, self._pose), self._scale, rough=True)
+    def _view(self, grey: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        return sample(grey, self.head.project(self._points, pose), scale_of(self._placement), rough=True)
 
 
 def _votes(landmarks: np.ndarray) -> np.ndarray:
@@ -178,5 +218,5 @@ def _votes(landmarks: np.ndarray) -> np.ndarray:
     votes = np.ones(VIEW)
     for part in (scheme.LEFT_BROW, scheme.RIGHT_BROW, scheme.MOUTH + scheme.CHIN):
         votes[scheme.region(VIEW, landmarks[part], 0.1 * UNIT)] = MOBILE_VOTE
-    votes[scheme.eyes_region(VIEW, landmarks, 0.05)] = 0.02
+    votes[scheme.eyes_region(VIEW, landmarks, 0.05)] = LID_VOTE
     return votes
