@@ -73,7 +73,7 @@ class AlignedFaces(Sequence[np.ndarray]):
         self._faces, self._looks = _Recent[tuple[np.ndarray, np.ndarray]](), _Recent[tuple[np.ndarray, float]]()
         # Nothing here refers back to `self`, so the frames are freed as soon as the faces are dropped.
         self._frame = partial(self._frames.get, make=frames.__getitem__)
-        self._motion = Motion(track, self._frame)
+        self._motion = Motion(track, frames, self._frame)
 
     @classmethod
     def cropped(

@@ -44,7 +44,8 @@ def closed(ring: list[int]) -> list[int]:
 
 
 def eye_centres(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return landmarks[LEFT_EYE].mean(axis=0), landmarks[RIGHT_EYE].mean(axis=0)
+    left, right = landmarks[LEFT_EYE[0] : RIGHT_EYE[-1] + 1].reshape(2, len(LEFT_EYE), -1).mean(axis=1)
+    return left, right
 
 
 def eye_distance(landmarks: np.ndarray) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mer_prep.face import scheme
 from mer_prep.face.cover import CoverFinder
-from mer_prep.geometry.spline import shrunk
+from mer_prep.geometry.spline import reduced
 
 EYE_DISTANCE = 22
 MIN_FACING = 0.35  # the share of its first area that is left of skin that has turned away
@@ -30,7 +30,7 @@ class Lookout:
         self._last = (frame_shape[1] - 1 - EDGE, frame_shape[0] - 1 - EDGE)
         self.first_seen, self._area = self._in_frame(places), self._areas(places)
         self._finder = CoverFinder(
-            _on_cells(first, self._size), (landmarks + 0.5) * self._size / first.shape[1::-1] - 0.5
+            reduced(first, self._size), (landmarks + 0.5) * self._size / first.shape[1::-1] - 0.5
         )
 
     def look(self, image: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]:
@@ -38,22 +38,15 @@ class Lookout:
         seen = np.minimum(self.first_seen, self._in_frame(places))
         facing = self._areas(places) / self._area
         seen[facing < MIN_FACING * cv2.mean(facing)[0]] = 0
-        covered = self._finder.covered(_on_cells(image, self._size), seen == 255)
+        covered = self._finder.covered(reduced(image, self._size), seen == 255)
         seen[covered] = 0
         return seen, (covered & self._finder.face).sum() / max(1, self._finder.face.sum())
 
     def _in_frame(self, places: np.ndarray) -> np.ndarray:
-        return _on_cells(cv2.inRange(places, (EDGE, EDGE), self._last), self._size)
+        return reduced(cv2.inRange(places, (EDGE, EDGE), self._last), self._size)
 
     def _areas(self, places: np.ndarray) -> np.ndarray:
         """How much of the frame each cell takes."""
         cells = cv2.resize(places, self._size)
         across, down = (cv2.Sobel(cells, -1, x, 1 - x, ksize=1, borderType=cv2.BORDER_REPLICATE) for x in (1, 0))
         return across[..., 0] * down[..., 1] - across[..., 1] * down[..., 0]
-
-
-def _on_cells(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """The image at this size. Most of the way is by halving, which is faster."""
-    while image.shape[1] >= 4 * size[0]:
-        image = shrunk(image, 2)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

@@ -27,6 +27,13 @@ def shrunk(image: np.ndarray, factor: int) -> np.ndarray:
     return image
 
 
+def reduced(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """The image at a smaller `size` (W, H). Most of the way is by halving, which is faster."""
+    while image.shape[1] >= 3 * size[0] and image.shape[0] >= 3 * size[1]:
+        image = shrunk(image, 2)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
 def like(image: np.ndarray, samples: np.ndarray) -> np.ndarray:
     """Float32 samples of an image, rounded to its type if that is uint8."""
     return cv2.add(samples, 0, dtype=cv2.CV_8U) if image.dtype == np.uint8 else samples

@@ -20,13 +20,16 @@ MIDDLE = np.full(2, (SIDE - 1) / 2)
 MOST_PASSES = 6
 SETTLED = 1.0  # pixels of the square, by which the mesh still moves
 # Logits. Faces get 13 or more, and what is like one in a cluttered room gets up to 4.
-ABSENT, PRESENT = 0.0, 6.0
+ABSENT, PRESENT, PLAIN = 0.0, 6.0, 13.0
+UPRIGHT = np.radians(40)
+PLAIN_BOX = 2.0  # a logit too. Upright faces get more, and those that are upside down less.
 
 
 def load(weights: list[Path], device: str) -> Search:
     detector, network = _read(weights[0], blazeface.OUTPUTS), _read(weights[1], OUTPUTS)
     boxes, fit = partial(blazeface.find_boxes, detector), partial(_fit, detector, network)
-    return Search(boxes, fit, smallest=24, close_up=blazeface.SIDE, sure=0.0)
+    side, upright = blazeface.SIDE, partial(_fit_upright, network)
+    return Search(boxes, fit, smallest=24, close_up=side, sure=0.0, tile=side, fit_upright=upright, plain=PLAIN_BOX)
 
 
 def _read(path: Path, outputs: list[str]) -> cv2.dnn.Net:
@@ -38,16 +41,26 @@ def _read(path: Path, outputs: list[str]) -> cv2.dnn.Net:
 
 
 def _fit(detector: cv2.dnn.Net, network: cv2.dnn.Net, image: np.ndarray, box: np.ndarray) -> Found | None:
-    """The box only starts it: each mesh places the square for the next, until they agree."""
     centre, width = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]).max()
-    to_image = similarity(MARGIN * width / SIDE, blazeface.find_roll(detector, image, centre, width), MIDDLE, centre)
+    surface, presence = _settled(network, image, box, blazeface.find_roll(detector, image, centre, width))
+    return Found(landmarks_of(surface), surface) if presence > PRESENT else None
+
+
+def _fit_upright(network: cv2.dnn.Net, image: np.ndarray, box: np.ndarray) -> Found | None:
+    surface, presence = _settled(network, image, box, 0)
+    return Found(landmarks_of(surface), surface) if presence > PLAIN and abs(_roll(surface)) < UPRIGHT else None
+
+
+def _settled(network: cv2.dnn.Net, image: np.ndarray, box: np.ndarray, roll: float) -> tuple[np.ndarray, float]:
+    """As `_predict`. The box only starts it: each mesh places the square for the next, until they agree."""
+    to_image = similarity(MARGIN * (box[2:] - box[:2]).max() / SIDE, roll, MIDDLE, (box[:2] + box[2:]) / 2)
     surface, _ = _predict(network, image, to_image)
     for _ in range(MOST_PASSES):
         earlier, to_image = surface, _square_around(surface[:, :2])
         surface, presence = _predict(network, image, to_image)
         if presence < ABSENT or np.linalg.norm(surface - earlier, axis=1).mean() < SETTLED * scale_of(to_image):
             break
-    return Found(landmarks_of(surface), surface) if presence > PRESENT else None
+    return surface, presence
 
 
 def _predict(network: cv2.dnn.Net, image: np.ndarray, to_image: np.ndarray) -> tuple[np.ndarray, float]:
@@ -62,9 +75,13 @@ def _predict(network: cv2.dnn.Net, image: np.ndarray, to_image: np.ndarray) -> t
 
 def _square_around(vertices: np.ndarray) -> np.ndarray:
     """The map from the network's square to the image that levels the eyes and centres the face."""
-    dx, dy = np.diff(vertices[EYE_CORNERS], axis=0)[0]
-    angle = np.arctan2(dy, dx)
+    angle = _roll(vertices)
     from_level = similarity(1, angle, np.zeros(2), np.zeros(2))
     level = transform(from_level.T, vertices)
     low, high = level.min(axis=0), level.max(axis=0)
     return similarity(MARGIN * (high - low).max() / SIDE, angle, MIDDLE, transform(from_level, (low + high) / 2))
+
+
+def _roll(vertices: np.ndarray) -> float:
+    dx, dy = np.diff(vertices[EYE_CORNERS, :2], axis=0)[0]
+    return float(np.arctan2(dy, dx))

@@ -14,12 +14,16 @@ from mer_prep.face.detectors.plausible import in_frame
 from mer_prep.face.detectors.views import brightened, cut_out, turned
 from mer_prep.face.scheme import eye_centres
 from mer_prep.geometry.affine import scale_of, similarity, transform, window
+from mer_prep.geometry.spline import reduced
 
 EVERY_WAY, UPRIGHT = (0, 1, 2, 3), (0,)  # quarter turns
 SMALLEST_FACE = 44  # pixels across, which puts the eyes about 20 apart
 FITTED_WIDTH, FITTED_SIDE = 160, 384  # of a face whose landmarks are sought, and of the square around it
 LEVEL = np.radians(12)  # the roll up to which landmarks are trusted
 MOST_LOOKS = 3
+MARGIN = 0.6  # of the smallest face, around a scanned image. Detectors miss a face that fills it or runs over its edge.
+
+Fit = Callable[[np.ndarray, np.ndarray], Found | None]
 
 
 class Sighting(NamedTuple):
@@ -42,13 +46,18 @@ class Search:
     # From an image to a row for each face: left, top, right, bottom, and a score that grows with certainty.
     boxes: Callable[[np.ndarray], np.ndarray]
     # From an image and a box's four edges to the landmarks, or to None if it holds no face after all.
-    fit: Callable[[np.ndarray, np.ndarray], Found | None]
+    fit: Fit
     # `boxes` is relied on for faces from this width in pixels to twice as much.
     smallest: int
     # The side of a square in which `boxes` sees well a face that is half as wide.
     close_up: int
     # The score of a face that is plain to see and about level.
     sure: float
+    # The side up to which a larger image costs `boxes` no more, if it has one.
+    tile: int = 0
+    # A quicker `fit`, for a box with at least the score `plain`. It gives None unless the face is plainly upright.
+    fit_upright: Fit | None = None
+    plain: float = np.inf
 
     def __call__(self, image: np.ndarray, choice: FaceChoice | None = None) -> Found:
         face = choose(self._faces(image, choice), choice)
@@ -63,11 +72,17 @@ class Search:
         faces: list[Found] = []
         unlikely: list[Found] = []
         searched, width = np.inf, 0.45 * min(image.shape[:2])
+        if self.tile:  # which then shows larger faces too
+            width = min(width, max(image.shape[:2]) * self.smallest / (self.tile - 1 - 2 * self._margin))
         while searched > (least := max(narrowest_rival(faces, choice), SMALLEST_FACE)):
             width = max(width, least)
-            # A turned face that is smaller than one in hand cannot be the largest, so three turns are saved.
-            outdone = choice is None and any(width_of(face) >= searched for face in faces)
-            for sighting in self._scan(image, width, UPRIGHT if outdone else EVERY_WAY):
+            overview = self._overview(image, width)
+            sightings = self._sightings(*overview, UPRIGHT)
+            self._add_plain(image, sightings, faces)
+            # A turned face that is no larger than one in hand cannot be the largest, so three turns are saved.
+            if choice is not None or all(width_of(face) < min(searched, _room(face, image)) for face in faces):
+                sightings += self._sightings(*overview, EVERY_WAY[1:])
+            for sighting in sorted(sightings, key=lambda sighting: -sighting.score):
                 if any(is_on(face, sighting.centre) for face in faces):
                     continue
                 if not (examined := self._examine(image, sighting)):
@@ -80,15 +95,21 @@ class Search:
             searched, width = width, width / 2
         return faces or unlikely
 
+    def _add_plain(self, image: np.ndarray, sightings: list[Sighting], faces: list[Found]) -> None:
+        """Add the faces that are plainly upright, and so need no closer look."""
+        for sighting in sightings:
+            if self.fit_upright and sighting.score >= self.plain and not any(is_on(f, sighting.centre) for f in faces):
+                faces += filter(None, [_landmarks(self.fit_upright, image, sighting)])
+
     def _check_edges(self, image: np.ndarray, face: Found) -> None:
         """Refuse `face` if a clearly larger one is half out of the frame. Only a mirror makes that one a face."""
         width = least = CLEARLY_LARGER * width_of(face)
-        if least >= min(image.shape[:2]):
+        if least >= min(*image.shape[:2], 3 * _room(face, image)):
             return
         margin = min(image.shape[:2]) // 3
         mirrored = cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REFLECT)
         while width < min(image.shape[:2]):
-            for sighting in self._scan(mirrored, width, UPRIGHT):
+            for sighting in self._sightings(*self._overview(mirrored, width), UPRIGHT):
                 # Near the edge, `face` and its own mirror image can pass for one large face.
                 apart = np.linalg.norm(sighting.centre - margin - centre_of(face)) > sighting.width
                 examined = apart and sighting.width > width_of(face) and self._examine(mirrored, sighting)
@@ -96,22 +117,23 @@ class Search:
                     raise cut_off(np.clip(sighting.centre - margin, 0, image.shape[1::-1]))
             width *= 2
 
-    def _scan(self, image: np.ndarray, width: float, turns: Sequence[int]) -> list[Sighting]:
-        """Look over the whole image for faces that are `width` to twice `width` pixels wide."""
-        size, scale = np.array(image.shape[1::-1]), self.smallest / width
-        smooth = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-        view = cv2.resize(image, np.ceil(scale * size).astype(int), interpolation=smooth)
-        # Detectors miss a face that fills the image or runs over its edge.
-        margin = round(0.6 * self.smallest)
+    @property
+    def _margin(self) -> int:
+        return round(MARGIN * self.smallest)
+
+    def _overview(self, image: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+        """The whole image, for faces that are `width` to twice `width` pixels wide, and the map back from it."""
+        size, scale, margin = np.array(image.shape[1::-1]), self.smallest / width, self._margin
+        wanted = tuple(np.ceil(scale * size).astype(int).tolist())
+        view = reduced(image, wanted) if scale < 1 else cv2.resize(image, wanted)
         to_image = window(np.zeros(2), size, view.shape) @ similarity(1, 0, np.full(2, margin), np.zeros(2))
-        view = cv2.copyMakeBorder(brightened(view), margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-        return self._sightings(view, to_image, turns)
+        return cv2.copyMakeBorder(brightened(view), margin, margin, margin, margin, cv2.BORDER_REPLICATE), to_image
 
     def _examine(self, image: np.ndarray, sighting: Sighting) -> tuple[Found, Sighting] | None:
         """The landmarks and the last look, in which the eyes are level. None if a closer look shows no face."""
         examined = None
         for _ in range(MOST_LOOKS):
-            if not (closer := self._closer(image, sighting)) or not (found := self._landmarks(image, closer)):
+            if not (closer := self._closer(image, sighting)) or not (found := _landmarks(self.fit, image, closer)):
                 return None
             examined = found, closer
             left, right = eye_centres(found.points)
@@ -147,15 +169,21 @@ class Search:
                 sightings.append(Sighting(score, centre, width, np.arctan2(back[1, 0], back[0, 0])))
         return sorted(sightings, key=lambda sighting: -sighting.score)
 
-    def _landmarks(self, image: np.ndarray, sighting: Sighting) -> Found | None:
-        to_image = sighting.square(FITTED_SIDE, FITTED_WIDTH)
-        box = (FITTED_SIDE - 1 + FITTED_WIDTH * np.array([-1, -1, 1, 1])) / 2
-        if not (found := self.fit(_lit_square(image, to_image, FITTED_SIDE), box)):
-            return None
-        points, surface = found
-        if surface is not None:
-            surface = np.column_stack([transform(to_image, surface[:, :2]), scale_of(to_image) * surface[:, 2]])
-        return Found(transform(to_image, points), surface)
+
+def _landmarks(fit: Fit, image: np.ndarray, sighting: Sighting) -> Found | None:
+    to_image = sighting.square(FITTED_SIDE, FITTED_WIDTH)
+    box = (FITTED_SIDE - 1 + FITTED_WIDTH * np.array([-1, -1, 1, 1])) / 2
+    if not (found := fit(_lit_square(image, to_image, FITTED_SIDE), box)):
+        return None
+    points, surface = found
+    if surface is not None:
+        surface = np.column_stack([transform(to_image, surface[:, :2]), scale_of(to_image) * surface[:, 2]])
+    return Found(transform(to_image, points), surface)
+
+
+def _room(face: Found, image: np.ndarray) -> float:
+    """The widest gap between a face and an edge of the image, which another face would have to fit in."""
+    return float(max(*face.points.min(axis=0), *(image.shape[1::-1] - face.points.max(axis=0))))
 
 
 def _lit_square(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from mer_prep.geometry.affine import scale_of, similarity, transform, window
+from mer_prep.geometry.median import quantile
 
 BRIGHT = 180  # the grey level that the lightest parts are raised to
 MOST_GAIN = 16
@@ -19,7 +20,7 @@ def turned(image: np.ndarray, quarters: int) -> tuple[np.ndarray, np.ndarray]:
 
 def brightened(image: np.ndarray, part: np.ndarray | None = None) -> np.ndarray:
     """A uint8 image, with the gain that it needs if it is dim, or that its `part` needs."""
-    lightest = np.percentile((image if part is None else part)[::3, ::3], 98)
+    lightest = quantile((image if part is None else part)[::3, ::3], 0.98)
     gain = BRIGHT / max(lightest, BRIGHT / MOST_GAIN)
     return cv2.convertScaleAbs(image, alpha=gain) if gain > 1 else image
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from mer_prep.face import scheme
 from mer_prep.face.findings import Finding
+from mer_prep.face.findings.correlation import standardised
 
 MIN_EYE_LIKENESS = 0.7
+GREY = np.array([0.299, 0.587, 0.114], np.float32)
 MAX_TURN = 3.0  # degrees
 MAX_COVER = 0.03  # of the face
 
@@ -38,11 +40,12 @@ def eye_likenesses(faces: Sequence[np.ndarray], landmarks: np.ndarray) -> list[f
     unit, centres = scheme.eye_distance(landmarks), scheme.eye_centres(landmarks)
     width, height, slide = (round(share * unit) + 1 for share in (0.3, 0.16, 0.07))
 
-    def eyes(face: np.ndarray, margin: int) -> Iterator[np.ndarray]:
-        for centre in centres:
-            eye = cv2.getRectSubPix(face, (width + 2 * margin, height), centre.tolist()).astype(np.float32)
-            yield cv2.cvtColor(eye, cv2.COLOR_RGB2GRAY) if eye.ndim == 3 else eye
+    def eyes(face: np.ndarray) -> np.ndarray:
+        """Both eyes in grey, with the columns first, so that each slid window is one run of values."""
+        both = np.array([cv2.getRectSubPix(face, (width + 2 * slide, height), c.tolist()) for c in centres], np.float32)
+        return (both @ GREY if both.ndim == 4 else both).mT.reshape(2, -1)
 
-    first = list(eyes(faces[0], 0))
-    pairs = (zip(eyes(face, slide), first, strict=True) for face in faces[1:])
-    return [sum(float(cv2.matchTemplate(*eye, cv2.TM_CCOEFF_NORMED).max()) for eye in pair) / 2 for pair in pairs]
+    size, starts = width * height, height * np.arange(2 * slide + 1)
+    first = standardised(eyes(faces[0])[:, slide * height :][:, :size])[..., None]
+    slid = (np.stack([pair[:, start : start + size] for start in starts], axis=1) for pair in map(eyes, faces[1:]))
+    return [float((standardised(windows) @ first).max(axis=1).mean()) for windows in slid]

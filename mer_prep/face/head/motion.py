@@ -1,7 +1,7 @@
 """A head's motion through a clip: fitted over the key frames, and measured in any other frame when it is asked for."""
 
 from bisect import bisect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -36,20 +36,24 @@ def readable(poses: np.ndarray) -> np.ndarray:
 
 
 class Motion:
-    """The head of a `track`, and its pose at any position. `frame` gives the RGB frame at a position."""
+    """The head of a `track`, and its pose at any position.
 
-    def __init__(self, track: Track, frame: Callable[[int], np.ndarray]) -> None:
+    `frame` gives one of the RGB `frames`, and is used for those that the caller will want too.
+    """
+
+    def __init__(self, track: Track, frames: Sequence[np.ndarray], frame: Callable[[int], np.ndarray]) -> None:
         self.points, self._patterns, keys = (np.asarray(track[name]) for name in ("points", "patterns", "keys"))
         depth, perspective = np.asarray(track["depth"]), float(np.asarray(track["perspective"]))
         self.head = replace(Head.flat(self.points), depth=depth, perspective=perspective)
         self.keys: list[int] = keys[:, 0].astype(int).tolist()
-        self._frame, self._followed, self._likenesses = frame, bool(np.asarray(track["followed"])), keys[:, 1]
+        self._frames, self._frame = frames, frame
+        self._followed, self._likenesses = bool(np.asarray(track["followed"])), keys[:, 1]
         self._key_poses = [rigid(step) for step in keys[:, 2:]]
         self._poses: dict[int, np.ndarray | None] = dict(zip(self.keys, self._key_poses, strict=True))
 
     def pose(self, position: int) -> np.ndarray:
         """4×4. It depends on the track and the frames alone, never on what was asked before."""
-        if (pose := self._known(position)) is None:
+        if (pose := self._known(position, self._frame)) is None:
             raise FaceLost(position)
         return pose
 
@@ -58,22 +62,23 @@ class Motion:
         lifted, fitting = self._landmarks
         return np.eye(2, 3) + (fitting @ (self.head.project(lifted, self.pose(position)) - self.points)).T
 
-    def _known(self, position: int) -> np.ndarray | None:
+    def _known(self, position: int, read: Callable[[int], np.ndarray]) -> np.ndarray | None:
         """The pose, or None where the face is lost."""
         if position not in self._poses:
-            self._poses[position] = self._measure(position) if self._followed else np.eye(4)
+            self._poses[position] = self._measure(position, read) if self._followed else np.eye(4)
         return self._poses[position]
 
-    def _measure(self, position: int) -> np.ndarray | None:
+    def _measure(self, position: int, read: Callable[[int], np.ndarray]) -> np.ndarray | None:
         later = bisect(self.keys, position)
         around = slice(later - 1, later + 1)
         (before, after), (origin, goal) = self.keys[around], self._key_poses[around]
         start = rigid(numbers(goal @ np.linalg.inv(origin)) * (position - before) / (after - before)) @ origin
-        tracker, frame = self._tracker, self._frame(position)
+        tracker, frame = self._tracker, read(position)
         look = tracker.find(frame, start)
         if not is_sure(tracker, look, start, self._likenesses[around].min()):
             # The head may have gone out and back between the keys, so it is also followed frame by frame.
-            earlier = next(pose for pose in map(self._known, reversed(range(position))) if pose is not None)
+            way = (self._known(each, self._frames.__getitem__) for each in range(before, position))
+            earlier = [pose for pose in way if pose is not None][-1]
             look = max(look, tracker.find(frame, earlier), key=lambda each: (not each.lost, each.likeness))
         return None if look.lost else look.sighting.pose
 
