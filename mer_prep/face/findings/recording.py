@@ -10,6 +10,7 @@ from mer_prep.face.findings import Finding
 from mer_prep.face.findings.correlation import standardised
 
 MIN_EYE_LIKENESS = 0.7
+GREY = np.array([0.299, 0.587, 0.114], np.float32)
 MAX_TURN = 3.0  # degrees
 MAX_COVER = 0.03  # of the face
 
@@ -36,12 +37,15 @@ def turn_findings(poses: np.ndarray, numbers: Sequence[int]) -> Iterator[Finding
 
 def eye_likenesses(faces: Sequence[np.ndarray], landmarks: np.ndarray) -> list[float]:
     """The eyes' correlation in each later face with the first. They may slide sideways, so a glance is no blink."""
-    width, height, slide = (round(share * scheme.eye_distance(landmarks)) + 1 for share in (0.3, 0.16, 0.07))
-    parts = [
-        [cv2.getRectSubPix(image, (width + 2 * slide, height), centre.tolist()) for image in faces]
-        for centre in scheme.eye_centres(landmarks)
-    ]
-    greys = np.array(parts) @ np.array([0.299, 0.587, 0.114], np.float32)
-    first = standardised(greys[:, 0, :, slide : slide + width].reshape(2, -1, 1), axis=1)
-    slid = (greys[:, 1:, :, start : start + width].reshape(2, len(faces) - 1, -1) for start in range(2 * slide + 1))
-    return np.max([standardised(later) @ first for later in slid], axis=0).mean(axis=0).ravel().tolist()
+    unit, centres = scheme.eye_distance(landmarks), scheme.eye_centres(landmarks)
+    width, height, slide = (round(share * unit) + 1 for share in (0.3, 0.16, 0.07))
+
+    def eyes(face: np.ndarray) -> np.ndarray:
+        """Both eyes in grey, with the columns first, so that each slid window is one run of values."""
+        both = np.array([cv2.getRectSubPix(face, (width + 2 * slide, height), c.tolist()) for c in centres], np.float32)
+        return (both @ GREY if both.ndim == 4 else both).mT.reshape(2, -1)
+
+    size, starts = width * height, height * np.arange(2 * slide + 1)
+    first = standardised(eyes(faces[0])[:, slide * height :][:, :size])[..., None]
+    slid = (np.stack([pair[:, start : start + size] for start in starts], axis=1) for pair in map(eyes, faces[1:]))
+    return [float((standardised(windows) @ first).max(axis=1).mean()) for windows in slid]
