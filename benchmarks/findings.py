@@ -6,8 +6,8 @@ from benchmarks import chain
 from benchmarks.material import Material
 from benchmarks.measuring import Table
 from mer_prep.face import scheme
-from mer_prep.face.findings.wording import worded
 from mer_prep.face.findings.landmarks import landmark_findings
+from mer_prep.face.findings.wording import worded
 from mer_prep.geometry.affine import similarity, transform
 
 DOUBTFUL_LANDMARKS = "Doubtful landmarks"

@@ -40,7 +40,9 @@ def run(material: Material) -> None:
             run_workflow(folder, material, FEATURES)
             results = folder / "results"
             for feature in FEATURES:
-                [log] = (log for log in results.glob("logs/*/s0/*.log") if f"\n{feature}, 1 of" in f"\n{log.read_text()}")
+                [log] = (
+                    log for log in results.glob("logs/*/s0/*.log") if f"\n{feature}, 1 of" in f"\n{log.read_text()}"
+                )
                 stage, digest = log.parts[-3], log.stem
                 seconds, disk = _seconds(results, f"{stage}/s0/{digest}"), size_of(results / ".store" / stage / digest)
                 table.add(feature, {f"{size}, s": seconds, f"{size}, MB": disk / 1e6})

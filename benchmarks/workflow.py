@@ -15,7 +15,12 @@ CLIPS = 10
 
 def run(material: Material) -> None:
     films = list(islice(material.films(clips=2, frames=70), CLIPS))
-    for subjects, stage, options in ((1, "flow", []), (4, "flow", []), (16, "flow", []), (2, "sequence", ["--sequence"])):
+    for subjects, stage, options in (
+        (1, "flow", []),
+        (4, "flow", []),
+        (16, "flow", []),
+        (2, "sequence", ["--sequence"]),
+    ):
         table = Table(f"Raw frames to a {stage} bundle: {CLIPS * subjects} clips of about 70 frames at 640×480")
         with TemporaryDirectory() as name:
             write_clips(folder := Path(name), films, subjects)
@@ -24,7 +29,10 @@ def run(material: Material) -> None:
                 for made in ("results", ".snakemake"):
                     shutil.rmtree(folder / made, ignore_errors=True)
                 figures = run_workflow(folder, material, {stage: {"stage": stage}}, report=report)
-                table.add(row, figures | {"results / bundle": size_of(folder / "results") / size_of(folder / "results/bundles")})
+                table.add(
+                    row,
+                    figures | {"results / bundle": size_of(folder / "results") / size_of(folder / "results/bundles")},
+                )
         table.show()
         for row in ("ours", "ours, with its report"):
             table.ratio(row, "recipe", "CPU s")

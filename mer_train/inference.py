@@ -20,6 +20,7 @@ from mer_train.evaluation.metrics import confusion, scores
 from mer_train.evaluation.tables import text_table
 from mer_train.methods import base
 from mer_train.methods.base import Run
+from mer_train.methods.registry import as_saved
 from mer_train.nn.devices import choose_device
 from mer_train.request import Request, Resources, check_request, check_trust
 from mer_train.storage.inputs_file import inputs_file
@@ -74,7 +75,9 @@ def apply_model(
     """`feature` is needed only if the bundle has another name for the model's."""
     info, model = load_model(path)
     check_trust(info.method, trusted, path)
-    request = check_request(info.method, feature or info.feature, info.task, "loso", 1, info.settings)
+    request = check_request(
+        info.method, feature or info.feature, info.task, "loso", 1, as_saved(info.method, info.settings)
+    )
     check_outside(out, bundle)
     check_prediction_folder(out)
     opened = open_verified(bundle, request.feature)

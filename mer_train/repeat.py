@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mer_cache._shared.errors import InputError
 from mer_train.experiment import run_experiment
+from mer_train.methods.registry import as_saved
 from mer_train.request import Resources, check_request, check_trust
 from mer_train.storage.results import library_versions, read_metrics
 
@@ -15,7 +16,7 @@ def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None
     if out.resolve() == folder.resolve():
         raise InputError(f"{out} holds the experiment that is to be repeated. Choose another folder.")
     named = {key: saved[key] for key in ("method", "feature", "task", "protocol")}
-    request = check_request(**named, seeds=len(saved["seeds"]), given=saved["settings"])
+    request = check_request(**named, seeds=len(saved["seeds"]), given=as_saved(saved["method"], saved["settings"]))
     summary = run_experiment(bundle, request, out, resources)
 
     new = read_metrics(out)

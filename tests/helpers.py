@@ -87,8 +87,8 @@ def sample_at(image, points):
 def computed(stage, parent, given=None, weights=(), **settings):
     """The record that a stage makes of its parent's. Unless it says otherwise, that is a still head in full view."""
     usual = {"to_source": np.eye(3)[:2], "visibility": np.full((16, 16), 255, np.uint8)}
-    if "frame" in parent:
-        count = len(parent["frame"])
+    if np.ndim(parent.get("data")) == 4:
+        count = len(parent["data"])
         usual |= {"visibility": np.full((count, 16, 16), 255, np.uint8), "head_pose": np.zeros((count, 6))}
         usual |= {"cover": np.zeros(count)}
     return run_stage(stage, usual | dict(parent), given, weights, **settings)

@@ -7,11 +7,11 @@ from collections import Counter
 import pytest
 import trees
 import yaml
-from mer_prep.pipeline.datasets import summary
 
 from mer_cache._shared.errors import InputError
 from mer_prep.cli import main
 from mer_prep.config.load import load_config
+from mer_prep.datasets.overview import overview
 from mer_prep.datasets.readers import read_dataset
 from mer_train.data.tasks import assign_classes
 
@@ -32,7 +32,7 @@ def download(shared, tmp_path_factory):
 def read(reader, root, **options):
     clips = read_dataset(reader, reader, root, **options)
     assert [clip.problem for clip in clips if clip.problem] == []
-    assert not any("warning" in line for line in summary(reader, clips))
+    assert not any("warning" in line for line in overview(reader, clips))
     return clips
 
 
@@ -183,7 +183,7 @@ def test_init_recognises_each_download(download, tmp_path, monkeypatch, tree, re
 def test_a_missing_smic_clip_is_noticed_though_no_sheet_lists_it(shared, download, tmp_path):
     shutil.copytree(download("smic") / "SMIC_all_cropped/HS", tmp_path / "HS")
     shutil.rmtree(tmp_path / "HS/s1/micro/negative/s1_ne_01")
-    assert "has 163 clips, but the published one has 164" in summary("s", read_dataset("s", "smic", tmp_path))[-1]
+    assert "has 163 clips, but the published one has 164" in overview("s", read_dataset("s", "smic", tmp_path))[-1]
 
 
 def test_casme_sq_as_a_csv_with_a_header_added(shared, download, tmp_path):

@@ -12,10 +12,10 @@ from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.face.graph import EDGES, NODES
 from mer_prep.flow import estimate_flow
 from mer_prep.geometry.affine import pixel_grid
+from mer_prep.magnet import train
 from mer_prep.magnify.evm import level_gains
 from mer_prep.magnify.magnifier import Magnifier
-from mer_prep.magnify.weights import SHIPPED_WEIGHTS, train
-from mer_prep.stages.evm import training_views
+from mer_prep.magnify.weights import SHIPPED_WEIGHTS
 
 BAND = {"r1": 0.4, "r2": 0.05, "cutoff": 16.0, "chroma": 0.1}
 FACE, LANDMARKS = subject_face(2, seed=4)
@@ -50,7 +50,7 @@ def test_evms_gain_falls_for_short_waves():
 def test_evms_training_factors_equal_runs_of_their_own():
     faces = np.array([shifted(SMALL, dx) for dx in (0, 0.2, 0.5, 0.1)])
     record = computed("evm", {"data": faces}, factor=8, training_factors=[5, 14], **BAND)
-    views = dict(training_views(record, 8, [5, 14], **BAND))
+    views = record["views"]
     alone = computed("evm", {"data": faces}, factor=14, training_factors=[], **BAND)
     assert list(views) == ["factor=5", "factor=14"]
     np.testing.assert_array_equal(views["factor=14"]["data"], alone["data"])
@@ -99,7 +99,7 @@ def test_graph_nodes_sit_on_the_apexs_landmarks():
 
     # In an image of its own coordinates, a patch spells out where it was cut.
     for axis in (0, 1):
-        patches = computed("graph", shape | {"data": pixel_grid((180, 160))[..., axis].copy()})["data"].reshape(
+        patches = computed("graph", dict(shape) | {"data": pixel_grid((180, 160))[..., axis].copy()})["data"].reshape(
             28, 7, 7
         )
         expected = graph["positions"][:, axis, None, None] + pixel_grid((7, 7))[..., axis] - 3

@@ -20,7 +20,6 @@ from mer_prep.face import scheme
 from mer_prep.face.detectors import Found
 from mer_prep.geometry.affine import pixel_grid, similarity, transform
 from mer_prep.geometry.resample import resample
-from mer_prep.stages import crop as crop_stage
 from mer_prep.video.frames import Frames
 
 
@@ -128,18 +127,11 @@ def test_any_framing_gives_a_flow_and_its_mask(size, eye_distance, eye_height, s
     assert not record["data"][~record["mask"]].any()
 
 
-def test_a_clip_that_is_too_long_to_keep_gives_the_same_faces(monkeypatch):
-    film, frames = filmed(1, frames=6)
-    kept = chain.crop(frames, Found(film.landmarks))
-    monkeypatch.setattr(crop_stage, "KEPT_BYTES", 2 * frames[0].nbytes)
-    np.testing.assert_array_equal(chain.crop(frames, Found(film.landmarks))["data"], kept["data"])
-
-
 @pytest.mark.parametrize("other", ["blank", "noise"])
 def test_a_lost_face_is_an_error(other):
     image, landmarks = subject_face(1, seed=0)
     frame = np.random.default_rng(0).integers(0, 1 if other == "blank" else 256, image.shape, np.uint8)
-    with pytest.raises(InputError, match=r"1\.bmp, the face is lost"):
+    with pytest.raises(InputError, match="frame 1, the face is lost"):
         chain.crop([image, frame], Found(landmarks))
 
 

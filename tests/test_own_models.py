@@ -119,6 +119,8 @@ def network(classes, rate=0.5):
     for name in ("estimator", "network"):
         loso(path, f"mine:{name}", settings="size=8 epochs=7 rate=0.1 batch=4")
     assert sys.modules["mine"].seen == {"estimator": (8, 7, 0.1, 4), "network": 0.5}
+    loso(path, "mine:estimator", settings="epochs=100")
+    assert sys.modules["mine"].seen["estimator"] == (28, 100, 0.5, 1)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ from collections import Counter
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from mer_prep.pipeline.datasets import problems
 from trees import touch
 
 from mer_cache._shared.errors import InputError
@@ -12,6 +11,7 @@ from mer_prep.cli import main
 from mer_prep.cli.clip_table import write_clip_table
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
+from mer_prep.datasets.overview import problems
 from mer_prep.datasets.readers import READERS, read_dataset
 from mer_prep.datasets.synthetic.layouts import SMIC_LABELS
 from mer_prep.datasets.synthetic.script import script

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import DLIB_FILE
-from mer_prep.report.tiles import PAINTERS, read_summary
 
 from benchmarks import chain
 from mer_prep.apex.motion import motion_curve
@@ -17,12 +16,14 @@ from mer_prep.face.detectors.dlib68 import load
 from mer_prep.face.findings.landmarks import landmark_findings
 from mer_prep.face.findings.motion import drift_findings, expression_findings
 from mer_prep.face.findings.recording import blink_findings
+from mer_prep.face.findings.wording import worded
 from mer_prep.face.graph import EDGES, NODES
 from mer_prep.face.template import TEMPLATE
 from mer_prep.geometry.affine import similarity, transform
 from mer_prep.geometry.resample import resample
-from mer_prep.report.pictures import decode
-from mer_prep.stages.registry import STAGES
+from mer_prep.report.pictures import decode, read_summary
+from mer_prep.stages.flow import Flow
+from mer_prep.stages.graph import Graph
 from mer_prep.video.frames import Frames
 
 SHAPE = (256, 256)
@@ -48,7 +49,7 @@ def found(onset, apex, landmarks, peak_share=1):
         *expression_findings(onset, apex, landmarks, peak_share),
     ]
     assert all(finding.severity >= 1 for finding in findings)
-    return [finding.kind for finding in findings]
+    return [worded(finding).kind for finding in findings]
 
 
 @pytest.fixture(params=[1, 2])
@@ -125,9 +126,7 @@ def test_real_faces(shared, video, onset, apex, expected):
     frames = list(Frames(str(shared / "faces" / video), onset, apex))
     face = load([DLIB_FILE], "cpu")(frames[0])
     pair = chain.run_stage("apex", chain.crop(frames, face), {"apex": apex - onset})
-    assert [
-        finding.kind for finding in (*landmark_findings(frames[0], face.points), *pair["facts"]["findings"])
-    ] == expected
+    assert [worded(finding).kind for finding in pair["facts"]["findings"]] == expected
 
 
 @pytest.mark.parametrize(
@@ -136,23 +135,19 @@ def test_real_faces(shared, video, onset, apex, expected):
 )
 def test_a_flow_has_the_colours_of_the_wheel_and_arrows_that_point_its_way(vector, scale, colour):
     flow = np.full((*SHAPE, 2), vector, np.float32)
-    tile = PAINTERS["flow"]({"data": flow, "landmarks": LANDMARKS})
+    tile = Flow().preview({"data": flow, "landmarks": LANDMARKS})
     assert tile["scale"] == scale
     np.testing.assert_allclose(decode(tile).mean(axis=(0, 1)), colour, atol=3)
     tail, tip, *_ = np.array(tile["paths"]["arrows"].split("M")[1].split(), int).reshape(-1, 2)
     np.testing.assert_array_equal(np.sign(tip - tail), np.sign(vector))
-    np.testing.assert_allclose(read_summary(tile)[0].mean(axis=(0, 1)), vector)
+    np.testing.assert_allclose(read_summary(tile["summary"])[0].mean(axis=(0, 1)), vector)
 
 
 def test_a_graph_shows_each_patch_under_its_node():
     patches = np.zeros((len(NODES), 49), np.float32)
     patches[0] = 1
-    tile = PAINTERS["graph"]({"data": patches, "positions": LANDMARKS[NODES] / 2, "edges": EDGES})
+    tile = Graph().preview({"data": patches, "positions": LANDMARKS[NODES] / 2, "edges": EDGES})
     assert tile["paths"]["lines"].count("M") == len(EDGES)
     dots = np.array(tile["paths"]["dots"].replace("h0", " ").replace("M", "").split(), int).reshape(-1, 2)
     x, y = (dots * tile["size"][0] // tile["canvas"][0]).T
     assert list(decode(tile)[y, x, 0] > 128) == [True] + [False] * (len(NODES) - 1)
-
-
-def test_painters_are_of_stages_that_exist():
-    assert set(PAINTERS) < set(STAGES)

@@ -5,6 +5,7 @@ import json
 import shutil
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
+from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
@@ -68,8 +69,7 @@ def page(done, name):
 
 
 def previews(done):
-    top = done.folder / "results/reports/previews"
-    return {str(path.relative_to(top)): path.stat().st_mtime_ns for path in top.rglob("*.jsonl")}
+    return {path: path.stat().st_mtime_ns for path in done.folder.glob("results/.store/preview/*/*.h5")}
 
 
 @pytest.fixture(scope="module")
@@ -165,8 +165,10 @@ def test_training_curves_and_heat_maps(done, monkeypatch):
     for heat, clip in zip(maps, clips, strict=True):
         heat[int(clip["label"] == "disgust")] = 255
     np.savez(folder / "heatmaps.npz", clip_id=[clip["clip_id"] for clip in clips], heatmap=maps)
-    order = json.loads((done.folder / "results/.state/reports/experiments/base.html.order").read_text())
-    write_experiment_report(**order["arguments"])
+    checks = [
+        {"path": path} for path in Path("results/.store/preview").glob("*/*.h5") if b'"onset"' in path.read_bytes()
+    ]
+    write_experiment_report(folder, "mine", checks, "results/reports/experiments/base.html")
 
     root = page(done, "experiments/base")
     training = root.section("Training loss")
@@ -179,7 +181,7 @@ def test_training_curves_and_heat_maps(done, monkeypatch):
 
 def test_a_label_redoes_no_picture_even_without_the_faces(done):
     before = previews(done)
-    shutil.rmtree(done.folder / "results/mine/faces")
+    shutil.rmtree(done.folder / "results/.store/crop")
     done.edit_rows(lambda rows: (rows[-1].update(label="contempt"), rows[0].update(label="")))
     assert done.rerun() == RESULTS | REPORTS
     assert previews(done) == before
@@ -188,11 +190,13 @@ def test_a_label_redoes_no_picture_even_without_the_faces(done):
 
 def test_only_the_pictures_of_what_was_recomputed_are_redone(done):
     before = previews(done)
-    (done.folder / "results/reports/previews/mine/apex/checks/s02.jsonl").write_text("cut off")
-    arguments = ("results/reports/bundles/mine.html", "--forcerun", "results/mine/flow/s02.h5")
-    assert done.rerun(*arguments) == jobs("flow", "s02") | {"bundles/mine", "reports/bundles/mine"}
-    changed = {name for name, time in previews(done).items() if time != before[name]}
-    assert changed == {"mine/flow/tiles/s02.jsonl", "mine/apex/checks/s02.jsonl"}
+    done.edit_rows(lambda rows: rows[-1].update(apex=rows[-1]["offset"]))
+    assert done.rerun("results/reports/bundles/mine.html") == jobs("apex flow", "s02") | {
+        "bundles/mine",
+        "reports/bundles/mine",
+    }
+    assert previews(done).items() > before.items()
+    assert [Path(name).stem for name in previews(done).keys() - before.keys()] == ["s02", "s02"]
 
 
 def test_a_template_redoes_only_the_pages(done):
@@ -206,7 +210,7 @@ def test_a_report_computes_nothing_that_its_bundle_lacks(done):
     done.config["experiments"] = {}
     done.config["bundles"] = {name: {"datasets": ["mine"], "features": [name]} for name in ("landmarks", "faces")}
     for feature in ("apex", "flow"):
-        shutil.rmtree(done.folder / "results/mine" / feature)
+        shutil.rmtree(done.folder / "results/.store" / feature)
     assert done.rerun() == {
         f"{kind}/{name}" for kind in ("bundles", "reports/bundles") for name in done.config["bundles"]
     }

@@ -96,6 +96,7 @@ def test_forcing(done):
     assert done.rerun("--forcerun", "experiment") == BASE
     assert trained(done)
     assert done.rerun("results/bundles/mine", "--force") == {"bundles/mine"}
+    assert done.rerun("results/mine/flow/s02.h5", "--force") == jobs("flow", "s02")
     assert done.rerun() == set()
 
 

@@ -13,6 +13,7 @@ from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.datasets.synthetic.script import Take
 from mer_prep.face import scheme
 from mer_prep.face.detectors import Found
+from mer_prep.face.findings.wording import worded
 from mer_prep.geometry.affine import pixel_grid, transform
 from mer_prep.video.frames import Frames
 
@@ -30,7 +31,7 @@ def filmed(subject, noise=2, **changes):
 
 
 def kinds(record):
-    return [finding.kind for finding in record["facts"]["findings"]]
+    return [worded(finding).kind for finding in record["facts"]["findings"]]
 
 
 def covered(frame, centre, colour):

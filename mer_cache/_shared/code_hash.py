@@ -100,7 +100,9 @@ def _scan(path: Path, source: bytes, package: str, without: str) -> tuple[str, l
 
 
 def _is_idle(line: ast.stmt, owner: ast.AST, without: str) -> bool:
-    """Whether it is a docstring, or the method to leave out."""
+    """Whether it is a docstring, imports for a type checker, or the method to leave out."""
+    if isinstance(line, ast.If):
+        return getattr(line.test, "id", None) == "TYPE_CHECKING" and not line.orelse
     if isinstance(line, ast.FunctionDef):
         return isinstance(owner, ast.ClassDef) and line.name == without
     return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)

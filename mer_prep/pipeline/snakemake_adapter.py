@@ -166,7 +166,7 @@ class Pipeline:
     def _forced(self, job: Job) -> bool:
         """Whether the command line forces it by its path, which is the name of another rule."""
         settings = self.workflow.dag_settings
-        words = (word for word, result in self.requested.items() if result is job)
+        words = (word for word, result in self.requested.items() if job in (result, *result.inputs.get("feature", ())))
         return any(word in settings.forcerun or settings.forcetargets for word in words)
 
     @cached_property

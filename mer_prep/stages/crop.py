@@ -1,8 +1,9 @@
 """Faces with the eyes level and the head's motion removed. Only the head's track is stored."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,8 +12,11 @@ from mer_cache._shared.errors import InputError
 from mer_prep.datasets.clips import Clip
 from mer_prep.face.detectors import Found
 from mer_prep.stages.base import MAIN, Item, Needs, Record, Size
-from mer_prep.stages.faces import Faces, face_record, raw_frames
+from mer_prep.stages.faces import Faces, Steps, raw_frames
 from mer_prep.stages.settings import Grid
+
+if TYPE_CHECKING:
+    from mer_prep.face.aligned import AlignedFaces
 
 
 class Crop(Faces):
@@ -37,13 +41,10 @@ class Crop(Faces):
 
     def compute(self, item: Item) -> Record:
         from mer_prep.face.aligned import track_face
-        from mer_prep.face.head.tracker import FaceLost
 
         frames, found = self._frames(item), Found(item.parent["data"], item.parent.get("surface"))
-        try:
+        with _naming_the_frame(frames):
             track, findings = track_face(frames, frames.numbers, found, self.head if self.stabilize else None)
-        except FaceLost as error:
-            raise InputError(f"at {frames.name(frames.numbers[error.position])}, {error}") from error
         facts = {"offset": frames.numbers[-1], "fps": frames.fps, "findings": item.facts.get("findings", []) + findings}
         return {**track, "frame": np.array(frames.numbers), "facts": facts}
 
@@ -61,3 +62,26 @@ class Crop(Faces):
         # The Python API gives frames that it has opened.
         frames = item.given["frames"]
         return Frames(**frames) if isinstance(frames, Mapping) else frames
+
+
+def face_record(faces: "AlignedFaces") -> Record:
+    """What a record has for each frame, made when it is asked for."""
+    makers = {
+        "data": faces.__getitem__,
+        "visibility": faces.visibility,
+        "cover": faces.cover,
+        "head_pose": faces.head_pose,
+        "head_motion": faces.head_motion,
+    }
+    named = _naming_the_frame(faces.frames)
+    return {name: Steps(len(faces), named(make)) for name, make in makers.items()} | {"aligned": faces}
+
+
+@contextmanager
+def _naming_the_frame(frames: Any) -> Iterator[None]:
+    from mer_prep.face.head.tracker import FaceLost
+
+    try:
+        yield
+    except FaceLost as error:
+        raise InputError(f"at {frames.name(frames.numbers[error.position])}, {error}") from error

@@ -10,7 +10,6 @@ from mer_prep.stages.base import GRID, Record, Stage
 
 if TYPE_CHECKING:
     from mer_prep.datasets.clips import Clip
-    from mer_prep.face.aligned import AlignedFaces
 
 SAMPLED_FRAMES = 10  # among which a preview chooses one
 
@@ -62,17 +61,6 @@ class Steps(Sequence[Any]):
     @property
     def shape(self) -> tuple[int, ...]:
         return (len(self), *np.shape(self[0]))
-
-
-def face_record(faces: "AlignedFaces") -> Record:
-    makers = {
-        "data": faces.__getitem__,
-        "visibility": faces.visibility,
-        "cover": faces.cover,
-        "head_pose": faces.head_pose,
-        "head_motion": faces.head_motion,
-    }
-    return {name: Steps(len(faces), make) for name, make in makers.items()} | {"aligned": faces}
 
 
 def read_faces(record: Mapping[str, Any], positions: Sequence[int] | None = None) -> tuple[np.ndarray, np.ndarray]:

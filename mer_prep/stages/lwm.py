@@ -10,7 +10,8 @@ from pydantic import Field
 from mer_prep.datasets.clips import Clip
 from mer_prep.geometry.affine import transform
 from mer_prep.stages.base import MAIN, Item, Needs, Record, Size
-from mer_prep.stages.faces import Faces, face_record
+from mer_prep.stages.crop import face_record
+from mer_prep.stages.faces import Faces
 
 
 class Lwm(Faces):

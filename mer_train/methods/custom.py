@@ -13,9 +13,7 @@ from mer_cache._shared.plugins import load_plugin
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import any_feature, channel_moments, standard_vectors
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import PLUGIN, Settings
-
-SHARED_SETTINGS = ("size", "epochs", "rate", "batch")
+from mer_train.methods.registry import PLUGIN, SHARED_SETTINGS, STATED, Settings
 
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
@@ -55,11 +53,13 @@ def _build(inputs: Inputs, run: Run) -> Any:
         offered["shape"] = shape
     named = inspect.signature(factory).parameters
     arguments = {key: value for key, value in offered.items() if key in named}
-    arguments |= {key: value for key, value in run.settings.items() if key not in PLUGIN.defaults}
+    arguments |= {key: value for key, value in run.settings.items() if key not in (*PLUGIN.defaults, STATED)}
     # For a network these are our loop's settings, and its own `rate` or `size` means something else. So only an
-    # estimator gets those that have a default, and only building tells which of the two a function makes.
+    # estimator gets those that have a default, if the user has stated them. Only building tells
+    # which of the two a function makes.
     shared = {key: run.settings[key] for key in SHARED_SETTINGS if key in named}
     required = {key: value for key, value in shared.items() if named[key].default is inspect.Parameter.empty}
+    shared = required | {key: value for key, value in shared.items() if key in run.settings.get(STATED, ())}
     had_torch = "torch" in sys.modules
     built = _construct(factory, arguments | required, run)
     if _is_network(built):

@@ -101,6 +101,8 @@ METHODS = {
 }
 # Whether a plug-in is a network depends on its code: see `requirements.is_network`.
 PLUGIN = _network("custom", epochs=100, rate=1e-3, batch=32, size=28)
+SHARED_SETTINGS = ("size", "epochs", "rate", "batch")  # which a plug-in may have as its own arguments too
+STATED = "_stated"  # the key of a plug-in's settings that lists those of them that were not left to their defaults
 
 # A setting has one meaning in every method. Numbers that are not listed here are above 0.
 CHOICES: dict[str, tuple[Any, ...]] = {
@@ -121,6 +123,11 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
+def as_saved(method: str, settings: Settings) -> Settings:
+    """Saved settings have every default written out, which must not make those count as stated."""
+    return {STATED: []} | settings if is_plugin(method) else settings
+
+
 def resolve_settings(method: str, given: Mapping[str, Any]) -> Settings:
     """The method's defaults with `given` over them, each as its default's type. A plug-in takes any others."""
     settings = dict(find_method(method).defaults)
@@ -130,6 +137,10 @@ def resolve_settings(method: str, given: Mapping[str, Any]) -> Settings:
         else:
             check_choice(f"{method} setting", key, settings)
             settings[key] = _convert(key, value, type(settings[key]))
+    if is_plugin(method) and (stated := given.get(STATED, [key for key in SHARED_SETTINGS if key in given])):
+        settings[STATED] = stated
+    else:
+        settings.pop(STATED, None)
     if method == "graph-tcn" and not settings["node_layers"] + settings["edge_layers"]:
         raise InputError("node_layers and edge_layers cannot both be 0.")
     if method in METHODS and method != "ststnet" and settings.get("batch") == 1:
