@@ -12,12 +12,12 @@ from pathlib import Path
 from mer_cache import BundleError
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.install_hints import import_remedy
+from mer_cache._shared.memory import keep_freed_memory
 from mer_cache._shared.plugins import allow_working_folder, is_plugin
 from mer_cache._shared.weights import DEFAULT_FOLDER
 from mer_train.data.tasks import TASKS
 from mer_train.evaluation.protocols import PROTOCOLS
 from mer_train.methods.registry import METHODS
-from mer_train.process import keep_freed_memory
 from mer_train.request import Request, Resources, check_request
 
 AFFECTS_RESULTS = False

@@ -1,27 +1,13 @@
-"""State that belongs to the whole process. Entry points tune it, and all other code leaves it as it was."""
+"""State that belongs to the whole process. Training leaves it as it was."""
 
-import ctypes
 import random
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
 AFFECTS_RESULTS = False
-
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
-
-
-def keep_freed_memory() -> None:
-    """For the command and its workers only, because it cannot be undone.
-
-    glibc hands each large array back to the kernel, and faulting it in again can take half of a step's time.
-    """
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # another C library
-            ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
-            ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ AFFECTS_RESULTS = False
 
 OWN_PACKAGES = ("mer_cache", "mer_prep", "mer_train")
 OWN_ROOT = Path(__file__).resolve().parents[2]
+BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")  # the parts of a statement that hold others
 LOG_CALLS = ("debug", "info", "warning", "warn", "error", "exception", "critical")
 
 
@@ -50,7 +51,8 @@ def code_of(modules: Iterable[str], without: str = "") -> Code:
         if path is None or (installed and name not in named):
             continue
         package = name if path.stem == "__init__" else name.rpartition(".")[0]
-        if scanned := _scan(path, path.read_bytes(), package, without):
+        source = path.read_bytes()
+        if scanned := _scan(path, source, package, without if f"def {without}(".encode() in source else ""):
             hashes[name] = scanned[0]
             files.append(path)
             # Of an installed library only the named module counts, but what it imports tells what it needs.
@@ -95,7 +97,7 @@ def _scan(path: Path, source: bytes, package: str, without: str) -> tuple[str, l
             node.body = [line for line in node.body if not _is_idle(line, node, without)]
         elif call := _message(node):
             call.args = [argument for argument in call.args if not _is_text(argument)]
-        waiting += ast.iter_child_nodes(node)
+        waiting += (child for part in BLOCKS for child in getattr(node, part, ()))
     return digest(ast.unparse(tree)), [".".join(name[:end]) for name in names for end in range(1, len(name) + 1)]
 
 

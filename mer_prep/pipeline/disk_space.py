@@ -11,6 +11,7 @@ from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.targets import target_bundles
 from mer_prep.stages.base import Size
 
+PACKED = 0.55  # what is left of a training view in a working file
 PICTURE_BYTES = 35_000  # of a clip's feature: in its preview, on the page, and in Snakemake's copy of that
 SYNTHETIC_FRAME_BYTES, SYNTHETIC_TRUTH_BYTES = 60_000, 700_000
 
@@ -37,7 +38,7 @@ def estimate(plan: Plan) -> Estimate:
     working = bundled = 0.0
     for dataset, feature in made:
         if found := size(feature):
-            each = found.views * (found.each if found.stored is None else found.stored)
+            each = (1 + PACKED * (found.views - 1)) * (found.each if found.stored is None else found.stored)
             working += len(clips(dataset)) * (each + PICTURE_BYTES * (feature != "landmarks") / 2)
     for dataset in {dataset for dataset, _ in made if isinstance(plan.config.datasets[dataset], Synthetic)}:
         working += sum(_frames(clip) * SYNTHETIC_FRAME_BYTES + SYNTHETIC_TRUTH_BYTES for clip in clips(dataset))

@@ -12,6 +12,7 @@ from typing import Any
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.install_hints import import_remedy
+from mer_cache._shared.memory import keep_freed_memory
 from mer_cache._shared.plugins import allow_working_folder
 from mer_prep.pipeline.gpus import using_one_of
 from mer_prep.pipeline.paths import note_file
@@ -24,6 +25,7 @@ def main(output: str, log: str, gpus: list[str]) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("mer_prep").setLevel(logging.INFO)
     allow_working_folder()
+    keep_freed_memory()
     order, note = json.loads(note_file(output, ".json").read_bytes()), note_file(output, ".failed")
     # Beforehand, since a process that is killed cannot write it.
     note.write_text(f"{order['title']}: the job was stopped. It may have run out of memory, disk or time.", "utf-8")

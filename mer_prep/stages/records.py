@@ -17,6 +17,8 @@ from mer_prep.pipeline.store import read_header
 from mer_prep.stages.base import MAIN, Item, Record, Stage, view_name
 from mer_prep.stages.registry import find_stage
 
+PACKED_BYTES = 32_000  # from which an array of a training view is compressed
+
 # How a job is told of a working file: its `path` and `stage`, and to compute or unfold it, its `clips` and `inputs`.
 Spec = Mapping[str, Any]
 
@@ -47,6 +49,8 @@ class OnDemand(Mapping[str, Any]):
 def _value(entry: Any) -> Any:
     if not isinstance(entry, h5py.Dataset):
         return entry() if callable(entry) else entry
+    if entry.compression and entry.dtype == np.uint8:
+        return np.cumsum(entry[()], axis=0, dtype=np.uint8)
     if not h5py.check_string_dtype(entry.dtype):
         return entry[()]
     text = entry.asstr()[()]
@@ -138,4 +142,13 @@ def write_views(file: h5py.File, position: int, name: str, record: Record) -> No
             if id(array) in stored:
                 group[key] = stored[id(array)]
             else:
-                stored[id(array)] = group.create_dataset(key, data=array)
+                stored[id(array)] = _store(group, key, array, packed=view_name(name, part) != MAIN)
+
+
+def _store(group: h5py.Group, key: str, array: Any, packed: bool) -> h5py.Dataset:
+    """Training views are most of a store that has them, and packing halves them. Images pack as differences."""
+    if not (packed and isinstance(array, np.ndarray) and array.nbytes > PACKED_BYTES):
+        return group.create_dataset(key, data=array)
+    if array.dtype == np.uint8:
+        array = np.diff(array, axis=0, prepend=0 * array[:1])
+    return group.create_dataset(key, data=array, compression="gzip", compression_opts=1, chunks=array.shape)

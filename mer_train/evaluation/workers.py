@@ -11,8 +11,8 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.memory import keep_freed_memory
 from mer_train.methods.requirements import is_network
-from mer_train.process import keep_freed_memory
 
 AFFECTS_RESULTS = False
 

@@ -1,0 +1,20 @@
+"""How a process of ours takes memory from the system."""
+
+import ctypes
+import sys
+from contextlib import suppress
+
+AFFECTS_RESULTS = False
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+def keep_freed_memory() -> None:
+    """For commands and their workers only, because it cannot be undone.
+
+    glibc hands each large array back to the kernel, and faulting it in again can take half of the time.
+    """
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+            ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
