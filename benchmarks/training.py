@@ -16,12 +16,12 @@ import torch
 from torch import Tensor, nn
 
 from mer_cache import write_bundle
+from mer_cache._shared.memory import keep_freed_memory
 from mer_train.data.samples import Inputs, Samples
 from mer_train.evaluation.tables import markdown_table
 from mer_train.methods import base
 from mer_train.methods.base import Run
 from mer_train.methods.registry import METHODS, resolve_settings
-from mer_train.process import keep_freed_memory
 
 CLIPS, SUBJECTS = 442, 68  # MEGC2019's
 # By network, a prepared input at its paper's size, and how many batches of it are timed.

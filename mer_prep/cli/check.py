@@ -28,7 +28,7 @@ def check(configfile: Path | None, out: Path | None) -> None:
         print(
             f"disk space: about {size_text(working + bundles)} for a whole run, of which {size_text(bundles)} for the "
             f"bundles and {size_text(working)} for working files and reports; {size_text(free)} are free",
-            *(f"  not counted: {name}, whose size is unknown" for name in unknown),
+            *(f"  not counted in full: {name}, whose size is unknown" for name in unknown),
             sep="\n",
         )
     if lines := problems(clips):

@@ -11,6 +11,7 @@ from mer_cache._shared.errors import InputError
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
 from mer_prep.datasets.overview import problems
+from mer_prep.pipeline import results
 from mer_prep.pipeline.disk_space import size_text
 from mer_prep.pipeline.jobs import Task
 from mer_prep.pipeline.paths import RESULTS, STORE
@@ -49,7 +50,7 @@ def _needed(configfile: Path, conda: bool) -> Iterator[Path]:
         bundle_report(plan, name)
     for name in plan.config.experiments.keys() & {*plan.config.targets, *map(str, user.get("experiments") or ())}:
         experiment_previews(plan, name)
-        yield plan.folds(name)
+        yield results.folds(plan, name)
     # With its disk unplugged, all that was made of a dataset would look unneeded.
     if lines := [line for clips in plan.datasets.values() for line in problems(clips)]:
         raise InputError(f"{configfile} has clips that cannot be read, so it is not clear what it needs. {lines[0]}")

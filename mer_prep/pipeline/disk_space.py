@@ -19,7 +19,7 @@ SYNTHETIC_FRAME_BYTES, SYNTHETIC_TRUTH_BYTES = 60_000, 700_000
 class Estimate(NamedTuple):
     working: float
     bundles: float
-    unknown: list[str]  # features whose stage gives no estimate
+    unknown: list[str]  # features whose stage gives no estimate, or whose clips' lengths are not known
 
 
 def estimate(plan: Plan) -> Estimate:
@@ -35,7 +35,7 @@ def estimate(plan: Plan) -> Estimate:
 
     bundles = [plan.config.bundles[name] for name in target_bundles(plan)]
     made = {(d, feature) for b in bundles for d in b.datasets for feature in lineage(plan.config, *b.features)}
-    working = bundled = 0.0
+    working, bundled, unknown = 0.0, 0.0, {feature for _, feature in made if not size(feature)}
     for dataset, feature in made:
         if found := size(feature):
             each = (1 + PACKED * (found.views - 1)) * (found.each if found.stored is None else found.stored)
@@ -45,8 +45,10 @@ def estimate(plan: Plan) -> Estimate:
     for dataset, feature in ((d, feature) for b in bundles for d in b.datasets for feature in b.features):
         if found := size(feature):
             in_time = (features[feature].axes or ())[:1] == ("time",)
-            bundled += found.views * found.each * sum(_frames(clip) if in_time else 1 for clip in clips(dataset))
-    return Estimate(working, bundled, sorted({feature for _, feature in made if not size(feature)}))
+            counts = [_frames(clip) if in_time else 1 for clip in clips(dataset)]
+            bundled += found.views * found.each * sum(counts)
+            unknown |= set() if all(counts) else {feature}
+    return Estimate(working, bundled, sorted(unknown))
 
 
 def size_text(size: float) -> str:
@@ -56,9 +58,9 @@ def size_text(size: float) -> str:
 def _frames(clip: Clip) -> int:
     if clip.files or clip.offset is not None:
         return len(clip.files or range(clip.onset or 0, (clip.offset or 0) + 1))
-    from mer_prep.video.frames import Frames
-
     try:
+        from mer_prep.video.frames import Frames
+
         return len(Frames(str(clip.path), clip.onset or 0, None))
-    except InputError:  # the run will tell of it, with the clip's name
+    except (InputError, ImportError):  # the video is damaged, or only the jobs' environments can decode
         return 0

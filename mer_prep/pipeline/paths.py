@@ -11,7 +11,7 @@ AFFECTS_RESULTS = False
 RESULTS = Path("results")
 STORE = RESULTS / ".store"
 STATE = RESULTS / ".state"
-NOTES = STATE / "jobs"
+NOTES = STATE / ".jobs"
 RAW = "raw"
 RESERVED = ["benchmarks", "bundles", "experiments", "logs", "reports"]
 

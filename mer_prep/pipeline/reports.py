@@ -5,6 +5,7 @@ from typing import Any
 
 from mer_cache._shared.errors import check_choice
 from mer_prep.config.load import lineage
+from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Result, Task
 from mer_prep.pipeline.paths import RESULTS
 from mer_prep.pipeline.plan import Plan, once
@@ -26,15 +27,15 @@ def bundle_report(plan: Plan, name: str) -> Result:
         feature for feature in used if feature not in shown and type(features[feature]).preview != Stage.preview
     ]
     tiles = {feature: [_tile(plan, task) for task in plan.bundled(name, feature)] for feature in pictured}
-    arguments = {"bundle": plan.bundle(name).path, "checks": _checks(plan, name, used), "tiles": tiles}
+    arguments = {"bundle": results.bundle(plan, name).path, "checks": _checks(plan, name, used), "tiles": tiles}
     previews = [*arguments["checks"], *(task for tasks in tiles.values() for task in tasks)]
     function = "mer_prep.report.bundle:write_bundle_report"
-    return _report(plan, plan.bundle(name), function, arguments, previews, pictured)
+    return _report(plan, results.bundle(plan, name), function, arguments, previews, pictured)
 
 
 @once
 def experiment_report(plan: Plan, name: str, trainer: Any) -> Result:
-    asked, result = plan.config.experiments[name], plan.experiment(name, trainer)
+    asked, result = plan.config.experiments[name], results.experiment(plan, name, trainer)
     checks = experiment_previews(plan, name)
     arguments = {"experiment": result.path, "bundle": asked.bundle, "checks": checks}
     return _report(plan, result, "mer_prep.report.experiment:write_experiment_report", arguments, checks, asked.bundle)

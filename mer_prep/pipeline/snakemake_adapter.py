@@ -32,7 +32,7 @@ from mer_prep.stages.registry import STAGES, rule_name
 NETWORK_THREADS = 8
 CLUSTER_SUBJECTS = 8  # in one allocation
 # Each run writes it anew. As an input, it makes Snakemake run a job whose output is there but is not good.
-RERUN = STATE / "rerun"
+RERUN = STATE / ".rerun"
 
 
 class Pipeline:

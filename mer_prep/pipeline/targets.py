@@ -7,6 +7,7 @@ from typing import Any
 
 from mer_cache._shared.errors import InputError
 from mer_prep.config.schema import Synthetic
+from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Download, Job, Result, Task
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.reports import bundle_report, experiment_report
@@ -26,11 +27,11 @@ def default_targets(plan: Plan, trainer: Any) -> list[Result]:
     if not plan.config.targets:
         raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
     for name in plan.config.experiments:
-        plan.described(name, trainer)
+        results.description(plan, name, trainer)
     bundles, experiments = target_bundles(plan), [n for n in plan.config.targets if n in plan.config.experiments]
     return [
-        *(plan.bundle(name) for name in bundles),
-        *(plan.experiment(name, trainer) for name in experiments),
+        *(results.bundle(plan, name) for name in bundles),
+        *(results.experiment(plan, name, trainer) for name in experiments),
         *(bundle_report(plan, name) for name in bundles),
         *(experiment_report(plan, name, trainer) for name in experiments),
     ]
@@ -41,9 +42,9 @@ def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
     config = plan.config
     match Path(os.path.relpath(word or ".")).parts:
         case ("results", "bundles", name) if name in config.bundles:
-            return plan.bundle(name)
+            return results.bundle(plan, name)
         case ("results", "experiments", name) if name in config.experiments:
-            return plan.experiment(name, trainer)
+            return results.experiment(plan, name, trainer)
         case ("results", "reports", "bundles", page) if page.removesuffix(".html") in config.bundles:
             return bundle_report(plan, page.removesuffix(".html"))
         case ("results", "reports", "experiments", page) if page.removesuffix(".html") in config.experiments:
@@ -51,7 +52,7 @@ def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
         case ("results", dataset, "raw", subject) if isinstance(config.datasets.get(dataset), Synthetic):
             return plan.synthesis(dataset, subject) if subject in plan.subjects(dataset) else None
         case ("results", dataset, feature, file) if dataset in config.datasets and feature in config.features:
-            return plan.working_file(dataset, feature, file.removesuffix(".h5"))
+            return results.working_file(plan, dataset, feature, file.removesuffix(".h5"))
     return None
 
 
