@@ -36,6 +36,14 @@ CITATIONS = {
         "J. Li et al. CAS(ME)³: A third generation facial spontaneous micro-expression database with depth "
         f"information and high ecological validity. {_TPAMI}, doi:10.1109/TPAMI.2022.3174895."
     ],
+    "dfme": [
+        "S. Zhao, H. Tang, X. Mao, S. Liu, Y. Zhang, H. Wang, T. Xu and E. Chen. DFME: A new benchmark for dynamic "
+        f"facial micro-expression recognition. {_TAC}, doi:10.1109/TAFFC.2023.3341918."
+    ],
+    "4dme": [
+        "X. Li, S. Cheng, Y. Li, M. Behzad, J. Shen, S. Zafeiriou, M. Pantic and G. Zhao. 4DME: A spontaneous 4D "
+        f"micro-expression dataset with multimodalities. {_TAC}, doi:10.1109/TAFFC.2022.3182342."
+    ],
     "mmew": [
         "X. Ben, Y. Ren, J. Zhang, S.-J. Wang, K. Kpalma, W. Meng and Y.-J. Liu. Video-based facial micro-expression "
         f"analysis: A survey of datasets, features and algorithms. {_TPAMI}, doi:10.1109/TPAMI.2021.3067464."

@@ -169,6 +169,7 @@ def test_mmew(download, by_subject):
         (("casme_sq", "cropped"), "casme_sq"),
         (("casme3", "clips"), "casme3"),
         (("mmew", False), "mmew"),
+        (("dfme",), "dfme"),
     ],
 )
 def test_init_recognises_each_download(download, tmp_path, monkeypatch, tree, reader):
@@ -178,6 +179,40 @@ def test_init_recognises_each_download(download, tmp_path, monkeypatch, tree, re
     clips = config.datasets[reader].read(reader)
     assert config.targets == [reader, "baseline"]
     assert counts(clips, config.experiments["baseline"].task)[0] > 0.85 * len(clips)
+
+
+def test_dfme(download):
+    clips = read("dfme", download("dfme"))
+    assert size(clips) == (1856, 176)
+    assert Counter(clip.fps for clip in clips) == {500: 695, 300: 605, 200: 556}
+    first = clips[0]
+    assert (first.name, first.onset, first.apex, first.offset, first.aus) == ("sub0003/sub0003_01", 109, 199, 228, "23")
+    assert sum(clip.onset == 0 for clip in clips) == 883
+    assert repairs(clips) == {}
+    classes = assign_classes([clip.row() for clip in clips], "three")
+    assert Counter(classes.values()) == {"negative": 1352, "positive": 206, "surprise": 298}
+
+
+@pytest.mark.parametrize(
+    ("tree", "wrong", "right"),
+    [
+        (("casme2", "20140508"), "CASME2-ObjectiveClasses.xlsx", "CASME2-coding"),
+        (("samm", "SAMM_Micro_FACS_Codes_v2.xlsx"), "SAMM_LongVideos_V2_Release.xlsx", "SAMM_Micro_FACS_Codes_v2"),
+        (("casme3", "clips"), "CAS(ME)3_part_A_v2.xls", "ME_label_JpgIndex_v2"),
+        (("smic_e",), "SMIC-E-long.xlsx", "SMIC-HS-E_annotation"),
+    ],
+)
+def test_the_wrong_workbook_points_to_the_right_one(shared, download, tmp_path, tree, wrong, right):
+    reader, root, alone = tree[0], download(*tree), tmp_path / "alone"
+    trees.bring(alone, shared / "sheets" / wrong)
+    with pytest.raises(InputError, match=f"but {root}.*{right}.* does. Name that with `sheet:`"):
+        read_dataset("d", reader, root, alone / wrong)
+    folder = read_dataset("d", reader, root)[0].path
+    shutil.copytree(folder, alone / folder.relative_to(root))
+    with pytest.raises(InputError, match=f"another of the publisher's workbooks.*{right}"):
+        read_dataset("d", reader, alone)
+    with pytest.raises(SystemExit, match=f"another of the publisher's workbooks.*{right}.*--sheet"):
+        main(["init", str(alone), "--out", str(tmp_path / "my.yaml")])
 
 
 def test_a_missing_smic_clip_is_noticed_though_no_sheet_lists_it(shared, download, tmp_path):

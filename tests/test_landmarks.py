@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 
@@ -7,7 +5,6 @@ from mer_cache._shared.errors import InputError
 from mer_prep.config.load import load_config
 from mer_prep.datasets.synthetic.layouts import write_dataset
 from mer_prep.datasets.synthetic.portraits import subject_face
-from mer_prep.face.detectors.files import read_landmarks
 from mer_prep.face.detectors.plausible import check_landmarks
 from mer_prep.geometry.affine import similarity, transform
 
@@ -34,35 +31,6 @@ def test_a_tilted_face_is_plausible():
 def test_implausible_landmarks(points, message):
     with pytest.raises(InputError, match=message):
         check_landmarks(points, FACE.shape)
-
-
-def test_landmark_files(tmp_path):
-    np.savetxt(tmp_path / "a.txt", POINTS)
-    np.savetxt(tmp_path / "a.csv", POINTS, delimiter=",", header="x,y", comments="")
-    np.savetxt(tmp_path / "b.csv", np.c_[range(68), POINTS[:, ::-1]], delimiter=";", header=';"Y";"X"', comments="")
-    (tmp_path / "c.csv").write_text((tmp_path / "b.csv").read_text().replace(".", ","))
-    (tmp_path / "a.json").write_text(json.dumps(POINTS.tolist()))
-    np.save(tmp_path / "clip.npy", [POINTS + shift for shift in range(3)])
-    np.save(tmp_path / "video.npy", [POINTS + shift for shift in range(-4, 5)])
-    for path in tmp_path.iterdir():
-        np.testing.assert_allclose(read_landmarks(path, position=4, length=3), POINTS)
-    with pytest.raises(InputError, match="neither one, nor one for each frame"):
-        read_landmarks(tmp_path / "clip.npy", position=0, length=5)
-    (tmp_path / "d.csv").write_text("x\ty\n" + "43,24\t140,77\n" * 68)
-    with pytest.raises(InputError, match="has 4 values"):
-        read_landmarks(tmp_path / "d.csv", position=0, length=5)
-    np.save(tmp_path / "five.npy", POINTS[:5])
-    with pytest.raises(InputError, match=r"\(5, 2\)"):
-        read_landmarks(tmp_path / "five.npy", position=0, length=5)
-
-
-def test_a_landmark_file_runs_no_pickle_and_claims_no_memory(tmp_path):
-    np.save(tmp_path / "pickle.npy", np.array([{}]))
-    with (tmp_path / "huge.npy").open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**10, 68, 2)})
-    for path in tmp_path.iterdir():
-        with pytest.raises(InputError, match="cannot be read"):
-            read_landmarks(path, position=0, length=3)
 
 
 def faces_of(folder, cells, **keys):

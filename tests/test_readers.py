@@ -7,6 +7,7 @@ import yaml
 from trees import touch
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import person, video
 from mer_prep.cli import main
 from mer_prep.cli.clip_table import write_clip_table
 from mer_prep.config.files import read_yaml
@@ -15,6 +16,7 @@ from mer_prep.datasets.overview import problems
 from mer_prep.datasets.readers import READERS, read_dataset
 from mer_prep.datasets.synthetic.layouts import SMIC_LABELS
 from mer_prep.datasets.synthetic.script import script
+from mer_train.data.tasks import assign_classes
 
 
 def manifest(root, *rows, header="subject,clip,path,onset,apex,offset"):
@@ -34,7 +36,7 @@ def test_each_layout_is_read_as_it_was_generated(tmp_path, monkeypatch, layout):
     assert all(clip.usable and clip.synthetic and not clip.repairs for clip in clips)
     assert len({clip.subject for clip in clips}) == 2
     expected = [(None if "smic" in layout else take.apex, take.label) for take in takes]
-    if "smic" in layout or layout == "casme_sq":
+    if "smic" in layout or layout in ("casme_sq", "4dme"):
         expected = [(apex, SMIC_LABELS[label]) for apex, label in expected]
     assert Counter((clip.apex, clip.label) for clip in clips) == Counter(expected)
 
@@ -94,6 +96,52 @@ def test_two_different_sheets_need_a_choice(tmp_path):
         read_dataset("c", "casme2", tmp_path)
     [clip] = read_dataset("c", "casme2", tmp_path, tmp_path / "Fear.csv")
     assert (clip.name, clip.label, clip.usable) == ("sub01/EP01", "fear", True)
+
+
+def test_the_sheet_of_another_dataset_with_the_same_headings_is_not_taken(tmp_path):
+    touch(tmp_path / "sub01/EP01", "img1.jpg", "img2.jpg")
+    (tmp_path / "mmew.csv").write_text(f"{CASME2}\n1,S01-01-001,1,2,2,fear")
+    with pytest.raises(InputError, match=r"such as S01-01-001, has a folder.*CASME2-coding"):
+        read_dataset("c", "casme2", tmp_path, tmp_path / "mmew.csv")
+    assert [clip.name for clip in published(tmp_path, "casme2", CASME2, "1,EP01,1,2,2,fear")] == ["sub01/EP01"]
+
+
+def test_dfme_is_all_the_parts_that_have_frames(tmp_path):
+    header = "Subject,Filename,OnsetFrame,ApexFrame,OffsetFrame,Emotion,EmotionId,Fps,AU\n"
+    for part, number, fps in (("training", 3, 500), ("testA", 4, 200), ("testB", 5, 300), ("copy", 3, 500)):
+        (tmp_path / f"{part}.csv").write_text(f"{header}sub000{number},sub000{number}_01,0,1,1,fear,3,{fps},4")
+    for folder in ("train_data/sub0003_01", "test_data_A/test_data_A/sub0004_01"):
+        touch(tmp_path / folder, "00000.png", "00001.png")
+    clips = read_dataset("d", "dfme", tmp_path)
+    assert [(c.subject, c.fps, c.usable) for c in clips] == [("sub0003", 500, True), ("sub0004", 200, True)]
+    assert len(read_dataset("d", "dfme", tmp_path, tmp_path / "testA.csv")) == 1
+    with pytest.raises(InputError, match="differ"):
+        published(tmp_path, "dfme", header, "sub0003,sub0003_01,0,1,1,anger,0,500,4")
+
+
+@pytest.mark.parametrize("folder", ["gray_micro/{id}/{clip}", "{id}_{clip}"])
+def test_4dme_has_one_subject_for_a_person_with_two_ids(tmp_path, folder):
+    rows = ["sub_ID,fold_name,fold,Onset,Apex,Offset,AUs,Emotion,eye blink,Positive"]
+    people = [("S13_1st", "Surprise + Positive", 2490), ("S13_2nd", "Negative", 1), ("S1", "Repression", 0)]
+    for name, label, first in people:
+        touch(tmp_path / folder.format(id=name, clip="001_01_1"), *(f"{first + n}.jpg" for n in range(4)))
+        rows.append(f"{name},001_01_1,1,2490,2492,2493,AU4(k)+L7,{label},0,0")
+    touch(tmp_path / "gray_macro/S13_1st/001_01_1", "1.jpg", "2.jpg")
+    clips = published(tmp_path, "4dme", *rows)
+    assert [(c.name, c.label, c.onset, c.apex, c.offset, len(c.repairs), c.problem) for c in clips] == [
+        ("S13/1st_001_01_1", "positive+surprise", 2490, 2492, 2493, 0, None),
+        ("S13/2nd_001_01_1", "negative", 1, 3, 4, 1, None),
+        ("S01/001_01_1", "repression", 0, 2, 3, 1, None),
+    ]
+    assert [person(clip.row()) for clip in clips] == ["4dme/S13", "4dme/S13", "4dme/S01"]
+    assert list(assign_classes([clip.row() for clip in clips], "five").values()) == ["negative", "repression"]
+
+
+def test_4dmes_two_ids_are_one_person_in_a_bundle_from_elsewhere():
+    ids = ("S13_1st", "S13_2nd", "S58_1", "S58_2", "S5")
+    rows = [{"dataset": "4dme", "corpus": None, "subject": subject, "clip": "1"} for subject in ids]
+    assert [person(row) for row in rows] == [f"4dme/S{number}" for number in (13, 13, 58, 58, 5)]
+    assert len({video(row) for row in rows}) == len({person(row | {"dataset": "mine"}) for row in rows}) == 5
 
 
 @pytest.mark.parametrize(

@@ -109,5 +109,12 @@ def mmew(root, sheets, by_subject):
         touch(root / "MMEW_Final/Macro_Expression" / place / clip, "1.jpg")
 
 
+def dfme(root, sheets):
+    sheet = sheets / "DFME_training_full_with_AU.xlsx"
+    bring(root, sheet)
+    for _, clip, onset, apex, offset in _cells(sheet, 0, 5):
+        frames(root / "train_data/train_data" / clip, "{:05}.png", onset, offset, apex)
+
+
 def _cells(sheet, worksheet, columns, start=1):
     return [row[:columns] for row in table(sheet, worksheet)[start:]]

@@ -22,11 +22,15 @@ def source(clip: ClipRow) -> str:
 
 
 def person(clip: ClipRow) -> str:
-    return f"{source(clip)}/{_unpadded(clip, 'subject')}"
+    """4DME gives a person who came twice two ids, such as S13_1st and S13_2nd."""
+    subject = _unpadded(clip, "subject")
+    if "4dme" in (source(clip).lower(), corpus(clip).lower()):
+        subject = re.sub(r"^([Ss]?[0-9]+)_.*", r"\1", subject)
+    return f"{source(clip)}/{subject}"
 
 
 def video(clip: ClipRow) -> str:
-    return f"{person(clip)}/{_unpadded(clip, 'clip')}"
+    return f"{source(clip)}/{_unpadded(clip, 'subject')}/{_unpadded(clip, 'clip')}"
 
 
 def _unpadded(clip: ClipRow, key: str) -> str:

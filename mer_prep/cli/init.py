@@ -16,7 +16,7 @@ from mer_prep.datasets.sheets import NoHeader, read_sheet, sheet_files
 from mer_prep.pipeline.paths import RESULTS, file_name
 
 # The customary task of a published dataset. With none, the classes are the labels as they are.
-TASKS = {"casme": "four", "casme2": "five", "samm": "five"}
+TASKS = {"casme": "four", "casme2": "five", "samm": "five", "4dme": "five"}
 VIDEOS = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts")
 
 

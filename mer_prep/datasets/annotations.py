@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
@@ -19,24 +19,52 @@ SUBJECT = re.compile(rf"[A-Za-z.]*\s*{WHOLE_NUMBER.pattern}")
 NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII")
 
 
+@dataclass(frozen=True)
+class Workbook:
+    """The sheet that lists a dataset's clips."""
+
+    dataset: str
+    name: str  # that the publisher gives it
+    sibling: str = ""  # a pattern in the name of the publisher's other workbook, which is mistaken for it
+    in_parts: bool = False  # Several sheets may each list some of the clips.
+    subject: re.Pattern[str] = SUBJECT  # Its first group is the subject's number.
+
+
 def read_download(
-    folders: Folders, sheet: Path | None, columns: Columns, subject_name: str, fps: float, errata: Errata | None = None
+    folders: Folders,
+    sheet: Path | None,
+    workbook: Workbook,
+    columns: Columns,
+    subject_name: str,
+    fps: float | None,
+    errata: Errata | None = None,
 ) -> list[Clip]:
     """The clips of a dataset that has one row and one folder for each. `subject_name` formats a subject's number."""
+
+    def parse(path: Path) -> list[SheetRow]:
+        # CASME II, SAMM and MMEW have the same headings, so only the clips tell their sheets apart.
+        rows = read_sheet(path, columns)
+        names = {name for _, name in folders.found}
+        if rows and not any(row.cells["clip"].casefold() in names for row in rows):
+            raise NoHeader(f"none of the clips in {path}, such as {rows[0].cells['clip']}, has a folder.")
+        return rows
+
     return [
         folders.locate(to_clip(row, subject_name.format(subject), row.required("clip"), fps, errata), subject)
-        for subject, row in annotations(folders.sheet_places(), sheet, partial(read_sheet, columns=columns))
+        for subject, row in annotations(folders.sheet_places(), sheet, parse, workbook)
     ]
 
 
-def annotations(places: list[Path], sheet: Path | None, parse: Parser, named: str = "") -> list[tuple[int, SheetRow]]:
+def annotations(
+    places: list[Path], sheet: Path | None, parse: Parser, workbook: Workbook, named: str = ""
+) -> list[tuple[int, SheetRow]]:
     """Each clip's row, after its subject's number.
 
     With no `sheet`, it is the one in `places` that `parse` knows and whose name contains `named`.
     """
     rows = []
-    for row in parse(sheet) if sheet else _find_rows(places, parse, named):
-        if match := SUBJECT.fullmatch(row.cells["subject"]):
+    for row in _named_rows(places, sheet, parse, workbook) if sheet else _find_rows(places, parse, workbook, named):
+        if match := workbook.subject.fullmatch(row.cells["subject"]):
             rows.append((int(match[1]), row))
         # A row with no frame numbers either is a title, or one of the notes that some copies end with.
         elif any(WHOLE_NUMBER.fullmatch(row.cells.get(field, "")) for field in ("onset", "offset", "objective")):
@@ -44,28 +72,68 @@ def annotations(places: list[Path], sheet: Path | None, parse: Parser, named: st
     return rows
 
 
-def _find_rows(places: list[Path], parse: Parser, named: str) -> list[SheetRow]:
-    sheets, refusals = {}, []
+def _named_rows(places: list[Path], sheet: Path, parse: Parser, workbook: Workbook) -> list[SheetRow]:
+    try:
+        return parse(sheet)
+    except NoHeader as error:
+        for file in (file for place in (*places, sheet.parent) for file in sheet_files(place)):
+            if _lists_clips(file, parse):
+                raise InputError(
+                    f"{sheet} does not list {workbook.dataset}'s clips, but {file} does. Name that with `sheet:`."
+                ) from error
+        raise _missing({sheet: error}, workbook, "") from error
+
+
+def _lists_clips(file: Path, parse: Parser) -> bool:
+    try:
+        return bool(parse(file))
+    except (InputError, OSError):
+        return False
+
+
+def _find_rows(places: list[Path], parse: Parser, workbook: Workbook, named: str) -> list[SheetRow]:
+    sheets, refusals = {}, {}
     for file in (file for place in places for file in sheet_files(place) if named in file.name.lower()):
         try:
             sheets[file] = parse(file)
         except NoHeader as error:
-            refusals.append(f" {error}")
+            refusals[file] = error
     if not sheets:
-        raise NoHeader(f"found no annotation sheet in {places[0]}. Name it with `sheet:`.{''.join(refusals[:3])}")
-    if differ(list(sheets.values())):
-        remedy = "Keep one" if named else "Choose one with `sheet:`"
-        raise InputError(f"the sheets {' and '.join(map(str, sheets))} differ. {remedy}.")
-    return next(iter(sheets.values()))
+        raise _missing(refusals, workbook, f"found no annotation sheet in {places[0]}. Name it with `sheet:`. ")
+    # Sheets that share a clip are copies of one part, and must agree.
+    parts: list[dict[Path, list[SheetRow]]] = []
+    for file, rows in sheets.items():
+        part = next((part for part in parts if not workbook.in_parts or _share_a_clip(rows, part)), None)
+        if part is None:
+            parts.append(part := {})
+        part[file] = rows
+        if differ(list(part.values())):
+            remedy = "Keep one" if named else "Choose one with `sheet:`"
+            raise InputError(f"the sheets {' and '.join(map(str, part))} differ. {remedy}.")
+    return [row for part in parts for row in next(iter(part.values()))]
 
 
-def to_clip(row: SheetRow, subject: str, name: str, fps: float, errata: Errata | None = None) -> Clip:
+def _share_a_clip(rows: list[SheetRow], sheets: Mapping[Path, list[SheetRow]]) -> bool:
+    clips = {row.cells["clip"].casefold() for row in rows} - {""}
+    return any(row.cells["clip"].casefold() in clips for other in sheets.values() for row in other)
+
+
+def _missing(refusals: Mapping[Path, NoHeader], workbook: Workbook, opening: str) -> InputError:
+    """Where another workbook of the same download was tried, it is certain which dataset is meant."""
+    right = f"{workbook.dataset}'s micro-expressions are listed in a workbook such as {workbook.name}"
+    for file in refusals:
+        if workbook.sibling and re.search(workbook.sibling, file.name, re.IGNORECASE):
+            return InputError(f"{file} is another of the publisher's workbooks. {right}. Name that with `sheet:`.")
+    return NoHeader(f"{opening}{''.join(f'{error} ' for error in list(refusals.values())[:3])}{right}.")
+
+
+def to_clip(row: SheetRow, subject: str, name: str, fps: float | None, errata: Errata | None = None) -> Clip:
     clip = Clip(
         subject,
         name,
         label=unicodedata.normalize("NFKC", row.text("label") or "").lower().strip(" .,;") or None,
         aus=row.text("aus"),
-        fps=fps,
+        fps=fps or row.rate("fps"),
         onset=row.frame("onset"),
         apex=row.frame("apex"),
         offset=row.frame("offset"),

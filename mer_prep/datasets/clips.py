@@ -49,6 +49,7 @@ class Clip:
     synthetic: bool = False
     files: dict[int, str] | None = None  # a folder's frames from onset to offset
     position: int = 0  # of the onset among all frames of `path`
+    brought: dict[str, Any] | None = None  # all that decides which of its `landmarks` are the onset's
     excluded: str | None = None
 
     @property

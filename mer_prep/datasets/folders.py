@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mer_cache._shared.errors import InputError
 from mer_prep.datasets.clips import Clip
+from mer_prep.datasets.landmark_sources import FOR_EACH_FRAME
 from mer_prep.datasets.numbering import IMAGES
 
 DEPTH = 8
@@ -71,9 +72,21 @@ class Folders:
 def _walk(folder: Path, place: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
     for name in _subfolders(folder):
         if match := pattern.search(inner := f"{place}/{name}"):
-            yield match
+            if not _holds_only_landmarks(folder / name):
+                yield match
         elif inner.count("/") < DEPTH:
             yield from _walk(folder / name, inner, pattern)
+
+
+def _holds_only_landmarks(folder: Path) -> bool:
+    """A folder with a file of landmarks for each frame has its clip's name, but is no copy of the clip."""
+    landmarks = False
+    with suppress(PermissionError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.lower().endswith(IMAGES):
+                return False
+            landmarks |= entry.name.lower().endswith(FOR_EACH_FRAME)
+    return landmarks
 
 
 def _subfolders(folder: Path) -> list[str]:

@@ -7,23 +7,25 @@ from pathlib import Path
 
 from mer_cache._shared.errors import InputError
 from mer_prep.datasets.clips import Clip
+from mer_prep.datasets.frame_names import DIGITS, Timed, number_files
+from mer_prep.datasets.landmark_sources import FOR_EACH_FRAME, describe
 from mer_prep.video.limits import check_length
 
 IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
-FRAME_NAME = re.compile(rf"(?!\.).*?([0-9]+)[^0-9]*(?:{'|'.join(map(re.escape, IMAGES))})", re.IGNORECASE)
 COPY = re.compile(r"(.*[0-9]) ?(?:\([0-9]+\)| [0-9]+)(\.\w+)")
 
 
-def settle_frames(clip: Clip, listing: Callable[[Path], dict[int, str]]) -> None:
+def settle_frames(clip: Clip, listing: Callable[..., dict[int, str]]) -> None:
     """Fill in the onset and a folder's files and offset. An apex that cannot be right is dropped.
 
     `listing` is `list_frames`, which the caller may remember for the clips that share a folder.
     """
     assert clip.path
-    if clip.landmarks and not clip.landmarks.is_file():
+    if clip.landmarks and not clip.landmarks.exists():
         raise InputError(f"its landmarks {clip.landmarks} do not exist. Correct the path.")
-    if clip.path.is_dir():
-        _settle_folder(clip, listing(clip.path))
+    frames = listing(clip.path) if clip.path.is_dir() else None
+    if frames:
+        _settle_folder(clip, frames)
     elif not clip.path.is_file():
         raise InputError(f"{clip.path} does not exist. Correct the path.")
     elif clip.path.suffix.lower() in IMAGES:
@@ -33,6 +35,10 @@ def settle_frames(clip: Clip, listing: Callable[[Path], dict[int, str]]) -> None
         if clip.offset is not None:
             _check_order(clip.onset, clip.offset)
             check_length(clip.offset - clip.onset + 1)
+    if clip.landmarks:
+        clip.brought = describe(
+            clip, frames, listing(clip.landmarks, FOR_EACH_FRAME) if clip.landmarks.is_dir() else None
+        )
 
     apex, onset, offset = clip.apex, clip.onset, clip.offset
     if apex is None or onset is None:
@@ -48,6 +54,9 @@ def settle_frames(clip: Clip, listing: Callable[[Path], dict[int, str]]) -> None
 
 def _settle_folder(clip: Clip, files: dict[int, str]) -> None:
     first, last = min(files), max(files)
+    timed = isinstance(files, Timed)
+    if timed and (clip.onset, clip.apex, clip.offset) != (None, None, None):
+        clip.repairs.append("its frames are named by time, so they count from 0")
     if clip.offset == 0:
         clip.repairs.append(f"offset 0 stands for none, so frame {last} is used")
     onset, offset = first if clip.onset is None else clip.onset, clip.offset or last
@@ -58,7 +67,8 @@ def _settle_folder(clip: Clip, files: dict[int, str]) -> None:
     if len(numbers) < 2 or 2 * (numbers[-1] - numbers[0]) < offset - onset:
         raise InputError(
             f"it runs from frame {onset} to {offset}, but {clip.path} has {len(numbers)} of those, "
-            f"among its frames {first} to {last}. Use the numbers in the file names."
+            f"among its frames {first} to {last}. "
+            + ("They are named by time, so count them from 0." if timed else "Use the numbers in the file names.")
         )
     check_length(len(numbers))
     for end, wanted, used in (("onset", onset, numbers[0]), ("offset", offset, numbers[-1])):
@@ -74,15 +84,16 @@ def _check_order(onset: int, offset: int) -> None:
         raise InputError(f"its offset {offset} is not after its onset {onset}. Correct the sheet.")
 
 
-def list_frames(folder: Path) -> dict[int, str]:
-    """File names by frame number, in order. The number is the last run of digits before the suffix."""
-    files: dict[int, str] = {}
+def list_frames(folder: Path, suffixes: tuple[str, ...] = IMAGES) -> dict[int, str]:
+    """The names of a folder's images, or of its files with other `suffixes`, by frame number and in order."""
+    stems: dict[str, str] = {}
     for name in sorted(os.listdir(folder)):  # noqa: PTH208 - a Path for each frame would slow every run
-        if (match := FRAME_NAME.fullmatch(name)) and (other := files.setdefault(int(match[1]), name)) != name:
-            raise InputError(f"{other} and {name} in {folder} are both frame {int(match[1])}. Remove one.")
-        # The number of a file manager's copy, "img46 (2).jpg", would pass for a frame's.
-        if match and (copy := COPY.fullmatch(name)) and (folder / (copy[1] + copy[2])).exists():
-            raise InputError(f"{name} in {folder} is a copy of {copy[1]}{copy[2]}. Remove it.")
-    if not files:
-        raise InputError(f"{folder} holds no numbered images. Copy it again.")
-    return dict(sorted(files.items()))
+        if name.lower().endswith(suffixes) and name[0] != "." and DIGITS.search(stem := name.rpartition(".")[0]):
+            stems[name] = stem
+            # The number of a file manager's copy, "img46 (2).jpg", would pass for a frame's.
+            if (copy := COPY.fullmatch(name)) and (folder / (copy[1] + copy[2])).exists():
+                raise InputError(f"{name} in {folder} is a copy of {copy[1]}{copy[2]}. Remove it.")
+    if not stems:
+        kind = "images" if suffixes == IMAGES else f"{' or '.join(suffixes)} files"
+        raise InputError(f"{folder} holds no numbered {kind}. Copy it again.")
+    return number_files(stems, folder)

@@ -10,7 +10,7 @@ from pydantic import field_validator
 
 from mer_cache._shared.errors import InputError, check_choice
 from mer_prep.datasets.clips import Clip
-from mer_prep.face.detectors import Found
+from mer_prep.datasets.landmark_sources import describe
 from mer_prep.face.detectors.registry import METHODS
 from mer_prep.stages.base import Context, Item, Needs, Record, Size, Stage
 from mer_prep.stages.faces import raw_frames
@@ -32,10 +32,8 @@ class Landmarks(Stage):
         return method
 
     def given(self, clip: Clip) -> dict[str, Any]:
-        brought = None
-        if clip.landmarks:
-            span = None if clip.offset is None else clip.offset - (clip.onset or 0) + 1
-            brought = {"path": clip.landmarks, "position": clip.position, "length": len(clip.files or ()) or span}
+        # A clip that the workflow generates is its whole folder, which is never listed.
+        brought = (clip.brought or describe(clip, clip.files)) if clip.landmarks else None
         return {"frames": raw_frames(clip, last=clip.onset), "landmarks": brought, "face": clip.face}
 
     def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
@@ -53,7 +51,7 @@ class Landmarks(Stage):
             self._detect = import_module(METHODS[self.method].module).load(context.weights, context.device)
 
     def compute(self, item: Item) -> Record:
-        from mer_prep.face.detectors.files import read_landmarks
+        from mer_prep.face.detectors.files import read_landmarks, subject_among
         from mer_prep.face.detectors.plausible import check_landmarks
         from mer_prep.face.findings.landmarks import landmark_findings
         from mer_prep.video.frames import Frames
@@ -61,11 +59,13 @@ class Landmarks(Stage):
         frames = Frames(**item.given["frames"])
         frame, where = frames[0], frames.name(frames.numbers[0])
         if brought := item.given["landmarks"]:
-            points = read_landmarks(Path(brought["path"]), brought["position"], brought["length"])
-            found = Found(frames.from_stored(points))
-            where = f"{brought['path']}, for {where}"
+            file, faces = read_landmarks(brought, frames.path if isinstance(frames.source, str) else None)
+            where = f"{file}, for {where}"
         try:
-            found = found if brought else self._detect(frame, item.given["face"])
+            if brought:
+                found = subject_among(frames.from_stored(faces), item.given["face"])
+            else:
+                found = self._detect(frame, item.given["face"])
             check_landmarks(found.points, frame.shape)
         except InputError as error:
             raise InputError(f"in {where}, {error}") from error

@@ -25,6 +25,8 @@ _THREE = {
     "casme_sq": _VALENCES,
     "casme3": _valence("anger", "disgust", "fear", "sad") | {"happy": "positive"},
     "mmew": _valence("anger", "disgust", "fear", "sadness"),
+    "dfme": _SAMM_THREE,
+    "4dme": _VALENCES,
 }
 # The challenge's own table has the classes in place of the datasets' labels.
 _MEGC = {name: _THREE[name] | _VALENCES for name in ("casme2", "samm", "smic")}
@@ -44,11 +46,12 @@ TASKS = {
         "casme": _kept("disgust", "repression", "surprise", "tense"),
         "casme2": _valence("disgust", "sadness", "fear") | {"others": "others", "repression": "others"},
         "samm": _SAMM_THREE | {"other": "others"},
-        **{name: _THREE[name] | _OTHERS for name in ("casme_sq", "casme3", "mmew")},
+        **{name: _THREE[name] | _OTHERS for name in ("casme_sq", "casme3", "mmew", "4dme")},
     },
     "five": {
         "casme2": _kept("happiness", "disgust", "repression", "surprise", "others"),
         "samm": _kept("anger", "happiness", "contempt", "surprise") | {"other": "others"},
+        "4dme": _VALENCES | _kept("repression", "others"),
     },
     "objective": _OBJECTIVE,
     "megc2019": _MEGC,

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from mer_cache._shared.errors import InputError, suggest
 from mer_prep.datasets.clips import Clip, FaceChoice
+from mer_prep.datasets.landmark_sources import find_landmarks
 from mer_prep.datasets.numbering import list_frames, settle_frames
-from mer_prep.datasets.readers import casme, casme2, casme3, casme_sq, manifest, mmew, samm, smic, smic_e
+from mer_prep.datasets.readers import casme, casme2, casme3, casme_sq, dfme, fourdme, manifest, mmew, samm, smic, smic_e
 from mer_prep.datasets.synthetic import MARKER
 
 READERS: dict[str, Callable[..., list[Clip]]] = {
@@ -16,6 +17,8 @@ READERS: dict[str, Callable[..., list[Clip]]] = {
     "casme2": casme2.read,
     "casme_sq": casme_sq.read,
     "casme3": casme3.read,
+    "dfme": dfme.read,
+    "4dme": fourdme.read,
     "mmew": mmew.read,
     "samm": samm.read,
     "smic": smic.read,
@@ -32,6 +35,8 @@ RELEASES = {
     "casme2": (255,),
     "casme_sq": (57,),
     "casme3": (860, 921),
+    "dfme": (2629, 1856, 474, 299),  # all that is public, and its training set and two test sets
+    "4dme": (267,),
     "mmew": (300,),
     "samm": (159,),
     "smic": (164,),
@@ -67,7 +72,7 @@ def read_dataset(
         clip.corpus = None if reader == "manifest" else reader
         clip.face = clip.face or face
         if landmarks and not clip.landmarks:
-            clip.landmarks = landmarks / clip.subject / f"{clip.clip}.npy"
+            find_landmarks(clip, landmarks)
         if clip.usable:
             try:
                 settle_frames(clip, listing)

@@ -6,11 +6,12 @@ A video holds several clips, so a clip is named by its video and its onset: `a_3
 from functools import partial
 from pathlib import Path
 
-from mer_prep.datasets.annotations import Errata, annotations, require_ends, to_clip
+from mer_prep.datasets.annotations import Errata, Workbook, annotations, require_ends, to_clip
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import Folders
 from mer_prep.datasets.sheets import Columns, read_sheet
 
+WORKBOOK = Workbook("CAS(ME)³", "cas(me)3_part_A_ME_label_JpgIndex_v2.xlsx", sibling="part_A_v[0-9]")
 COLUMNS = Columns(
     required={
         "subject": ["Subject"],
@@ -39,7 +40,7 @@ def read(root: Path, sheet: Path | None, cropped: bool = False) -> list[Clip]:
     pattern = r"spNO\.(?P<subject>[0-9]+)[_/](?P<clip>[a-z]_[0-9]+|[a-z](?=/color))(?:/color)?"
     folders = Folders(root, pattern, "spNO.1_a_355 or spNO.1/a/color", cropped, in_colour)
     clips = []
-    for subject, row in annotations(folders.sheet_places(), sheet, partial(read_sheet, columns=COLUMNS)):
+    for subject, row in annotations(folders.sheet_places(), sheet, partial(read_sheet, columns=COLUMNS), WORKBOOK):
         if row.cells.get("type", "").lower().startswith("macro"):
             continue
         if (onset := row.frame("onset")) is None:

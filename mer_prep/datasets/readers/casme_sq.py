@@ -4,11 +4,12 @@ import re
 from functools import partial
 from pathlib import Path
 
-from mer_prep.datasets.annotations import annotations, require_ends, to_clip
+from mer_prep.datasets.annotations import Workbook, annotations, require_ends, to_clip
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import Folders
 from mer_prep.datasets.sheets import SheetRow, read_headless_sheet
 
+WORKBOOK = Workbook("CAS(ME)²", "CAS(ME)^2code_final(Updated).xlsx")
 # The label is the coded emotion; the self-reported one follows these.
 COLUMNS = ("subject", "clip", "onset", "apex", "offset", "aus", "label", "type")
 TYPE = re.compile(r"(micro|macro)\W?expression", re.IGNORECASE)
@@ -34,7 +35,7 @@ def read(root: Path, sheet: Path | None, cropped: bool = False) -> list[Clip]:
     folders = Folders(root, pattern, "s15/anger1_1", cropped)
     clips = []
     parse = partial(read_headless_sheet, names=COLUMNS, mark=TYPE)
-    for participant, row in annotations(folders.sheet_places(), sheet, parse):
+    for participant, row in annotations(folders.sheet_places(), sheet, parse, WORKBOOK):
         subject = _folder_number(participant, row)
         if not (kind := TYPE.fullmatch(row.cells["type"])):
             raise row.refuse("type", "micro-expression or macro-expression")

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from mer_prep.datasets.annotations import Errata, annotations, require_ends, to_clip
+from mer_prep.datasets.annotations import Errata, Workbook, annotations, require_ends, to_clip
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import Folders
 from mer_prep.datasets.readers.smic import FPS, may_be_of
 from mer_prep.datasets.sheets import Columns, SheetRow, read_sheet
 
+WORKBOOK = Workbook("SMIC-E", "SMIC-HS-E_annotation.xlsx", sibling="E.long")
 COLUMNS = Columns(
     required={
         "subject": ["Subject"],
@@ -32,5 +33,5 @@ def read(root: Path, sheet: Path | None, cropped: bool = False, camera: str = "h
     folders = Folders(root, pattern, example, cropped, lambda place: may_be_of(camera, place))
     return [
         require_ends(folders.locate(to_clip(row, f"s{subject}", row.required("clip"), FPS[camera], ERRATA), subject))
-        for subject, row in annotations(folders.sheet_places(), sheet, parse)
+        for subject, row in annotations(folders.sheet_places(), sheet, parse, WORKBOOK)
     ]

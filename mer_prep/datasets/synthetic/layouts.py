@@ -55,6 +55,16 @@ def _casme3(take: Take, subject: str, clip: str) -> dict[str, object]:
     return _published("Onset", "Apex", "Offset", "AU", "emotion")(take, subject, clip.partition("_")[0])
 
 
+def _dfme(take: Take, subject: str, clip: str) -> dict[str, object]:
+    cells = _published("OnsetFrame", "ApexFrame", "OffsetFrame", "AU", "Emotion")(take, subject, clip)
+    return cells | {"Subject": subject, "Fps": 200}
+
+
+def _4dme(take: Take, subject: str, clip: str) -> dict[str, object]:
+    frames = {"Onset": take.onset, "Apex": take.apex, "Offset": take.offset}
+    return {"sub_ID": subject, "fold_name": clip, **frames, "AUs": take.au_text, "Emotion": SMIC_LABELS[take.label]}
+
+
 def _smic_e(take: Take, subject: str, clip: str) -> dict[str, object]:
     ends = {"OnsetF": take.onset, "OffsetF": take.offset}
     return {"Subject": take.subject, "Filename": clip, **ends, "Emotion": SMIC_LABELS[take.label]}
@@ -99,6 +109,10 @@ LAYOUTS = {
         header=False,
     ),
     "casme3": Layout("spNO.{s}", "{video}_{onset}", "frame/{subject}_{clip}/{n}.jpg", "part_A_ME_label.csv", _casme3),
+    "dfme": Layout("sub{s:04}", "sub{s:04}_{c:02}", "train_data/{clip}/{n:05}.png", "training_full_with_AU.csv", _dfme),
+    "4dme": Layout(
+        "S{s:02}", "001_{c:02}_1", "gray_micro/{subject}/{clip}/{n}.jpg", "4DME_Labelling_Micro.csv", _4dme, grey=True
+    ),
     "mmew": Layout(
         "S{s:02}",
         "S{s:02}-01-{c:03}",

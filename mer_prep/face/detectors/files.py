@@ -1,43 +1,89 @@
 """Read the landmarks that a dataset brings."""
 
+import csv
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mer_cache._shared.errors import InputError
+from mer_prep.datasets.clips import FaceChoice
+from mer_prep.face.detectors import Found
+from mer_prep.face.detectors.choice import choose
+from mer_prep.face.detectors.matching import Numbers, Place, number_of, row_of
+from mer_prep.face.detectors.tables import faces_in_table, header_line
 from mer_prep.video.limits import check_table_size
 
 
-def read_landmarks(path: Path, position: int, length: int | None) -> np.ndarray:
-    """The onset frame's 68×2 points, from a .npy, .json or text file.
+def read_landmarks(brought: Mapping[str, Any], video: Path | None) -> tuple[Path, np.ndarray]:
+    """The onset frame's file, and its 68×2 points; or from a tool's table N×68×2, with NaN for a face that was lost.
 
-    A file with one face per frame covers either the clip's `length` frames, or the whole video or folder,
-    in which the onset is at `position`.
+    `brought` is from `landmark_sources.describe`, and `video` is the clip's, if it is in one.
     """
-    if path.suffix.lower() != ".npy":
-        check_table_size(path)
+    place = Place(**brought["place"], video=video)
+    if "path" in brought:
+        return (path := Path(brought["path"])), _read_file(path, place)
+    files = {number: Path(file) for number, _, file in brought["files"]}
+    folder = next(iter(files.values())).parent
+    number = number_of(Numbers(*brought["numbers"]), brought["namesake"], place, folder)
+    if number not in files:
+        raise InputError(f"{folder} has no file for the onset, frame {place.onset}. Add it, or move the onset.")
+    return files[number], _read_file(files[number], None)
+
+
+def subject_among(points: np.ndarray, choice: FaceChoice | None) -> Found:
+    """The face to use, of what `read_landmarks` gave. Only a tool's table leaves a choice."""
+    faces = points.reshape(-1, 68, 2)
+    found = [Found(face) for face in faces if np.isfinite(face).all()]
+    if not found:
+        raise InputError(
+            "the landmarks are marked as failed, or are not numbers. "
+            "Move the onset to a frame that has them, or leave the file out to use the detector."
+        )
+    if len(found) < len(faces) and (choice is None or isinstance(choice, str)):
+        raise InputError("one of the faces was lost, and may be the subject's. Set `face` to a point on the subject's.")
+    return choose(found, choice) if points.ndim == 3 else found[0]
+
+
+def _read_file(path: Path, place: Place | None) -> np.ndarray:
+    """With no `place`, the file is known to be of the onset frame alone."""
+    suffix = path.suffix.lower()
     try:
-        if path.suffix.lower() == ".npy":
+        if suffix == ".npy":
             # Mapped, so that a header cannot claim more memory than the file has bytes. It cannot hold a pickle.
             points = np.lib.format.open_memmap(path, "r").view(np.ndarray)
             if points.dtype.kind not in "uif":
                 raise TypeError(f"it holds {points.dtype}")
-        elif path.suffix.lower() == ".json":
-            points = np.array(json.loads(path.read_bytes()), float)
+        elif suffix not in (".json", ".pts") and (header := header_line(path)) is not None:
+            return faces_in_table(path, header, place)
         else:
-            points = _read_text(path.read_text("utf-8-sig").lower())
-    except (OSError, ValueError, TypeError, IndexError, EOFError, RecursionError) as error:
+            check_table_size(path)
+            if suffix == ".json":
+                points = np.array(json.loads(path.read_bytes()), float)
+            else:
+                points = (_read_pts if suffix == ".pts" else _read_text)(path.read_text("utf-8-sig").lower())
+    except InputError:
+        raise
+    except UnicodeError as error:
+        raise InputError(f"{path} cannot be read ({error}). Save it as UTF-8 text.") from error
+    except (OSError, ValueError, TypeError, IndexError, EOFError, RecursionError, csv.Error) as error:
         raise InputError(f"{path} cannot be read as 68 rows of x and y ({error}).") from error
     if points.shape[-2:] != (68, 2) or points.ndim > 3:
         raise InputError(f"{path} holds an array of shape {points.shape}; landmarks are 68×2 or T×68×2.")
     faces = points.reshape(-1, 68, 2)
-    if len(faces) in (1, length):
-        return faces[0].astype(float)
-    if len(faces) < position + (length or 1):
-        raise InputError(f"{path} holds {len(faces)} faces: neither one, nor one for each frame.")
-    return faces[position].astype(float)
+    return faces[row_of(len(faces), place, path) if place else 0].astype(float)
+
+
+def _read_pts(text: str) -> np.ndarray:
+    """The points between iBUG's braces, whose top left pixel is (1, 1). Without them, it is a plain list."""
+    if "{" not in text:
+        return _read_text(text)
+    if not (block := re.search(r"\{([^{}]*)\}", text)):
+        raise ValueError("it ends before its closing brace")
+    return _read_text(block[1]) - 1
 
 
 def _read_text(text: str) -> np.ndarray:
