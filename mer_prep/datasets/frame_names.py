@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from itertools import pairwise
+from operator import add
 from statistics import median
 
 from mer_cache._shared.errors import InputError
@@ -11,6 +12,7 @@ Stems = Mapping[str, str]  # each file's name, to that name without its suffix
 
 DIGITS = re.compile("[0-9]+")
 LAST_RUN = re.compile(r"(.*?)([0-9]+)[^0-9]*", re.DOTALL)
+AT_THE_LIMIT = re.compile("9{3,}|2359[0-9]{2,}")
 POINT = re.compile(r"[0-9][.,]$")
 # A letter before the seconds, as in "cam1.040", makes them a part of a name rather than a time.
 SECONDS_POINT = re.compile(r"(?:^|[^a-z0-9]|(?<![a-z])t)[0-9]+[.,]$", re.IGNORECASE)
@@ -20,9 +22,9 @@ _PART = r"(?:(?P<mark>[-_.,:s ])(?P<part>[0-9]+))?(?P<after>[^0-9]*)"
 TIMES = [
     (re.compile(rf"(?P<before>.*?){form}{_PART}", re.DOTALL), period)
     for form, period in (
-        (r"(?<![0-9])(?P<h>[01]?[0-9]|2[0-3])[-_.:h](?P<m>[0-5][0-9])[-_.:m](?P<s>[0-5][0-9])", 86400),
+        (r"(?<![0-9])(?P<h>[01]?[0-9]|2[0-3])(?P<colon>[-_.:h])(?P<m>[0-5][0-9])[-_.:m](?P<s>[0-5][0-9])", 86400),
         (r"(?<![0-9])(?P<date>[0-9]{8})?(?P<h>[01][0-9]|2[0-3])(?P<m>[0-5][0-9])(?P<s>[0-5][0-9])", 86400),
-        (r"(?<![0-9])(?P<m>[0-9]{1,2})[-_.:m](?P<s>[0-5][0-9])(?=[.,s])", 3600),
+        (r"(?<![0-9])(?P<m>[0-9]{1,2})[-_.:m](?P<s>[0-5][0-9])(?=[.,s]|[-_][0-9]{3})", 3600),
         (r"(?P<minus>(?<![^_ =])-)?(?<![0-9])(?P<s>[0-9]+)", 0),
     )
 ]
@@ -39,7 +41,7 @@ def number_files(stems: Stems, where: object) -> dict[int, str]:
     last = {name: match for name, stem in stems.items() if (match := LAST_RUN.fullmatch(stem))}
     numbers = {name: int(match[2]) for name, match in last.items()}
     heads = {match[1] for match in last.values()}
-    if len(heads) == 1 and not POINT.search(*heads):
+    if len(heads) == 1 and not POINT.search(min(heads)):
         return _by_number(numbers, where)
 
     runs = {name: [int(run) for run in DIGITS.findall(stem)] for name, stem in stems.items()}
@@ -72,11 +74,11 @@ def _by_number(numbers: Mapping[str, int], where: object) -> dict[int, str]:
     for name, number in numbers.items():
         if (other := files.setdefault(number, name)) != name:
             raise _twice(other, name, number, where)
-    # A camera's counter has a fixed number of digits, so IMG_9999 is followed by IMG_0001.
+    # IMG_9999 is followed by IMG_0001, and the time 235959960 by 000000000.
     first, final = min(files), max(files)
-    if first <= 1 and re.fullmatch("9{3,}", str(final)) and 2 * len(files) < final and len(files) > 2:
+    if AT_THE_LIMIT.fullmatch(str(final)) and 900 * first < final and len(files[first]) == len(files[final]):
         gap = max(later - earlier for earlier, later in pairwise(sorted(files)))
-        if 2 * gap > final and len(files[first]) == len(files[final]):
+        if gap > 0.8 * final:
             raise InputError(
                 f"the numbers in {where} seem to start again after {files[final]}, with {files[first]}. "
                 "Number the frames in their order."
@@ -125,8 +127,11 @@ def _by_time(stems: Stems, pattern: re.Pattern[str], period: int) -> list[str] |
         return None
     # 1_050 and 2_001 may be two takes. They are times only if the step between them is like the others.
     marks, width = {field["mark"] for field in fields.values()}, max(len(field["part"]) for field in fields.values())
-    doubtful = not marks <= {".", ",", "s", ""} or min(pauses) < 1.5 / 10**width
-    if doubtful and not period and (max(pauses) > UNEVEN * median(pauses) or max(pauses) > 0.5):
+    counting = min(pauses) < 1.5 / 10**width
+    # A timecode counts the frames of each second, in two digits.
+    timecode = width <= 2 and any(field.get("colon", "_") != "_" for field in fields.values())
+    doubtful = (counting and not timecode) or not (period or marks <= {".", ",", "s", ""})
+    if doubtful and (max(pauses) > UNEVEN * median(pauses) or max(pauses) > 0.5):
         return None
     return [name for side in sides for name in side]
 
@@ -145,10 +150,16 @@ def _parts_of_a_second(fields: list[dict[str, str]], has_clock: bool) -> list[in
     fractions = pointed and not _has_spare_zeros(parts)
     counts = not any(len(part) > 1 and part.startswith("0") for part in parts)
     if fractions and counts:
-        seconds = [(field.get("h"), field.get("m"), field["s"]) for field in fields]
-        orders = [sorted(zip(seconds, each, parts, strict=True)) for each in (as_fractions, as_counts)]
-        return as_fractions if [entry[2] for entry in orders[0]] == [entry[2] for entry in orders[1]] else None
+        seconds = [int(field["s"]) * 10**9 for field in fields]
+        readings = [list(map(add, seconds, each)) for each in (as_fractions, as_counts)]
+        orders = [sorted(range(len(times)), key=times.__getitem__) for times in readings]
+        return as_fractions if orders[0] == orders[1] or (_even(readings[0]) and not _even(readings[1])) else None
     return as_fractions if fractions else as_counts if counts else None
+
+
+def _even(times: list[int]) -> bool:
+    steps = [later - earlier for earlier, later in pairwise(sorted(times))]
+    return max(steps) <= UNEVEN * min(steps)
 
 
 def _counter(runs: Mapping[str, list[int]], order: list[str]) -> dict[str, int] | None:
@@ -158,8 +169,8 @@ def _counter(runs: Mapping[str, list[int]], order: list[str]) -> dict[str, int] 
     columns = [column for column in zip(*(runs[name] for name in order), strict=True) if len(set(column)) > 1]
     for column in reversed(columns):
         steps = [later - earlier for earlier, later in pairwise(sorted(column))]
-        if min(steps) > 0 and (len(columns) == 1 or median(steps) == 1):
-            # Where a slower run comes first, as in take1_9 and take2_1, the numbers start again with it.
-            if list(column) == sorted(column) or len(set(columns[0])) > max(2, len(order) / 2):
-                return dict(zip(order, column, strict=True))
+        counts = min(steps) > 0 and (len(columns) == 1 or median(steps) == 1)
+        # Where a slower run comes first, as in take1_9 and take2_1, the numbers start again with it.
+        if counts and (list(column) == sorted(column) or len(set(columns[0])) > max(2, len(order) / 2)):
+            return dict(zip(order, column, strict=True))
     return None
