@@ -67,12 +67,12 @@ def openface(root, frames=FRAMES, fps=25, failed=(), skipped=(), more=()):
     """`frames` are those that it was shown, in order. With no `fps`, they were a folder's images."""
     space = [f"{axis}_{number}" for axis in "XYZ" for number in range(68)]
     rows = [
-        [index + 1, 0, f"{fps and index / fps:.3f}", 0.98, int(n not in failed), *[7] * len(space), *cells(n)]
+        [index + 1, 0, f"{fps and index / fps:.3f}", 0.98, int(n not in failed), *cells(n), *[7] * len(space)]
         for index, n in enumerate(frames)
         if n not in skipped
     ]
-    rows += [[4, 1, 0.12, 0.9, success, *[7] * len(space), *cells(n)] for n, success in more]
-    return save(root, ["frame", "face_id", "timestamp", "confidence", "success", *space, *AXES], rows, ", ")
+    rows += [[4, 1, 0.12, 0.9, success, *cells(n), *[7] * len(space)] for n, success in more]
+    return save(root, ["frame", "face_id", "timestamp", "confidence", "success", *AXES, *space], rows, ", ")
 
 
 def py_feat(root, rows):
@@ -250,7 +250,7 @@ def test_py_feat_on_images_goes_by_their_names(root):
 
 
 def test_a_table_that_a_spreadsheet_saved_or_that_is_cut_off(root):
-    text = (root / openface(root)).read_text()
+    text = (root / openface(root)).read_text().lower()
     (root / "a.csv").write_text("Ann\n\n" + text.replace(", ", ";").replace(".", ",") + ";;\n", "utf-8-sig")
     assert frame_of(root, VIDEO, "a.csv") == 3
     (root / "a.csv").write_text(text[:-100])

@@ -45,8 +45,9 @@ def read_download(
         # CASME II, SAMM and MMEW have the same headings, so only the clips tell their sheets apart.
         rows = read_sheet(path, columns)
         names = {name for _, name in folders.found}
-        if rows and not any(row.cells["clip"].casefold() in names for row in rows):
-            raise NoHeader(f"none of the clips in {path}, such as {rows[0].cells['clip']}, has a folder.")
+        listed = [row.cells["clip"] for row in rows if row.cells["clip"]]
+        if listed and names.isdisjoint(map(str.casefold, listed)):
+            raise NoHeader(f"none of the clips in {path}, such as {listed[0]}, has a folder.")
         return rows
 
     return [

@@ -91,7 +91,9 @@ def _read_text(text: str) -> np.ndarray:
     if ";" in text:  # as spreadsheets write where the comma is the decimal mark
         text = text.replace(",", ".")
     rows = [row for line in text.splitlines() if (row := re.findall(r'[^,;"\s]+', line))]
-    header = rows.pop(0) if rows and {"x", "y"} <= set(rows[0]) else None
+    if not rows:
+        raise ValueError("it is empty")
+    header = rows.pop(0) if {"x", "y"} <= set(rows[0]) else None
     for row in rows:
         # A column of row numbers often has no heading, so the others are counted from the end.
         if len(row) != len(rows[0]) or len(row) not in ((len(header), len(header) + 1) if header else (2,)):

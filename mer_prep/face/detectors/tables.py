@@ -89,8 +89,12 @@ def _read(path: Path, header: int, version: tuple[int, ...]) -> tuple[set[str], 
 
 
 def _point_columns(names: list[str], path: Path) -> list[int]:
-    # OpenFace's X_0 to Z_67 are millimetres in space, so letter case counts wherever they are present.
-    names = names if "Z_0" in names else [name.lower() for name in names]
+    # OpenFace's X_0 to Z_67 are millimetres in space, so they must not be taken for x_0 to y_67.
+    lowered = [name.lower() for name in names]
+    if "z_0" in lowered and lowered.count("x_0") == 2:
+        names = lowered[: lowered.index("x_0", lowered.index("x_0") + 1)]  # They come after the pixels.
+    elif "Z_0" not in names:
+        names = lowered
     if "x_68" in names:
         raise InputError(f"{path} has more than 68 points for a face. Use a model of the 68 iBUG points.")
     if missing := [name for name in POINTS if name not in names]:
