@@ -8,6 +8,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import UNKNOWN
 from mer_prep.config.files import read_yaml
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import NoFolders
@@ -18,6 +19,13 @@ from mer_prep.pipeline.paths import RESULTS, file_name
 # The customary task of a published dataset. With none, the classes are the labels as they are.
 TASKS = {"casme": "four", "casme2": "five", "samm": "five"}
 VIDEOS = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts")
+# Folders that sort videos by something other than the person.
+NO_PERSON = re.compile(
+    r"(train(ing)?|test(ing)?|val(id(ation)?)?|session|day|take|trial|block|cam(era)?|part|batch|videos?|clips?|raw"
+    r"|micro|macro|posed|spontaneous|truth(ful)?|lies?|deceptive|positive|negative|neutral|others?|happy|happiness"
+    r"|sad(ness)?|anger|angry|fear(ful)?|disgust(ed)?|surprised?|contempt|repression|tense|smiles?|frowns?)[\W_]*[0-9]*",
+    re.IGNORECASE,
+)
 
 
 def write_config(root: Path, out: Path, sheet: Path | None = None) -> list[str]:
@@ -33,6 +41,11 @@ def write_config(root: Path, out: Path, sheet: Path | None = None) -> list[str]:
         reader, sheet = "manifest", out.with_suffix(".csv")
         clips = _list_videos(root, sheet)
         notes = [f"Wrote {sheet}, with one clip for each video. Check its subjects, and add any frames and labels."]
+        if unknown := sum(clip.subject == UNKNOWN for clip in clips):
+            notes += [
+                f"The folders do not say who is in {unknown} of the videos, so their subject is {UNKNOWN!r}. "
+                "Features can be made now, but training waits until you have filled those in."
+            ]
 
     # Configs that are run in one folder share its results, where equal names would replace each other.
     taken, usual = _taken_names([Path(), out.parent]), "mine" if reader == "manifest" else reader
@@ -46,6 +59,7 @@ def write_config(root: Path, out: Path, sheet: Path | None = None) -> list[str]:
     if reader != "manifest" and (root / "landmarks").is_dir():
         lines += [f"    landmarks: {_quoted(root / 'landmarks')}  # used in place of the detector"]
     lines += ["    exclude: []  # clips as subject/clip, or whole subjects"]
+    lines += ["    # corrections: {subject/clip: {apex: 59}}  # or its onset, offset, label or landmarks"]
     for other in list(found)[1:]:
         lines += [f"  # {_free_name(other, taken)}: {{reader: {other}, root: {_quoted(root)}}}  # is there too"]
     lines += ["", "features:", "  landmarks: {method: mesh}  # or fan, or dlib"]
@@ -114,7 +128,7 @@ def _manifest_in(root: Path) -> Path | None:
 
 
 def _list_videos(root: Path, sheet: Path) -> list[Clip]:
-    """Write a manifest of the videos in `root`. A subfolder is taken for a person, and so is a video with none."""
+    """Write a manifest of the videos in `root`. Only a subfolder is taken for a person, never a file's name."""
     videos = sorted(path.relative_to(root) for path in root.rglob("[!.]*") if path.suffix.lower() in VIDEOS)
     if not videos:
         raise InputError(
@@ -126,7 +140,10 @@ def _list_videos(root: Path, sheet: Path) -> list[Clip]:
     for video in videos:
         subject, *inner = video.with_suffix("").parts
         # Plain names, and "./" before a path, keep a spreadsheet from taking any cell for a formula.
-        clip = Clip(file_name(subject), file_name("_".join(inner) or subject), video)
+        if inner and not NO_PERSON.fullmatch(subject):
+            clip = Clip(file_name(subject), file_name("_".join(inner)), video)
+        else:
+            clip = Clip(UNKNOWN, file_name("_".join([subject, *inner])), video)
         if clip.name in names:
             clip.clip = file_name(video.as_posix())
         names.add(clip.name)

@@ -1,11 +1,16 @@
 """Read a configuration file."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from mer_cache._shared.errors import InputError
+
+# A dataset's keys whose values are kept as text. YAML would make 1.1 of the subject 1.10, and 38 of the frame 046.
+AS_WRITTEN = ("exclude", "corrections", "root", "sheet", "landmarks")
+TAG = "tag:yaml.org,2002:"
 
 
 class _Loader(yaml.SafeLoader):
@@ -21,6 +26,26 @@ class _Loader(yaml.SafeLoader):
             lines[name] = line
         return node
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        for dataset in (entry for section in self._under(node, ["datasets"]) for entry in self._under(section)):
+            for value in self._under(dataset, AS_WRITTEN):
+                self._keep_text(value, set())
+        return super().construct_document(node)
+
+    def _under(self, node: yaml.Node, keys: Sequence[str] | None = None) -> list[yaml.Node]:
+        if not isinstance(node, yaml.MappingNode):
+            return []
+        self.flatten_mapping(node)
+        return [value for key, value in node.value if keys is None or key.value in keys]
+
+    def _keep_text(self, node: yaml.Node, seen: set[int]) -> None:
+        if isinstance(node, yaml.ScalarNode):
+            node.tag = node.tag if node.tag in (f"{TAG}null", f"{TAG}merge") else f"{TAG}str"
+        elif id(node) not in seen:
+            seen.add(id(node))
+            for inner in node.value if isinstance(node, yaml.SequenceNode) else sum(node.value, ()):
+                self._keep_text(inner, seen)
+
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
@@ -30,3 +55,21 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold keys such as `datasets:`.")
     return values
+
+
+def as_written(config: Mapping[str, Any], files: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The `config` that Snakemake has made of `files` and `overrides`, with the text that it has taken for numbers."""
+    from snakemake.utils import update_config
+
+    written: dict[str, Any] = {}
+    for values in (*map(read_yaml, files), overrides):
+        update_config(written, values)
+    datasets, originals = config.get("datasets"), written.get("datasets")
+    # A template's text is not its values.
+    if written.get("__use_yte__") or not (isinstance(datasets, Mapping) and isinstance(originals, Mapping)):
+        return dict(config)
+    restored = dict(datasets)
+    for name, entry in datasets.items():
+        if isinstance(entry, Mapping) and isinstance(original := originals.get(name), Mapping):
+            restored[name] = {**entry, **{key: original[key] for key in AS_WRITTEN if key in original}}
+    return {**config, "datasets": restored}

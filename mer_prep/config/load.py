@@ -132,6 +132,10 @@ def _check_references(config: Config) -> None:
 
 def _check_paths(config: Config) -> None:
     for name, dataset in config.datasets.items():
+        for clip, correction in dataset.corrections.items():
+            if correction.landmarks and not correction.landmarks.is_dir():
+                beside = dataset.root if isinstance(dataset, OnDisk) else None
+                _check_path(f"datasets.{name}.corrections.{clip}.landmarks", correction.landmarks, "file", also=beside)
         if isinstance(dataset, OnDisk):
             _check_path(f"datasets.{name}.root", dataset.root, "folder")
             if dataset.landmarks:

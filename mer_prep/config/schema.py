@@ -3,20 +3,76 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from mer_prep.config.section import Section
-from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
-from mer_prep.datasets.readers import READERS, mark_excluded, read_dataset, synthetic
-from mer_prep.pipeline.paths import raw_folder
+from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, Unit, parse_face
+from mer_prep.datasets.clocks import Clocks
+from mer_prep.datasets.corrections import Corrections, apply_corrections, mark_excluded
+from mer_prep.datasets.readers import READERS, read_dataset, synthetic
+from mer_prep.pipeline.paths import STATE, raw_folder
 from mer_prep.stages.base import Stage
 
+
+def _as_in_a_sheet(face: object) -> FaceChoice | None:
+    if face is None:
+        return None
+    if not (choice := parse_face(" ".join(map(str, face)) if isinstance(face, list | tuple) else str(face))):
+        raise ValueError(f"{face!r} will not do. Give {FACE_CHOICES}, such as [320, 240].")
+    return choice
+
+
+def _as_written(name: object) -> object:
+    """A config file's names come as text. One that comes as a number has lost its spelling on the way."""
+    if isinstance(name, int | float):
+        raise ValueError(
+            f"{name!r} is not text, so it may have been spelt otherwise, as 010 or 1.10. Put it in quotes."
+        )
+    return name
+
+
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+Face = Annotated[Literal["left", "right"] | tuple[float, float] | None, BeforeValidator(_as_in_a_sheet)]
+Name = Annotated[str, BeforeValidator(_as_written)]
+Frame = Annotated[int, Field(ge=0, lt=10**15)]
+
+
+class Correction(Section):
+    """The right values for one clip. A key that is left out keeps the sheet's value, and null takes it away."""
+
+    onset: Frame | None = None
+    apex: Frame | None = None
+    offset: Frame | None = None
+    label: str | None = None
+    aus: str | None = None
+    landmarks: UserPath | None = None
+    face: Face = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _null(cls, value: object) -> object:
+        """Snakemake's --config gives every value as text."""
+        if isinstance(value, bool):
+            raise ValueError(f"{value} will not do. If it is meant as text, put it in quotes.")
+        return None if value in ("", "null", "~") else value
 
 
 class Dataset(Section):
     reader: str
-    exclude: list[str] = []
+    exclude: list[Name] = []
+    corrections: dict[Name, Correction] = {}
+
+    @field_validator("corrections", mode="before")
+    @classmethod
+    def _each(cls, entries: object) -> object:
+        """Parsed by itself, a correction answers a misspelt key with its own keys."""
+        if not isinstance(entries, dict):
+            return entries or {}
+        return {name: Correction.parse(entry, str(name)) for name, entry in entries.items()}
+
+    @property
+    def right_values(self) -> Corrections:
+        return {name: entry.model_dump(exclude_unset=True) for name, entry in self.corrections.items()}
 
     def read(self, name: str) -> list[Clip]:
         raise NotImplementedError
@@ -26,28 +82,20 @@ class OnDisk(Dataset):
     root: UserPath
     sheet: UserPath | None = None
     landmarks: UserPath | None = None
-    face: Literal["left", "right"] | tuple[float, float] | None = None
-
-    @field_validator("face", mode="before")
-    @classmethod
-    def _as_in_a_sheet(cls, face: object) -> FaceChoice | None:
-        if face is None:
-            return None
-        if not (choice := parse_face(str(face))):
-            raise ValueError(f"{face!r} will not do. Give {FACE_CHOICES}, such as [320, 240].")
-        return choice
+    face: Face = None
 
     def read(self, name: str) -> list[Clip]:
-        return read_dataset(name, self.reader, self.root, self.sheet, self.landmarks, self.exclude, face=self.face)
+        """Each of its keys is an argument of `read_dataset`."""
+        settings = dict(self) | {"corrections": self.right_values}
+        return read_dataset(name, **settings, clocks=Clocks(STATE / "times"))
 
 
 class Published(OnDisk):
     cropped: bool = False
 
-    def read(self, name: str) -> list[Clip]:
-        return read_dataset(
-            name, self.reader, self.root, self.sheet, self.landmarks, self.exclude, self.cropped, self.face
-        )
+
+class Manifest(OnDisk):
+    unit: Unit | None = None
 
 
 class Synthetic(Dataset):
@@ -59,10 +107,13 @@ class Synthetic(Dataset):
     def read(self, name: str) -> list[Clip]:
         clips = synthetic.read(name, raw_folder(name), self.subjects, self.clips, self.frames, self.seed)
         mark_excluded(clips, self.exclude)
+        apply_corrections(clips, self.right_values)
+        for clip in (clip for clip in clips if clip.corrected and clip.usable):
+            synthetic.settle_corrected(clip)
         return clips
 
 
-DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, Published), "manifest": OnDisk, "synthetic": Synthetic}
+DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, Published), "manifest": Manifest, "synthetic": Synthetic}
 
 
 class Bundle(Section):

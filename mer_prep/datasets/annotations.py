@@ -83,8 +83,10 @@ def to_clip(row: SheetRow, subject: str, name: str, fps: float, errata: Errata |
 
 def require_ends(clip: Clip) -> Clip:
     """For a clip in a long recording, whose own ends must not stand in for the clip's."""
-    if not clip.problem and (clip.onset is None or not clip.offset):
-        clip.problem = f"{clip.path} is a long recording, and {clip.sheet} lacks the onset or offset. Fill it in."
+    problem = f"{clip.path} is a long recording, and {clip.sheet} lacks the onset or offset. Add it under corrections."
+    clip.lacks |= {
+        end: problem for end, lacking in (("onset", clip.onset is None), ("offset", not clip.offset)) if lacking
+    }
     return clip
 
 

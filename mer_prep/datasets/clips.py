@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 AFFECTS_RESULTS = False  # what a stage is given of a clip counts by its value
 
 # One of several faces: by its side of the image, or by a point (x, y) on it, in the onset frame's pixels.
 FaceChoice = Literal["left", "right"] | Sequence[float]
 FACE_CHOICES = "left, right or a point's x and y in pixels"
+
+ENDS = ("onset", "apex", "offset")
+Unit = Literal["frames", "seconds", "milliseconds"]
 
 
 def parse_face(text: str) -> FaceChoice | None:
@@ -20,6 +23,17 @@ def parse_face(text: str) -> FaceChoice | None:
     number = r"([0-9]{1,6}(?:\.[0-9]+)?)"
     point = re.fullmatch(rf"{number}(?: *[,;] *| +){number}", text.strip("[]() "))
     return (float(point[1]), float(point[2])) if point else None
+
+
+class Mark(NamedTuple):
+    """A cell that places one end of a clip. For each unit that it may be in, `values` has its frame or its seconds."""
+
+    heading: str
+    values: dict[Unit, float]
+
+    @property
+    def is_open(self) -> bool:
+        return len(self.values) > 1
 
 
 @dataclass
@@ -40,6 +54,8 @@ class Clip:
     objective: int | None = None  # its class by action units, 1 to 7
     sheet: Path | None = None  # that lists it
     problem: str | None = None  # why it cannot be processed
+    marks: dict[str, Mark] = field(default_factory=dict)  # its ends or duration, if only its recording tells the frames
+    lacks: dict[str, str] = field(default_factory=dict)  # for a field, the problem that it has unless it is corrected
     repairs: list[str] = field(default_factory=list)
     own_columns: dict[str, str | int | float | None] = field(default_factory=dict)  # such as age, from a user's sheet
 
@@ -50,6 +66,7 @@ class Clip:
     files: dict[int, str] | None = None  # a folder's frames from onset to offset
     position: int = 0  # of the onset among all frames of `path`
     excluded: str | None = None
+    corrected: dict[str, Any] = field(default_factory=dict)  # the fields that the config sets, with their old values
 
     @property
     def name(self) -> str:

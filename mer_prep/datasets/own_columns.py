@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from mer_cache.machine_paths import ABSOLUTE_PATH
 from mer_prep.datasets.clips import Clip
-from mer_prep.datasets.sheets import SheetRow
+from mer_prep.datasets.sheets import UNSAVED, SheetRow
 
 Cell = str | int | float | None
 
@@ -24,16 +24,22 @@ RELATIVE_PATH = re.compile(r"(?!https?://).*\S[/\\][^/\\]+\.[A-Za-z][A-Za-z0-9]{
 log = logging.getLogger(__name__)
 
 
-def own_columns(rows: Sequence[SheetRow]) -> list[dict[str, Cell]]:
+def own_columns(rows: Sequence[SheetRow], used: Collection[str] = ()) -> list[dict[str, Cell]]:
     """For each row, its cells by heading, in lower case.
 
-    Columns that are empty, private or hold paths are left out.
+    Columns that are empty, private, `used` otherwise or hold paths are left out.
     """
     columns: dict[str, Sequence[Cell]] = {}
     for column in zip(*(row.others for row in rows), strict=True):
         heading = " ".join(unicodedata.normalize("NFC", column[0][0]).lower().split())
         cells = [unicodedata.normalize("NFC", cell) for _, cell in column]
-        if heading.startswith(PRIVATE) or not heading or not any(cells):
+        if heading.startswith(PRIVATE) or not heading or not any(cells) or column[0][0] in used:
+            continue
+        if UNSAVED in cells:
+            log.warning(
+                f"{rows[0].path}: the column {heading!r} is left out of bundles, because it has a formula with no "
+                "saved value. To keep it, open the workbook in a spreadsheet program, recalculate it and save it."
+            )
             continue
         if path := next((c for c in cells if ABSOLUTE_PATH.search(c) or RELATIVE_PATH.fullmatch(c)), None):
             log.warning(

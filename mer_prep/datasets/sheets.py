@@ -5,18 +5,23 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError
+from mer_prep.datasets.formulas import unsaved_formulas
 from mer_prep.video.limits import check_table_size
 
 WORKBOOKS = (".xlsx", ".xls", ".ods")
 HEADER_WITHIN = 50  # rows
-NO_NUMBER = ("", "/", "\\", "-", "na", "n/a", "#n/a", "nan", "none", "null")
-FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
+MAX_ROWS = 1 << 20  # of a worksheet
+# What people and their programs write for nothing. "None" may be a class.
+BLANK = ("", "/", "\\", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "<na>", "nan", "null")
+NO_NUMBER = (*BLANK, "#n/a", "none")
+UNSAVED = "#UNSAVED!"  # stands for a formula that has no saved value
+FORMULA_ERROR = re.compile(r"#(UNSAVED!|N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 # "1.000" is left out: in some locales it is a thousand.
 WHOLE_NUMBER = re.compile(r"([0-9]{1,15})(?:[.,]00?)?")
 
@@ -33,6 +38,7 @@ class Columns:
 
     required: Mapping[str, Sequence[str]]
     optional: Mapping[str, Sequence[str]]
+    known: Callable[[str], object] = lambda heading: False  # whether another heading is meant as it is spelt
 
 
 @dataclass(frozen=True)
@@ -41,23 +47,29 @@ class SheetRow:
     number: int
     cells: Mapping[str, str]
     others: Sequence[tuple[str, str]] = ()  # the heading and cell of each column that is no field
+    headings: Mapping[str, str] = field(default_factory=dict)  # of the fields, as the sheet spells them
 
     @property
     def where(self) -> str:
         return f"{self.path}, row {self.number}"
 
     def refuse(self, name: str, wanted: str) -> InputError:
-        return InputError(f"{self.where}: the {name} is {self.cells[name]!r}, not {wanted}. Correct the cell.")
+        return cell_fault(self, name, self.cells[name], wanted)
 
     def text(self, name: str) -> str | None:
+        """None for a cell that is empty or stands for nothing, such as NA."""
+        return None if (text := self._typed(name)).lower() in BLANK else text
+
+    def _typed(self, name: str) -> str:
         """A spreadsheet turns the text 12 into a number, and another program saves that as 12.0."""
         cell = self.cells.get(name, "")
         if FORMULA_ERROR.fullmatch(cell):
             raise self.refuse(name, "a value")
-        return re.sub(r"^([0-9]+)\.0$", r"\1", unicodedata.normalize("NFC", cell)) or None
+        return re.sub(r"^([0-9]+)\.0$", r"\1", unicodedata.normalize("NFC", cell))
 
     def required(self, name: str) -> str:
-        if not (text := self.text(name)):
+        """As it is typed, since NA may be somebody's initials."""
+        if not (text := self._typed(name)):
             raise InputError(f"{self.where}: the {name} is empty. Fill it in, or delete the row.")
         return text
 
@@ -78,17 +90,28 @@ class SheetRow:
         return rate
 
 
+def cell_fault(row: SheetRow, name: str, cell: str, wanted: str) -> InputError:
+    if cell == UNSAVED:
+        return InputError(
+            f"{row.where}: the {name} is a formula with no saved value. "
+            "Open the workbook in a spreadsheet program, recalculate it and save it."
+        )
+    return InputError(f"{row.where}: the {name} is {cell!r}, not {wanted}. Correct the cell.")
+
+
 def read_sheet(path: Path, columns: Columns, wanted: Callable[[str], bool] = lambda title: True) -> list[SheetRow]:
     """The rows under the header that has all required columns, in the worksheets whose title is `wanted`."""
-    fields = {_key(h): name for name, headings in {**columns.required, **columns.optional}.items() for h in headings}
+    fields = {
+        heading_key(h): name for name, headings in {**columns.required, **columns.optional}.items() for h in headings
+    }
     nearest: set[str] = set()
     found: dict[str, list[SheetRow]] = {}
     for title, table in _tables(path):
         for index, header in enumerate(table[:HEADER_WITHIN] if wanted(title) else []):
-            names = [fields.get(_key(cell)) for cell in header]
+            names = [fields.get(heading_key(cell)) for cell in header]
             nearest = max(nearest, present := set(columns.required) & set(names), key=len)
             if len(present) == len(columns.required):
-                _check_header(f"{path}, row {index + 1}", header, names, fields)
+                _check_header(f"{path}, row {index + 1}", header, names, fields, columns)
                 rows = _rows(path, table, index + 1, names, header)
                 found[title] = [row for row in rows if table[row.number - 1] != header]
                 break
@@ -124,26 +147,31 @@ def differ(tables: list[list[SheetRow]]) -> bool:
     return any([row.cells for row in other] != [row.cells for row in tables[0]] for other in tables[1:])
 
 
-def _check_header(where: str, header: list[str], names: list[str | None], fields: dict[str, str]) -> None:
+def _check_header(
+    where: str, header: list[str], names: list[str | None], fields: dict[str, str], columns: Columns
+) -> None:
     absent = [heading for heading, name in fields.items() if name not in names]
     for cell, name in zip(header, names, strict=True):
         if name and names.count(name) > 1:
             raise InputError(f"{where}: more than one column gives the {name}. Keep one.")
         # A misspelt optional column would be passed over, and its values with it.
-        if not name and (close := get_close_matches(_key(cell), absent, n=1, cutoff=0.8)):
+        if not (name or columns.known(cell)) and (
+            close := get_close_matches(heading_key(cell), absent, n=1, cutoff=0.8)
+        ):
             raise InputError(f"{where}: is the column {cell!r} meant to be {fields[close[0]]!r}? Rename it.")
 
 
 def _rows(
     path: Path, table: Table, start: int, names: list[str | None], header: Sequence[str] = ()
 ) -> Iterator[SheetRow]:
+    headings = {name: heading for name, heading in zip(names, header, strict=False) if name}
     for number, cells in enumerate(table[start:], start + 1):
         padded = cells + [""] * len(names)
         named = {name: cell for name, cell in zip(names, padded, strict=False) if name}
         others = [
             (heading, cell) for heading, name, cell in zip(header, names, padded, strict=False) if heading and not name
         ]
-        row = SheetRow(path, number, named, others)
+        row = SheetRow(path, number, named, others, headings)
         if any(cells[len(names) :]):
             raise InputError(f"{row.where} has more cells than the header. Quote a cell that holds the separator.")
         # In a text file, this is what a quotation mark that is never closed makes of the rows after it.
@@ -170,6 +198,8 @@ def _tables(path: Path) -> Iterator[tuple[str, Table]]:
                 tables = [(title, _table(book, title, path)) for title in book.sheet_names]
         except CalamineError as error:
             raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again.") from error
+        for title, row, column in unsaved_formulas(path):
+            _mark_unsaved(dict(tables).get(title, []), row, column)
         yield from tables
         return
     try:
@@ -192,10 +222,18 @@ def _table(book: Any, title: str, path: Path) -> Table:
     return table
 
 
+def _mark_unsaved(table: Table, row: int, column: int) -> None:
+    """A column past the table's last has no heading, so it is not read."""
+    if table and 0 <= column < len(table[0]) and 0 <= row < MAX_ROWS:
+        table += [[] for _ in range(len(table), row + 1)]
+        table[row] += [""] * (len(table[0]) - len(table[row]))
+        table[row][column] = UNSAVED
+
+
 def _text(cell: object) -> str:
     cell = getattr(cell, "value", cell)  # a formula's error, such as #REF!
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip().strip("\u200b\ufeff")
 
 
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).lower()

@@ -9,7 +9,9 @@ from mer_prep.config.load import lineage
 from mer_prep.config.schema import Config, Dataset, OnDisk
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.sheet_names import public_name
+from mer_prep.pipeline.paths import file_name
 
+LANDMARK_SUFFIXES = ("", ".npy", ".json", ".csv", ".pts")  # any other may be part of a name
 HEADING = (
     "# Rebuilds this bundle. The paths below are placeholders: put your copy of each dataset's folder, sheet and\n"
     "# landmarks there, or point the paths at them. Own weights go in the weights folder.\n"
@@ -34,7 +36,14 @@ def rebuilding_config(config: Config, name: str, clips: Mapping[str, list[Clip]]
 
 
 def _dataset(name: str, dataset: Dataset, clips: list[Clip]) -> dict[str, Any]:
-    values = dataset.model_dump(mode="json", exclude_none=True)
+    values = dataset.model_dump(mode="json", exclude_none=True, exclude={"corrections"})
+    for clip, correction in dataset.corrections.items():
+        stated = correction.model_dump(mode="json", exclude_unset=True)
+        if correction.landmarks:
+            suffix = correction.landmarks.suffix.lower()
+            suffix = suffix if suffix in LANDMARK_SUFFIXES else ".txt"
+            stated["landmarks"] = f"data/{name}/corrections/{file_name(clip)}{suffix}"
+        values.setdefault("corrections", {})[clip] = stated
     if isinstance(dataset, OnDisk):
         # No part of a user's path is kept, not even below the root, since any folder or file may be a person's name.
         sheet = clips[0].sheet and public_name(clips[0].sheet, named=dataset.sheet is not None)

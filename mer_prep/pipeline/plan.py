@@ -90,6 +90,9 @@ class Plan:
             # Its files may not exist yet, and the job that makes them vouches for their contents.
             inputs["raw"] = [raw := self.synthesis(dataset, subject)]
             contents += raw.digest
+        if isinstance(self.config.datasets[dataset], Synthetic):
+            corrected = [clip.landmarks for clip in clips if clip.landmarks and "landmarks" in clip.corrected]
+            contents += "".join(str(self.hashes.identify(file, watched)) for file in corrected if not stage.inputs)
         how = [type(stage).__name__, stage.settings(), code.digest, [*weights.values()], self._pinned(environment)]
         step = digest([how, {key: parent.step for key, parent in parents.items()}])
         whole = digest([step, contents, {key: parent.digest for key, parent in parents.items()}])

@@ -18,7 +18,7 @@ from uuid import uuid4
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.files import whole_file
 from mer_cache._shared.plugins import allow_working_folder, is_plugin
-from mer_prep.config.files import read_yaml
+from mer_prep.config.files import as_written
 from mer_prep.config.load import load_config
 from mer_prep.pipeline import summary
 from mer_prep.pipeline.gpus import list_gpus
@@ -56,8 +56,7 @@ class Pipeline:
         allow_working_folder()
         logging.getLogger("mer_prep").addHandler(logging.StreamHandler())
         logging.getLogger("mer_prep").setLevel(logging.INFO)
-        for file in self.workflow.overwrite_configfiles:
-            read_yaml(file)  # Snakemake has read it, but takes a key that is given twice
+        config = as_written(config, self.workflow.overwrite_configfiles, self.workflow.config_settings.config)
         self.plan = Plan(load_config(config), self.conda)
         self.targets = default_targets(self.plan, self.trainer)
         self.requested = {word: found for word in sys.argv if (found := named_result(self.plan, word, self.trainer))}

@@ -8,7 +8,7 @@ import numpy as np
 
 from mer_cache import verify_bundle
 from mer_cache._shared.errors import InputError, check_choice
-from mer_cache._shared.people import ClipRow
+from mer_cache._shared.people import UNKNOWN, ClipRow
 from mer_cache.layout import CLIPS, MAIN
 from mer_cache.read import Bundle, Feature, open_bundle
 from mer_train.data.samples import Inputs, Samples, View
@@ -46,6 +46,11 @@ def select(path: Path, request: Request) -> Selection:
     assigned = assign_classes(bundle.clips, request.task)
     # By name, so that the order of the sheet's rows does not change the result.
     clips: list[ClipRow] = sorted((c for c in bundle.clips if c["clip_id"] in assigned), key=lambda c: c["clip_id"])
+    if unknown := [clip["clip_id"] for clip in clips if clip["subject"] == UNKNOWN]:
+        raise InputError(
+            f"training needs to know who is in each clip, but {len(unknown)} clips of {path}, such as {unknown[0]}, "
+            f"have the subject {UNKNOWN!r}. Fill in the subjects in their sheet, and make the bundle again."
+        )
     classes, labels = np.unique([assigned[clip["clip_id"]] for clip in clips], return_inverse=True)
     if len(classes) < 2:
         raise InputError(

@@ -1,15 +1,18 @@
-"""Readers: from a dataset on disk to its clips. They list folders and read sheets, and decode nothing."""
+"""Readers: from a dataset on disk to its clips. They list folders and read sheets, and a video only for its times."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
-from mer_cache._shared.errors import InputError, suggest
-from mer_prep.datasets.clips import Clip, FaceChoice
+from mer_cache._shared.errors import InputError
+from mer_prep.datasets.clips import ENDS, Clip, FaceChoice, Unit
+from mer_prep.datasets.clocks import Clocks
+from mer_prep.datasets.corrections import Corrections, apply_corrections, check_corrected, mark_excluded
 from mer_prep.datasets.numbering import list_frames, settle_frames
 from mer_prep.datasets.readers import casme, casme2, casme3, casme_sq, manifest, mmew, samm, smic, smic_e
 from mer_prep.datasets.synthetic import MARKER
+from mer_prep.datasets.times import settle_times
 
 READERS: dict[str, Callable[..., list[Clip]]] = {
     "casme": casme.read,
@@ -52,35 +55,39 @@ def read_dataset(
     exclude: Sequence[str] = (),
     cropped: bool = False,
     face: FaceChoice | None = None,
+    corrections: Corrections | None = None,
+    unit: Unit | None = None,
+    clocks: Clocks | None = None,
 ) -> list[Clip]:
     """Every clip of a dataset. One that cannot be processed has a `problem`; a wrong sheet raises."""
-    clips = READERS[reader](root, sheet, cropped=True) if cropped else READERS[reader](root, sheet)
+    options = {key: value for key, value in {"cropped": cropped, "unit": unit}.items() if value}
+    clips = READERS[reader](root, sheet, **options)
     if not clips:
         raise InputError(f"{sheet or root} has no clips.")
     if repeated := [key for key, count in Counter(clip.name for clip in clips).items() if count > 1]:
         raise InputError(f"{clips[0].sheet} lists {repeated[0]} more than once. Give each clip its own name.")
-    mark_excluded(clips, exclude)
     synthetic = (root / MARKER).exists()
-    listing = lru_cache(16)(list_frames)
+    listing, clocks = lru_cache(16)(list_frames), clocks or Clocks()
     for clip in clips:
         clip.dataset, clip.synthetic = name, synthetic
         clip.corpus = None if reader == "manifest" else reader
         clip.face = clip.face or face
         if landmarks and not clip.landmarks:
             clip.landmarks = landmarks / clip.subject / f"{clip.clip}.npy"
+    mark_excluded(clips, exclude)
+    settle_times(clips, clocks)
+    apply_corrections(clips, corrections or {})
+    for clip in clips:
+        if clip.usable and clip.lacks:
+            clip.problem = next(iter(clip.lacks.values()))
+    if reader == "manifest":
+        manifest.check_spans(clips)
+    for clip in clips:
         if clip.usable:
+            wanted = {end: getattr(clip, end) for end in ENDS}
             try:
                 settle_frames(clip, listing)
+                check_corrected(clip, wanted, clocks)
             except (InputError, OSError) as error:
                 clip.problem = str(error)
     return clips
-
-
-def mark_excluded(clips: list[Clip], exclude: Sequence[str]) -> None:
-    """Each entry is `subject/clip`, or a whole subject."""
-    for entry in exclude:
-        matches = [clip for clip in clips if entry in (clip.name, clip.subject)]
-        if not matches:
-            raise InputError(f"exclude names no clip with {entry!r}. {suggest(entry, (c.name for c in clips))}")
-        for clip in matches:
-            clip.excluded, clip.problem = "listed under exclude in the config", None

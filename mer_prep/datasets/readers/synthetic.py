@@ -27,3 +27,18 @@ def read(name: str, root: Path, subjects: int, clips: int, frames: int, seed: in
         for subject in range(1, subjects + 1)
         for take in script(subject, clips, frames, seed)
     ]
+
+
+def settle_corrected(clip: Clip) -> None:
+    """As for a clip on disk, but by the frames that it is going to have."""
+    files = clip.files or {}
+    onset, offset = min(files) if clip.onset is None else clip.onset, max(files) if clip.offset is None else clip.offset
+    apex_fits = clip.apex is None or onset < clip.apex <= offset
+    if not min(files) <= onset < offset <= max(files) or (not apex_fits and "apex" in clip.corrected):
+        clip.problem = f"its corrected frames must be in order, and from {min(files)} to {max(files)}. Change them."
+        return
+    if not apex_fits:
+        clip.repairs.append(f"apex {clip.apex} lies outside the clip, so it is estimated")
+        clip.apex = None
+    clip.onset, clip.offset, clip.position = onset, offset, onset - min(files)
+    clip.files = {number: name for number, name in files.items() if onset <= number <= offset}
