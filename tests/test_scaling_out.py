@@ -41,8 +41,16 @@ def test_the_slurm_profile_asks_for_gpus_only_for_networks(project):
     (project / "profile/config.yaml").write_text(yaml.safe_dump({k: v for k, v in profile.items() if k != "executor"}))
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["raft"]}})
     config["features"]["raft"] = {"stage": "flow", "method": "raft"}
-    printed = snakemake(project, config, "--workflow-profile", "profile", "--dry-run")
+    options = [
+        "--set-resources",
+        "crop:runtime=1440",
+        "--default-resources",
+        "slurm_partition='g' if threads > 1 else 'c'",
+    ]
+    printed = snakemake(project, config, "--workflow-profile", "profile", "--dry-run", *options)
     requests = dict(re.findall(r"^rule (\w+):.*?resources: (.*?)$", printed, re.DOTALL | re.MULTILINE))
     assert {"landmarks", "crop", "apex", "flow", "bundle"} <= requests.keys()
     assert [name for name, text in requests.items() if "gpu=1" in text] == ["flow"]
     assert [name for name, text in requests.items() if "mem_mb=6000" in text] == ["flow"]
+    assert [name for name, text in requests.items() if "slurm_partition=g" in text] == ["flow"]
+    assert {"runtime=1440", "mem_mb=2500", "slurm_partition=c"} <= set(requests["crop"].split(", "))

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import cv2
 import h5py
@@ -11,9 +12,11 @@ from reruns import stored
 
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
+from mer_prep.cli import main
 from mer_prep.datasets.synthetic.film import field_on_crop
 from mer_prep.face import scheme
 from mer_prep.geometry.affine import transform
+from mer_prep.video.limits import MAX_FRAMES
 
 FEATURES = ["landmarks", "faces", "apex", "flow"]
 
@@ -217,3 +220,18 @@ def test_the_python_in_the_docs_runs(demo, monkeypatch):
     assert len(names["flows"]) == len(names["labels"]) == 24
     assert names["flow"].shape == (40, 50, 2)
     assert open_bundle("mine").features == ["images"]
+
+
+def test_check_refuses_a_video_that_is_too_long(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name, count in (("long", MAX_FRAMES + 1), ("longest", MAX_FRAMES)):
+        write_video(tmp_path / f"{name}.avi", [np.zeros((16, 16, 3), np.uint8)] * count)
+    (tmp_path / "clips.csv").write_text("subject,clip,path\np,over,long.avi\np,within,longest.avi\n")
+    config = {"datasets": {"d": {"reader": "manifest", "root": ".", "sheet": "clips.csv"}}}
+    (tmp_path / "my.yaml").write_text(
+        yaml.safe_dump(config | {"bundles": {"b": {"datasets": ["d"], "features": ["faces"]}}})
+    )
+    with pytest.raises(SystemExit, match=f"^error: d/p/over: the clip has more than {MAX_FRAMES} frames[^\\n]*$"):
+        main(["check", "--configfile", "my.yaml"])
+    assert f"{MAX_FRAMES * 256 * 256 * 3 / 1e6:.1f} MB for the bundles" in capsys.readouterr().out

@@ -4,8 +4,10 @@ import shutil
 import sys
 from pathlib import Path
 
+from mer_cache._shared.errors import InputError
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
+from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.overview import overview, problems
 from mer_prep.pipeline.disk_space import estimate, size_text
 from mer_prep.pipeline.paths import RESULTS
@@ -16,6 +18,7 @@ def check(configfile: Path | None, out: Path | None) -> None:
     user = read_yaml(configfile) if configfile else {}
     plan, clips = Plan(load_config(user)), []
     for name in map(str, user.get("datasets") or plan.config.datasets):
+        _count_frames(plan.clips(name))
         print(*overview(name, plan.clips(name)), sep="\n")
         clips += plan.clips(name)
     if out:
@@ -33,3 +36,17 @@ def check(configfile: Path | None, out: Path | None) -> None:
         )
     if lines := problems(clips):
         sys.exit("\n".join(f"error: {line}" for line in lines))
+
+
+def _count_frames(clips: list[Clip]) -> None:
+    """Give each clip that runs to the end of a video its offset, or else its problem, such as being too long."""
+    for clip in (clip for clip in clips if clip.usable and clip.offset is None):
+        try:
+            from mer_prep.video.frames import Frames
+
+            clip.offset = Frames(str(clip.path), clip.onset or 0, None).numbers[-1]
+        except InputError as error:
+            clip.problem = str(error)
+        except ImportError:  # only the jobs' environments can decode
+            print("The videos' lengths are not checked, since that takes the prep extra.")
+            return

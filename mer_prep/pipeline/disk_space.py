@@ -3,7 +3,6 @@
 from functools import cache
 from typing import NamedTuple
 
-from mer_cache._shared.errors import InputError
 from mer_prep.config.load import lineage
 from mer_prep.config.schema import Synthetic
 from mer_prep.datasets.clips import Clip
@@ -56,11 +55,5 @@ def size_text(size: float) -> str:
 
 
 def _frames(clip: Clip) -> int:
-    if clip.files or clip.offset is not None:
-        return len(clip.files or range(clip.onset or 0, (clip.offset or 0) + 1))
-    try:
-        from mer_prep.video.frames import Frames
-
-        return len(Frames(str(clip.path), clip.onset or 0, None))
-    except (InputError, ImportError):  # the video is damaged, or only the jobs' environments can decode
-        return 0
+    """0 if it is not known."""
+    return len(clip.files or range(clip.onset or 0, (clip.offset or -1) + 1))

@@ -9,7 +9,7 @@ import logging
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,8 @@ from mer_prep.stages.registry import STAGES, rule_name
 
 NETWORK_THREADS = 8
 CLUSTER_SUBJECTS = 8  # in one allocation
+# Megabytes and minutes of a first attempt. In a profile, one option on the command line would replace them all.
+REQUESTS = {"experiment": (8000, 240), "network": (6000, 120), "other": (2500, 120)}
 # Each run writes it anew. As an input, it makes Snakemake run a job whose output is there but is not good.
 RERUN = STATE / ".rerun"
 
@@ -126,7 +128,9 @@ class Pipeline:
 
     def directives(self, job: Job) -> dict[str, Any]:
         gpu = int(job.environment == "torch" and self.plan.config.device != "cpu")
-        return {"environment": job.environment, "threads": self._threads(job), "gpu": gpu}
+        memory, minutes = REQUESTS.get(job.rule) or REQUESTS["network" if job.environment == "torch" else "other"]
+        requests = {"threads": self._threads(job), "gpu": gpu, "mem_mb": memory, "runtime": minutes}
+        return {"environment": job.environment} | requests
 
     def start(self) -> None:
         summary.say(summary.datasets(self.plan))
@@ -191,8 +195,13 @@ class Wiring:
     def threads(self, wildcards: Any) -> int:
         return self._directives(wildcards)["threads"]
 
-    def gpus(self, wildcards: Any) -> int:
-        return self._directives(wildcards)["gpu"]
+    @property
+    def resources(self) -> dict[str, Callable[..., int]]:
+        return {
+            "gpu": lambda wildcards: self._directives(wildcards)["gpu"],
+            "mem_mb": lambda wildcards, attempt: attempt * self._directives(wildcards)["mem_mb"],
+            "runtime": lambda wildcards, attempt: attempt * self._directives(wildcards)["runtime"],
+        }
 
     def command(self, wildcards: Any, output: Any) -> str:
         """Snakemake asks for it only when the job is to run, so this is when its order is written.
@@ -204,7 +213,8 @@ class Wiring:
             with whole_file(note_file(output[0], ".json")) as partial:
                 partial.write_text(json.dumps(order, default=lambda v: v.spec() if isinstance(v, Task) else str(v)))
         # A cluster's scheduler hands out its GPUs itself.
-        gpus = self._pipeline.gpus if self._plans and self._workflow.local_exec and self.gpus(wildcards) else []
+        local = self._plans and self._workflow.local_exec
+        gpus = self._pipeline.gpus if local and self._directives(wildcards)["gpu"] else []
         # -I keeps the user's own site-packages out of a conda environment.
         script = workflow_folder() / "workflow" / "scripts" / "run_job.py"
         return shlex.join(["python" if self._pipeline.conda else sys.executable, "-I", str(script), *gpus])

@@ -1,4 +1,4 @@
-# Choose it with `--workflow-profile slurm`. docs/cluster.md has the measurements behind the requests.
+# Choose it with `--workflow-profile slurm`. docs/cluster.md says what each job asks for.
 executor: slurm
 jobs: 50
 latency-wait: 60
@@ -12,15 +12,8 @@ rerun-incomplete: true
 rerun-triggers: [mtime]
 scheduler: greedy
 
-# Megabytes and minutes. A stage's job has up to eight subjects, and more than one thread only with a network.
+# Each allocation has its own GPU, so they are not counted across jobs.
 resources:
   gpu: 1
 set-resource-scopes:
   gpu: local
-default-resources:
-  mem_mb: (6000 if threads > 1 else 2500) * attempt
-  runtime: 120 * attempt
-set-resources:
-  experiment:
-    mem_mb: 8000 * attempt
-    runtime: 240 * attempt

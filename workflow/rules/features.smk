@@ -20,7 +20,7 @@ for position, stage in enumerate([*pipeline.stages, "preview"]):
             computing.environment
         threads: computing.threads
         resources:
-            gpu=computing.gpus,
+            **computing.resources,
         params:
             command=computing.command,
         shell:

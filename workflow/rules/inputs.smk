@@ -15,7 +15,7 @@ rule synthesize:
         filming.environment
     threads: filming.threads
     resources:
-        gpu=filming.gpus,
+        **filming.resources,
     params:
         command=filming.command,
     shell:
@@ -40,7 +40,7 @@ rule weights:
         fetching.environment
     threads: fetching.threads
     resources:
-        gpu=fetching.gpus,
+        **fetching.resources,
     params:
         command=fetching.command,
     shell:

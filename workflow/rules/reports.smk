@@ -18,7 +18,7 @@ rule bundle_report:
         bundle_page.environment
     threads: bundle_page.threads
     resources:
-        gpu=bundle_page.gpus,
+        **bundle_page.resources,
     params:
         command=bundle_page.command,
     shell:
@@ -47,7 +47,7 @@ rule experiment_report:
         experiment_page.environment
     threads: experiment_page.threads
     resources:
-        gpu=experiment_page.gpus,
+        **experiment_page.resources,
     params:
         command=experiment_page.command,
     shell:

@@ -17,7 +17,7 @@ rule bundle:
         bundling.environment
     threads: bundling.threads
     resources:
-        gpu=bundling.gpus,
+        **bundling.resources,
     params:
         command=bundling.command,
     shell:
@@ -41,7 +41,7 @@ rule experiment:
         training.environment
     threads: training.threads
     resources:
-        gpu=training.gpus,
+        **training.resources,
     params:
         command=training.command,
     shell:
@@ -66,7 +66,7 @@ rule working_file:
         copying.environment
     threads: copying.threads
     resources:
-        gpu=copying.gpus,
+        **copying.resources,
     params:
         command=copying.command,
     shell:
