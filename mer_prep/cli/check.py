@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
+from mer_prep.cli.disk_space import estimate, size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.overview import overview, problems
-from mer_prep.pipeline.disk_space import estimate, size_text
 from mer_prep.pipeline.paths import RESULTS
 from mer_prep.pipeline.plan import Plan
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
+from mer_prep.cli.disk_space import size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
 from mer_prep.datasets.overview import problems
 from mer_prep.pipeline import results
-from mer_prep.pipeline.disk_space import size_text
 from mer_prep.pipeline.jobs import Task
 from mer_prep.pipeline.paths import RESULTS, STORE
 from mer_prep.pipeline.plan import Plan
