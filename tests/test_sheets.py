@@ -1,5 +1,7 @@
 import csv
 import os
+import re
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -100,6 +102,65 @@ def test_a_broken_formula_is_not_an_empty_cell(book, tmp_path, cell, column):
     book.active[cell] = "#REF!"
     with pytest.raises(InputError, match=f"row 2: the {column} is '#REF!'"):
         saved(book, tmp_path)
+
+
+@pytest.mark.parametrize(("cell", "column"), [("D2", "onset"), ("E2", "label"), ("A4", "subject")])
+def test_a_formula_with_no_saved_value_is_not_an_empty_cell(book, tmp_path, cell, column):
+    book.active["A3"], book.active[cell] = "s", "=D3+1"
+    with pytest.raises(InputError, match=f"row {cell[1]}: the {column} is a formula with no saved value"):
+        saved(book, tmp_path)
+
+
+@pytest.mark.parametrize(("stored", "onset"), [("><f>1</f><v>7</v>", 7), (' t="str"><f>1</f><v/>', None)])
+def test_a_formulas_saved_value_is_read_unless_it_is_a_scripts_zero(book, tmp_path, stored, onset):
+    def onset_of(xml):
+        with zipfile.ZipFile(tmp_path / "a.xlsx") as old, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as new:
+            for name in old.namelist():
+                new.writestr(name, re.sub(rb"><f>1</f><v ?(/>|></v>)", xml.encode(), old.read(name)))
+        return manifest.read(tmp_path, tmp_path / "b.xlsx")[0].onset
+
+    book.active["A3"], book.active["D2"] = "s", "=1"
+    book.save(tmp_path / "a.xlsx")
+    assert onset_of(stored) == onset
+    with pytest.raises(InputError, match="no saved value"):
+        onset_of("><f>1</f><v>0</v>")
+
+
+def test_an_unsaved_formula_in_an_ods_workbook(tmp_path):
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    rows = [
+        map(cell, ["subject", "clip", "path", "apex"]),
+        [*map(cell, "scp"), '<table:table-cell table:formula="of:=1"/>'],
+    ]
+    table = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    body = f'<office:spreadsheet><table:table table:name="a">{table}</table:table></office:spreadsheet>'
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest/>")
+        file.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body>{body}</office:body></office:document-content>",
+        )
+    with pytest.raises(InputError, match="row 2: the apex is a formula with no saved value"):
+        manifest.read(tmp_path, tmp_path / "a.ods")
+
+
+@pytest.mark.parametrize("heading", ["label", "Emotion", "Behavior"])
+def test_a_blank_is_no_class(tmp_path, heading):
+    cells = ["NA", "-", "n/a", "NaN", "?", "/", "None", "joy"]
+    rows = [f"NA,{number},p,{cell},{cell},NA,-" for number, cell in enumerate(cells)]
+    (tmp_path / "a.csv").write_text("\n".join([f"subject,clip,path,{heading},aus,landmarks,face", *rows]))
+    clips = manifest.read(tmp_path, tmp_path / "a.csv")
+    assert [clip.label for clip in clips] == [clip.aus for clip in clips] == [*[None] * 6, "None", "joy"]
+    assert all((c.subject, c.landmarks, c.face, c.own_columns) == ("NA", None, None, {}) for c in clips)
+
+
+@pytest.mark.parametrize(("label", "expected"), [("good", ("good", {"emotion": "joy"})), ("", ("joy", {}))])
+def test_a_filled_label_column_comes_before_emotion(tmp_path, label, expected):
+    (tmp_path / "a.csv").write_text(f"subject,clip,path,label,emotion\ns,c,p,{label},joy")
+    [clip] = manifest.read(tmp_path, tmp_path / "a.csv")
+    assert (clip.label, clip.own_columns) == expected
 
 
 def test_a_second_worksheet_of_clips_is_not_passed_over(book, tmp_path):

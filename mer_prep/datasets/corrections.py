@@ -1,6 +1,7 @@
 """What a user's config says of single clips: that they are left out, or that a value of theirs is wrong."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -63,10 +64,16 @@ def check_corrected(clip: Clip, wanted: Mapping[str, int | None], clocks: Clocks
 
 
 def _covers_recording(clip: Clip, clocks: Clocks) -> bool:
-    """Whether its landmarks are an array with a face for each frame of its whole video or folder."""
+    """Whether its landmarks name their frames, or are an array with a face for each of its whole video or folder."""
     from numpy.lib.format import open_memmap
 
+    assert clip.landmarks
     with suppress(OSError, ValueError, EOFError):
+        if clip.landmarks.is_dir():
+            return True
+        if clip.landmarks.suffix.lower() == ".csv":
+            with clip.landmarks.open("rb") as file:
+                return bool(re.search(rb"(?i)\bframe\b", file.readline(100_000)))
         return open_memmap(str(clip.landmarks), "r").shape == (len(clocks.of(clip.path, None).numbers), 68, 2)
     return False
 

@@ -14,8 +14,9 @@ ROLES["duration"] = "duration"
 # What a heading may say after its role, and the units that this leaves. Those that come first are preferred.
 UNITS: dict[str, tuple[Unit, ...]] = {
     "f|frames?|frame(no|nr|num|number|idx|index)": ("frames",),
-    "(time)?(in)?(s|sf|secs?|seconds?|ssmsec|hmsf|(hh)?mmss(ms|fff|sss)?)": ("seconds",),
+    "(time)?(in)?(s|sf|secs?|seconds?|ssmsec)": ("seconds",),
     "(time)?(in)?(ms|msecs?|millis|milliseconds?)": ("milliseconds",),
+    "(time)?(in)?(hmsf|(hh)?mmss(ms|fff|sss)?)": ("seconds",),  # which a spreadsheet may have rounded
     "time(stamp)?": ("seconds", "milliseconds"),
     "": ("frames", "seconds", "milliseconds"),
 }
@@ -30,7 +31,11 @@ class Column(NamedTuple):
     heading: str
     role: str
     units: tuple[Unit, ...]  # none if it cannot be read
-    rank: int
+    rank: int  # of its units, or -1 for a plain onset, apex or offset
+
+    @property
+    def preference(self) -> tuple[int, bool]:
+        return self.rank, self.role not in heading_key(self.heading)
 
 
 def span_column(heading: str) -> Column | None:
@@ -58,11 +63,9 @@ def read_spans(rows: Sequence[SheetRow], unit: Unit | None) -> tuple[list[dict[s
         {**{row.headings[end]: row.cells[end] for end in ENDS if end in row.cells}, **_others(row)} for row in rows
     ]
     filled = [{heading: cell for heading, cell in row.items() if cell.lower() not in NO_NUMBER} for row in cells]
-    found = filter(None, map(span_column, dict.fromkeys(heading for row in filled for heading in row)))
-    columns, marks, used = sorted(found, key=lambda column: column.rank), list[dict[str, Mark]](), set[str]()
-    best = {column.role: column for column in reversed(columns)}
-    # Beside a column that is surely the apex, a plain `peak` may be anything, such as an intensity.
-    columns = [column for column in columns if column is best[column.role] or len(column.units) < 2]
+    every = [column for heading in (cells[0] if cells else ()) if (column := span_column(heading))]
+    columns = _candidates([column for column in every if any(column.heading in row for row in filled)], rows)
+    marks, used = list[dict[str, Mark]](), set[str]()
     for row, given in zip(rows, filled, strict=True):
         marks.append(found_marks := {})
         for role in ROLES:
@@ -74,7 +77,21 @@ def read_spans(rows: Sequence[SheetRow], unit: Unit | None) -> tuple[list[dict[s
             _check_no_shift(row)
     # The tools write one time in several forms. Beside frame numbers, though, times are the user's own columns.
     timed = any(column.heading in used and column.rank > 0 for column in columns)
-    return marks, used | {column.heading for column in columns if timed and len(column.units) < 2}
+    return marks, used | {column.heading for column in every if timed and len(column.units) < 2}
+
+
+def _candidates(columns: list[Column], rows: Sequence[SheetRow]) -> list[Column]:
+    """The columns to try, in order."""
+    columns = sorted(columns, key=lambda column: (column.role, column.preference))
+    best = {column.role: column for column in reversed(columns)}
+    for column in columns:
+        if column.units and column is not (first := best[column.role]) and column.preference == first.preference:
+            raise InputError(
+                f"{rows[0].path}: both {first.heading!r} and {column.heading!r} give the {column.role}. "
+                "Start the wrong one's heading with '_'."
+            )
+    # Beside a column that is surely the apex, a plain `peak` may be anything, such as an intensity.
+    return [column for column in columns if column is best[column.role] or len(column.units) < 2]
 
 
 def _others(row: SheetRow) -> dict[str, str]:
@@ -97,11 +114,14 @@ def _mark(row: SheetRow, column: Column, cell: str, unit: Unit | None) -> Mark:
         units = ("frames",)
     if values := _values(cell, units, may_be_time=column.units != ("frames",)):
         return Mark(column.heading, values)
-    if units != ("frames",):
-        wanted = "a time such as 12.48 or 00:12.480" if units != ("milliseconds",) else "milliseconds such as 12480"
-        raise cell_fault(row, f"column {column.heading!r}", cell, wanted)
-    advice = " For times, give the dataset `unit: seconds` or `unit: milliseconds`." * bool(NUMBER.fullmatch(cell))
-    raise InputError(f"{cell_fault(row, column.role, cell, 'a frame number')}{advice * (column.rank < 0)}")
+    wanted = {("frames",): "a frame number", ("milliseconds",): "milliseconds such as 12480"}
+    name = column.role if column.rank < 0 else f"column {column.heading!r}"
+    fault = str(cell_fault(row, name, cell, wanted.get(units, "a time such as 12.48 or 00:12.480")))
+    if column.rank < 0 and NUMBER.fullmatch(cell):
+        fault += f" For times, give the dataset `unit: seconds`, or head the column '{column.role} (s)'."
+    elif column.rank >= 0 and len(column.units) > 1:
+        fault += f" If the column is not the {column.role}, start its heading with '_'."
+    raise InputError(fault)
 
 
 def _values(cell: str, units: Sequence[Unit], may_be_time: bool) -> dict[Unit, float]:

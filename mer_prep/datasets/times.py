@@ -19,8 +19,8 @@ def settle_times(clips: Sequence[Clip], clocks: Clocks) -> None:
     for clip, clock in _with_clocks(timed, clocks):
         frames, clip.lacks = _frames(clip, clock, unit)
         clip.onset, clip.apex, clip.offset = (frames.get(end) for end in ENDS)
-        if clip.offset is not None and clip.offset == (clip.onset or clock.numbers[0]):
-            clip.lacks["offset"] = f"it starts and ends in frame {clip.offset}. Give it a later end."
+        if clip.offset == 0:  # which in a folder would stand for none
+            clip.lacks["offset"] = "it ends in frame 0. Give it a later end."
 
 
 def _with_clocks(clips: Sequence[Clip], clocks: Clocks) -> Iterator[tuple[Clip, Clock]]:

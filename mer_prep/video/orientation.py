@@ -4,7 +4,6 @@ import struct
 from contextlib import suppress
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 
@@ -16,6 +15,8 @@ class Turn(NamedTuple):
     flip_y: bool = False
 
     def apply(self, image: np.ndarray) -> np.ndarray:
+        import cv2  # A video is also indexed for its times, where OpenCV may not be installed.
+
         image = cv2.transpose(image) if self.transpose else image
         image = cv2.flip(image, 1) if self.flip_x else image
         return cv2.flip(image, 0) if self.flip_y else image
