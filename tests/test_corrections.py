@@ -155,9 +155,9 @@ def test_the_text_is_recovered_from_snakemakes_config_or_else_refused():
 @pytest.mark.parametrize(
     ("files", "subjects"),
     [
-        (["ann_1", "ann_2", "bob_1"], ["?", "?", "?"]),
-        (["Happy/ann", "day 2/ann", "sad/ann"], ["?", "?", "?"]),
-        (["ann/1", "bob/1", "stray"], ["ann", "bob", "?"]),
+        (["ann_1", "ann_2", "bob_1"], ["unknown", "unknown", "unknown"]),
+        (["Happy/ann", "day 2/ann", "sad/ann"], ["unknown", "unknown", "unknown"]),
+        (["ann/1", "bob/1", "stray"], ["ann", "bob", "unknown"]),
     ],
 )
 def test_init_takes_only_a_folder_for_a_person(capsys, files, subjects):
@@ -173,28 +173,28 @@ def test_init_takes_only_a_folder_for_a_person(capsys, files, subjects):
 
 def test_a_bundle_with_unknown_subjects_is_predicted_but_not_trained_on():
     flows = np.random.default_rng(0).normal(size=(8, 32, 32, 2)).astype(np.float32)
-    for name, subjects in (("known", "aabbccdd"), ("unknown", "aabbcc??")):
+    for name, subjects in (("known", "aabbccdd"), ("new", [*"aabbcc", "unknown", "unknown"])):
         clips = [{"dataset": name, "subject": s, "clip": n, "label": n % 2} for n, s in enumerate(subjects)]
         write_bundle(name, clips, {"flow": flows})
     options = ["--method", "svm", "--feature", "flow", "--out"]
     for command in ("loso", "fit"):
-        with pytest.raises(SystemExit, match=r"2 clips of unknown, such as unknown/\?/6, have the subject"):
-            train([command, "unknown", *options, f"{command}.npz"])
+        with pytest.raises(SystemExit, match="2 clips of new, such as new/unknown/6, have the subject"):
+            train([command, "new", *options, f"{command}.npz"])
     train(["fit", "known", *options, "model.npz"])
-    train(["predict", "model.npz", "unknown", "--out", "predicted"])
-    assert Path("predicted/predictions.csv").read_text().count("unknown/?/") == 2
+    train(["predict", "model.npz", "new", "--out", "predicted"])
+    assert Path("predicted/predictions.csv").read_text().count("new/unknown/") == 2
 
 
 def test_a_run_corrects_and_excludes_as_written_and_waits_with_training(project):
     def rename(rows):
-        for row, subject in zip(rows, ["?", "?", "1.1", "1.10", "8", "010"], strict=True):
+        for row, subject in zip(rows, ["unknown", "?", "1.1", "1.10", "8", "010"], strict=True):
             row["subject"] = subject
         rows[0]["landmarks"] = rows[1]["landmarks"] = ""
         known.extend(rows)
 
     known = []
     edit_sheet(project / "videos/clips.csv", rename)
-    first, apex = f"mine/?/{known[0]['clip']}", int(known[0]["onset"]) + 1
+    first, apex = f"mine/unknown/{known[0]['clip']}", int(known[0]["onset"]) + 1
     np.save(project / "alice.npy", points := np.load(min(project.glob("videos/landmarks/*/*.npy"))) + 1)
     config = own_config(experiments={"e": {"bundle": "mine", "method": "svm", "feature": "flow"}})
     config["bundles"]["mine"]["features"] = ["flow", "landmarks"]
@@ -206,5 +206,5 @@ def test_a_run_corrects_and_excludes_as_written_and_waits_with_training(project)
     assert [clip["subject"] for clip in bundle.excluded] == ["1.10", "010"]
     assert bundle["flow"].extra("apex", first) == apex
     assert np.allclose(bundle["landmarks"][first], points)
-    assert bundle["landmarks"].extra("source", f"mine/?/{known[1]['clip']}") == "dlib"
+    assert bundle["landmarks"].extra("source", f"mine/unknown/{known[1]['clip']}") == "dlib"
     assert not any(b"alice" in file.read_bytes() for file in bundle.path.iterdir())

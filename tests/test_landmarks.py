@@ -68,7 +68,7 @@ def test_a_landmark_file_runs_no_pickle_and_claims_no_memory(tmp_path):
 def faces_of(folder, cells, **keys):
     """The choices of a manifest whose face column has these cells."""
     (folder / "a.avi").touch()
-    rows = [f'ann,{number},a.avi,"{cell}"' for number, cell in enumerate(cells)]
+    rows = [f'p{number},{number},a.avi,"{cell}"' for number, cell in enumerate(cells)]
     (folder / "clips.csv").write_text("\n".join(["subject,clip,path,face", *rows]))
     dataset = {"reader": "manifest", "root": folder, "sheet": folder / "clips.csv"} | keys
     return [clip.face for clip in load_config({"datasets": {"mine": dataset}}).datasets["mine"].read("mine")]

@@ -6,7 +6,7 @@ from typing import Any
 
 ClipRow = Mapping[str, Any]  # a row of a bundle's table of clips
 
-UNKNOWN = "?"  # the subject of a clip whose person nobody has named yet
+UNKNOWN = "unknown"  # the subject of a clip whose person nobody has named yet
 
 # Three cameras, each in a short and a long release, filmed the same people.
 SMIC = ("smic", "smic_vis", "smic_nir", "smic_e", "smic_e_vis", "smic_e_nir")

@@ -86,7 +86,7 @@ class OnDisk(Dataset):
 
     def read(self, name: str) -> list[Clip]:
         """Each of its keys is an argument of `read_dataset`."""
-        settings = dict(self) | {"corrections": self.right_values}
+        settings: dict[str, Any] = dict(self) | {"corrections": self.right_values}
         return read_dataset(name, **settings, clocks=Clocks(STATE / "times"))
 
 

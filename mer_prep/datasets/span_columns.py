@@ -114,7 +114,10 @@ def _mark(row: SheetRow, column: Column, cell: str, unit: Unit | None) -> Mark:
         units = ("frames",)
     if values := _values(cell, units, may_be_time=column.units != ("frames",)):
         return Mark(column.heading, values)
-    wanted = {("frames",): "a frame number", ("milliseconds",): "milliseconds such as 12480"}
+    wanted: dict[tuple[Unit, ...], str] = {
+        ("frames",): "a frame number",
+        ("milliseconds",): "milliseconds such as 12480",
+    }
     name = column.role if column.rank < 0 else f"column {column.heading!r}"
     fault = str(cell_fault(row, name, cell, wanted.get(units, "a time such as 12.48 or 00:12.480")))
     if column.rank < 0 and NUMBER.fullmatch(cell):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import UNKNOWN
 from mer_prep.datasets.clips import ENDS, FACE_CHOICES, Clip, FaceChoice, Unit, parse_face
 from mer_prep.datasets.own_columns import PRIVATE, own_columns
 from mer_prep.datasets.sheets import Columns, SheetRow, heading_key, read_sheet
@@ -36,7 +37,7 @@ def read(root: Path, sheet: Path | None, unit: Unit | None = None) -> list[Clip]
     clips, (spans, used) = [], read_spans(rows, unit)
     for row, marks, own in zip(rows, spans, own_columns(rows, used), strict=True):
         clip = Clip(
-            row.required("subject"),
+            UNKNOWN if row.required("subject").lower() in (UNKNOWN, "?", "-") else row.required("subject"),
             row.required("clip"),
             under_root(row, "path"),
             label=row.text("label"),
@@ -57,10 +58,12 @@ def read(root: Path, sheet: Path | None, unit: Unit | None = None) -> list[Clip]
 
 def check_spans(clips: Sequence[Clip]) -> None:
     """Several clips of one face in one recording must be told apart, or they would be one clip under many names."""
-    shared: dict[tuple[object, ...], list[Clip]] = {}
+    shared: dict[tuple[str, Path | None, str], list[Clip]] = {}
     for clip in (clip for clip in clips if clip.usable):
         for end in (end for end in ("onset", "offset") if getattr(clip, end) is None):
-            shared.setdefault((end, clip.path, str(clip.face), clip.landmarks), []).append(clip)
+            # Among columns that were not used, the span may be anybody's.
+            who = (clip.face, clip.landmarks, None if clip.own_columns else clip.subject)
+            shared.setdefault((end, clip.path, str(who)), []).append(clip)
     for (end, *_), (first, *others) in shared.items():
         spans = {(clip.onset, clip.apex, clip.offset) for clip in (first, *others)}
         if others and (first.own_columns or len(spans) <= len(others)) and first.path and first.path.exists():
