@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -91,7 +91,7 @@ class AlignedFaces(Sequence[np.ndarray]):
     def __len__(self) -> int:
         return self._motion.keys[-1] + 1
 
-    def __getitem__(self, position: Any) -> np.ndarray:
+    def __getitem__(self, position: int) -> np.ndarray:  # type: ignore[override]  # it takes no slices
         return self._face(position)[0].copy()
 
     def visibility(self, position: int) -> np.ndarray:

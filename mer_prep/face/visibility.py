@@ -43,6 +43,9 @@ class Lookout:
         return seen, (covered & self._finder.face).sum() / max(1, self._finder.face.sum())
 
     def _in_frame(self, places: np.ndarray) -> np.ndarray:
+        left, top, width, height = cv2.boundingRect(places.reshape(-1, 2))
+        if min(left, top) >= EDGE and left + width <= self._last[0] and top + height <= self._last[1]:
+            return np.full(self._size[::-1], 255, np.uint8)
         return reduced(cv2.inRange(places, (EDGE, EDGE), self._last), self._size)
 
     def _areas(self, places: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Linear systems whose matrix is a covariance or a precision."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -14,4 +16,7 @@ def solve(system: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def inverse(system: np.ndarray) -> np.ndarray:
-    return solve(system, np.eye(len(system), dtype=system.dtype))
+    return solve(system, _identity(len(system)))
+
+
+_identity = cache(np.eye)

@@ -22,7 +22,7 @@ VIEW = (96, 96)
 VIEW_EYES = (0.45, 0.25)
 UNIT = VIEW_EYES[0] * VIEW[1]  # its pixels in an eye distance
 CELL = 8  # pixels of the view, which share one rough shift
-SUSPECT = 0.5  # of the limit, from which a rough drift is measured properly
+SUSPECT = 0.6  # of the limit, from which a rough drift is measured properly
 
 
 def drift_findings(onset: np.ndarray, apex: np.ndarray, landmarks: np.ndarray) -> Iterator[Finding]:

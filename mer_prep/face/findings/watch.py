@@ -16,8 +16,9 @@ from mer_prep.geometry.median import middle
 from mer_prep.geometry.resample import mapped_grid, sample
 
 VIEW, VIEW_EYES = (128, 128), (0.34, 0.23)
-STRANGE = 0.5  # of a patch's contrast and the noise: more change than this, that no shift explains, may be a cover
+STRANGE = 0.35  # of a patch's contrast and the noise: more change than this, that no shift explains, may be a cover
 FEWEST_STRANGE = 2
+LEAST_LIKENESS = 0.9  # for a cover so large that it would pass for the noise
 
 
 class Watch:
@@ -36,7 +37,7 @@ class Watch:
         # The search for a cover costs more than tracking, so it is made only where the tracker has seen a change.
         change, level = key.look.sighting.shifts.unexplained, tracker.finest
         strange = change > STRANGE * (level.patches.contrast + 4 * middle(change))
-        if (strange & level.on_skin).sum() >= FEWEST_STRANGE:
+        if (strange & level.on_skin).sum() >= FEWEST_STRANGE or key.look.likeness < LEAST_LIKENESS:
             cover = self._lookout.look(*self._face(key.frame, key.look.sighting.pose))[1]
             self._covers += cover_findings(np.array([cover]), [number])
 

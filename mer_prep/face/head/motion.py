@@ -8,7 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from mer_prep.face.head.keys import is_sure
+from mer_prep.face.head.priors import between_keys
 from mer_prep.face.head.shape import Head, numbers, rigid
+from mer_prep.face.head.skin import Expected, Skin
 from mer_prep.face.head.tracker import FaceLost, HeadTracker
 
 # Small arrays, from which any of a clip's faces can be made again.
@@ -20,13 +22,15 @@ def as_track(
 ) -> Track:
     """`keys` has the likeness at each key position, and `poses` is None for a head that is not followed."""
     steps = np.zeros((len(keys), 6)) if poses is None else numbers(poses)
+    patterns = np.zeros((1, 1, 2)) if patterns is None else patterns
+    # In the order that a file gives them back, since another could be rounded differently.
     return {
-        "points": points,
-        "depth": head.depth,
+        "points": np.ascontiguousarray(points),
+        "depth": np.ascontiguousarray(head.depth),
         "perspective": np.array(head.perspective),
         "followed": np.array(poses is not None),
-        "keys": np.column_stack([list(keys.items()), steps]).astype(np.float32),
-        "patterns": np.zeros((1, 1, 2), np.float32) if patterns is None else patterns.astype(np.float32),
+        "keys": np.ascontiguousarray(np.column_stack([list(keys.items()), steps]), np.float32),
+        "patterns": np.ascontiguousarray(patterns, np.float32),
     }
 
 
@@ -48,8 +52,8 @@ class Motion:
         self.keys: list[int] = keys[:, 0].astype(int).tolist()
         self._frames, self._frame = frames, frame
         self._followed, self._likenesses = bool(np.asarray(track["followed"])), keys[:, 1]
-        self._key_poses = [rigid(step) for step in keys[:, 2:]]
-        self._poses: dict[int, np.ndarray | None] = dict(zip(self.keys, self._key_poses, strict=True))
+        self._path = keys[:, 2:].astype(float)
+        self._poses: dict[int, np.ndarray | None] = dict(zip(self.keys, map(rigid, self._path), strict=True))
 
     def pose(self, position: int) -> np.ndarray:
         """4×4. It depends on the track and the frames alone, never on what was asked before."""
@@ -69,22 +73,29 @@ class Motion:
         return self._poses[position]
 
     def _measure(self, position: int, read: Callable[[int], np.ndarray]) -> np.ndarray | None:
-        later = bisect(self.keys, position)
-        around = slice(later - 1, later + 1)
-        (before, after), (origin, goal) = self.keys[around], self._key_poses[around]
-        start = rigid(numbers(goal @ np.linalg.inv(origin)) * (position - before) / (after - before)) @ origin
-        tracker, frame = self._tracker, read(position)
-        look = tracker.find(frame, start)
-        if not is_sure(tracker, look, start, self._likenesses[around].min()):
+        tracker, frame, later = self._tracker, read(position), bisect(self.keys, position)
+        likely, covariance = between_keys(self.keys, self._path, position)
+        start, likeness = rigid(likely), float(self._likenesses[later - 1 : later + 1].min())
+        look = tracker.find(frame, start, likeness)
+        if not is_sure(tracker, look, start, likeness):
             # The head may have gone out and back between the keys, so it is also followed frame by frame.
-            way = (self._known(each, self._frames.__getitem__) for each in range(before, position))
-            earlier = [pose for pose in way if pose is not None][-1]
-            look = max(look, tracker.find(frame, earlier), key=lambda each: (not each.lost, each.likeness))
-        return None if look.lost else look.sighting.pose
+            way = [self._known(each, self._frames.__getitem__) for each in range(self.keys[later - 1], position)]
+            followed = tracker.find(frame, [pose for pose in way if pose is not None][-1])
+            look = max(look, followed, key=lambda each: (not each.lost, each.likeness))
+        if look.lost:
+            return None
+        if not self.head.is_solid:
+            return look.sighting.pose
+        expected = Expected(numbers(start @ np.linalg.inv(look.sighting.assumed)), covariance)
+        return rigid(self._skin.lone_step(look.sighting, self._patterns, expected)) @ look.sighting.assumed
 
     @cached_property
     def _tracker(self) -> HeadTracker:
-        return HeadTracker(self._frame(0), self.points, self.head, self._patterns if self._patterns.any() else None)
+        return HeadTracker(self._frame(0), self.points, self.head)
+
+    @cached_property
+    def _skin(self) -> Skin:
+        return Skin(self._tracker.finest)
 
     @cached_property
     def _landmarks(self) -> tuple[np.ndarray, np.ndarray]:

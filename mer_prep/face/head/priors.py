@@ -1,5 +1,7 @@
 """What is known before a clip is seen: how skin moves, how heads move, and how they differ in shape."""
 
+from bisect import bisect
+
 import numpy as np
 
 from mer_prep.face.head.shape import squared_distances
@@ -21,6 +23,8 @@ PERSPECTIVE_ERROR = 0.04  # which spans cameras from 40 cm to far away
 
 HEAD_TIME = 0.3  # the share of a clip over which a head's course is smooth
 MOST_TIMES = 48
+NEAR_KEYS = 4  # on each side of a frame, which tell how steady the head is there
+SWERVE = 4  # times as sharply as at those keys, a head may change its course between them
 WANDERS, JITTERS = np.geomspace(0.3, 1000, 12), np.array([0.7, 2, 6])  # in units of a pose's noise
 
 
@@ -37,7 +41,7 @@ def mobility(points: np.ndarray) -> np.ndarray:
 def skin_correlation(points: np.ndarray, axes: np.ndarray) -> np.ndarray:
     """Of the skin's motion at N×2 points, along the N×2×2 axes of their patches: 2N×2N."""
     directions, total = axes.reshape(-1, 2).astype(np.float32), 0.02 * np.eye(2 * len(points), dtype=np.float32)
-    for mirror, share in ((np.float32([1, 1]), 1), (np.float32([-1, 1]), SYMMETRY)):
+    for mirror, share in zip(np.array([[1, 1], [-1, 1]], np.float32), (1, SYMMETRY), strict=True):
         apart = np.sqrt(squared_distances(points, points * mirror)) / SKIN_REACH
         nearness = (share * (1 + apart) * np.exp(-apart)).repeat(2, axis=1).repeat(2, axis=0)
         total += nearness * (directions @ (directions * mirror).T)
@@ -101,3 +105,14 @@ def smoothing_steps(
     spreads = (odds * (covariances.diagonal(axis1=1, axis2=2)[..., None] + (fits - means) ** 2)).sum(axis=0)
     back = np.linalg.solve(whitening, directions)
     return [(-back @ means[k], back * (spreads[k] + 1) @ back.T) for k in range(courses.shape[1])]
+
+
+def between_keys(keys: list[int], poses: np.ndarray, position: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the covariance of the pose at a position that lies between two of three or more K×6 key poses."""
+    later = bisect(keys, position)
+    since, until = position - keys[later - 1], keys[later] - position
+    near = slice(max(0, later - NEAR_KEYS), later + NEAR_KEYS)
+    gaps = np.diff(keys[near])[:, None]
+    bends = np.diff(np.diff(poses[near], axis=0) / gaps, axis=0) / (gaps[1:] + gaps[:-1])
+    swerves = SWERVE * since * until * bends
+    return (until * poses[later - 1] + since * poses[later]) / (since + until), swerves.T @ swerves / len(swerves)

@@ -3,8 +3,7 @@
 One frame cannot do it: a smile moves half of the face, and looks much like a nod. But over the clip, the patches'
 shifts are a sum of few patterns, each with its own course in time.
 
-- Along the expression's courses, the skin's motion is a smooth field that is large only in some places. Its size is
-  learnt place by place, so the pose comes to rest on whatever stays still in this clip.
+- Along the expression's courses, `Skin` finds the parts of the face that stay still in this clip.
 - Along the courses of the nod and the turn, what no pose explains is parallax, which corrects the depth and the
   camera's distance.
 - What remains is the head's motion and noise.
@@ -17,6 +16,7 @@ import numpy as np
 
 from mer_prep.face.head import priors
 from mer_prep.face.head.shape import DEPTH_SHAPE, FROM_DEPTH, Head, numbers, stepped
+from mer_prep.face.head.skin import RIDGE, Expected, Skin, believed
 from mer_prep.face.head.tracker import HeadTracker, Level, Sighting
 from mer_prep.geometry.cholesky import inverse, solve
 from mer_prep.geometry.median import middle
@@ -24,14 +24,8 @@ from mer_prep.geometry.median import middle
 ROUNDS = 3  # each of which may find one more course of the expression
 CLEAR = 2.5  # times the median strength, from which a course is more than noise
 MOST_CHANGE = 0.15  # of the patches' response, up to which one linear model serves
-SIZINGS = 2  # of the expression, place by place, in each round
-NEARBY = 0.15  # eye distances over which its size is pooled
-STILL = 0.02  # of its possible motion, which is left to skin that seems to rest
-LID_PLAY = 0.1  # of the expression's peak, by which lids and eyeballs move on their own
 DOUBT = 7  # times their own variance: real patches also err with the light, the codec and the gaze
 MOST_PATTERNS = 6  # of the skin's motion, that are kept for the frames between the keys
-PATTERN_SCALE = 1.0
-RIDGE = 1e-3 * np.eye(6)
 
 
 class Fit(NamedTuple):
@@ -44,7 +38,10 @@ class Fit(NamedTuple):
 
 
 def separate(tracker: HeadTracker, sightings: Mapping[int, Sighting]) -> tuple[Head, np.ndarray, np.ndarray | None]:
-    """From the sighting at each position: the corrected head, its T×4×4 poses, and `patterns` for a `HeadTracker`."""
+    """From the sighting at each position: the corrected head, its T×4×4 poses, and the skin's patterns.
+
+    These are K×N×2: the main ways in which it has moved the finest patches, along the view's x and y.
+    """
     level, times = tracker.finest, np.array(list(sightings))
     tracked, measured, responses, designs, steps = zip(*sightings.values(), strict=True)
     tracked, responses, designs, steps = map(np.array, (tracked, responses, designs, steps))
@@ -70,7 +67,7 @@ def separate(tracker: HeadTracker, sightings: Mapping[int, Sighting]) -> tuple[H
     # A frame in which the head has turned far stands alone.
     for far in np.flatnonzero(~near):
         steps[far] = level.fit(measured[far]._replace(along=shifts[far]), designs[far])
-    patterns = _courses(left() * model.weights)[0][:, :MOST_PATTERNS].T @ left() * PATTERN_SCALE / np.sqrt(near.sum())
+    patterns = _courses(left() * model.weights)[0][:, :MOST_PATTERNS].T @ left() / np.sqrt(near.sum())
     patterns = (patterns.reshape(len(patterns), -1, 1, 2) @ level.patches.axes)[:, :, 0]
     return model.corrected(tracker.head), stepped(tracked, steps), patterns
 
@@ -79,19 +76,15 @@ class _Model:
     """One clip's patches, with their shifts flattened to 2N. `errors` has their depths', then the perspective's."""
 
     def __init__(self, level: Level, times: np.ndarray, design: np.ndarray, variance: np.ndarray) -> None:
-        self.points, self.design = level.points[:, :2].astype(float), design.reshape(-1, 6)
+        self.skin = Skin(level)
+        self.points, self.design = self.skin.points, design.reshape(-1, 6)
         self.times, self.errors = times, np.zeros(len(self.points) + 1)
         self.shares: dict[int, np.ndarray] = {}  # for each course of the expression, its size against its peak
         self.variance = DOUBT * variance.ravel() + 0.01**2
-        self.belief = 1 / (1 + self.variance / (3 * middle(self.variance)))  # blank skin gives wild shifts
-        self.lids = ~level.on_skin.repeat(2)
-        self.weights = np.where(self.lids, 0.1, 1) / np.sqrt(self.variance + middle(self.variance))
-        self.mobility = priors.mobility(self.points)
-        self.skin = priors.skin_correlation(self.points, level.patches.axes)
+        self.weights = np.where(self.skin.lids, 0.1, 1) / np.sqrt(self.variance + middle(self.variance))
         covariance = priors.depth_covariance(self.points, self.points) + 0.02**2 * np.eye(len(self.points))
         self.prior = np.zeros((len(self.errors),) * 2)  # the precision of the errors
         self.prior[:-1, :-1], self.prior[-1, -1] = inverse(covariance), priors.PERSPECTIVE_ERROR**-2
-        self.pooling = priors.pooling(self.points, NEARBY)
 
     def explained(self, parallax: np.ndarray) -> np.ndarray:
         """The T×2N shifts that `errors` account for."""
@@ -117,7 +110,9 @@ class _Model:
 
         precision = self.design.T / self.variance @ self.design + RIDGE
         expected = priors.smoothing_steps(self.times, numbers(poses), moving, precision)
-        fits = [self._under_expression(k, patterns[k], effects[k], *prior) for k, prior in enumerate(expected)]
+        fits = [
+            self._under_expression(k, patterns[k], effects[k], Expected(*prior)) for k, prior in enumerate(expected)
+        ]
         fits += self._under_turn(patterns[len(fits) :], effects[len(fits) :], rest)
         weighted = self.design.T / np.maximum(self.variance, np.square(rest).mean(axis=0))
         return courses @ self._correct_shape(fits) + solve(weighted @ self.design + RIDGE, weighted @ rest.T).T
@@ -129,31 +124,18 @@ class _Model:
         self.errors += change
         return np.array([fit.step - fit.gain @ change for fit in fits])
 
-    def _under_expression(
-        self, course: int, pattern: np.ndarray, effect: np.ndarray, mean: np.ndarray, covariance: np.ndarray
-    ) -> Fit:
-        """`mean` and `covariance` are of the step that the head's inertia leads one to expect."""
-        peak = self._size(self.belief * pattern).max() + 1e-9
-        noise = self.variance + self.lids * (LID_PLAY * peak) ** 2
-        for _ in range(SIZINGS):
-            total = self._covariance(peak * self.shares.get(course, self.mobility), noise)
-            solved = solve(total, np.column_stack([self.design, pattern]))
-            normal, pull = self.design.T @ solved[:, :6] + RIDGE, self.design.T @ solved[:, 6]
-            # A head may really move with its expression, so the face is believed where it clearly disagrees.
-            gap = solve(normal, pull) - mean
-            surprise = gap @ solve(covariance + inverse(normal), gap)
-            trust = inverse(covariance) * min(1, 10 / (4 + surprise)) ** 4
-            step = solve(normal + trust, pull + trust @ mean)
-            skin = pattern - self.design @ step - noise * (solved @ [*-step, 1])
-            self.shares[course] = np.hypot(self._size(skin) / peak, STILL * self.mobility)
-        return self._fit(pattern, effect, total, trust, mean)
+    def _under_expression(self, course: int, pattern: np.ndarray, effect: np.ndarray, expected: Expected) -> Fit:
+        peak, shares = self.skin.peak(pattern, self.variance), self.shares.get(course, self.skin.mobility)
+        split = self.skin.split(pattern, self.design, self.variance, expected, peak, shares)
+        self.shares[course] = split.shares
+        return self._fit(pattern, effect, split.covariance, split.trust, expected.mean)
 
     def _under_turn(self, patterns: np.ndarray, effects: np.ndarray, rest: np.ndarray) -> list[Fit]:
         """Skin that stirs along the other courses does so along these too, and must not pass for parallax."""
         if not len(patterns):
             return []
-        unrest = self._size(self.belief * (_courses(rest * self.weights)[0][:, 0] @ rest))
-        total = self._covariance(unrest, self.variance + 0.2 * unrest.repeat(2) ** 2)
+        unrest = self.skin.size(believed(_courses(rest * self.weights)[0][:, 0] @ rest, self.variance))
+        total = self.skin.covariance(unrest, self.variance + 0.2 * unrest.repeat(2) ** 2)
         return [self._fit(*course, total, 0 * RIDGE, np.zeros(6)) for course in zip(patterns, effects, strict=True)]
 
     def _fit(
@@ -173,18 +155,6 @@ class _Model:
         step, gain = spread @ (normal[pose, -1] + trust @ mean), spread @ normal[pose, shape]
         stiffness = normal[shape, shape] - normal[shape, pose] @ gain
         return Fit(step, gain, stiffness, normal[shape, -1] - normal[shape, pose] @ step)
-
-    def _covariance(self, size: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Of the shifts of skin that moves by about `size` at each patch, with the variance of their `noise`."""
-        sizes = size.astype(np.float32).repeat(2)
-        total = self.skin * sizes
-        total *= sizes[:, None]
-        total.flat[:: len(total) + 1] += noise
-        return total
-
-    def _size(self, pattern: np.ndarray) -> np.ndarray:
-        """The length of a pattern's shifts around each patch."""
-        return np.sqrt(self.pooling @ np.square(pattern).reshape(-1, 2).sum(axis=1))
 
 
 def _courses(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

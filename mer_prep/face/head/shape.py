@@ -22,7 +22,7 @@ CAMERA_DISTANCE = 13.0  # until a turn shows otherwise: about 80 cm
 DEPTH_SHAPE = (57, 49)
 FROM_DEPTH = np.array([[1 / 16, 0, -1.5], [0, 1 / 16, -1.25], [0, 0, 1]])  # from its pixels to the head's x and y
 TO_DEPTH = np.linalg.inv(FROM_DEPTH)[:2]
-ANCHOR_CELL = 1 / 8  # eye distances. A mesh is far denser around the eyes and lips than its depth is exact.
+ANCHOR_CELL = 1 / 16  # eye distances. A mesh is far denser around the eyes and lips than its depth is exact.
 
 
 @dataclass(frozen=True)

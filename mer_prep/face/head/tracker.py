@@ -26,6 +26,7 @@ SKIN_SLACK = 0.02  # pixels by which a patch at rest may differ from the head
 MOBILE_VOTE = 0.4  # of brows, lips and chin; much less, and raised cheeks would outvote the rest
 LID_VOTE = 0.02
 MIN_LIKENESS = 0.15
+IN_PLACE = 0.98  # of its likeness. A face that is 10 px astray still has 0.9, and the finest patches cannot tell.
 MIN_FACING = 0.4  # the area of a patch that has turned away, against the others'
 NEIGHBOUR = 4.0  # pixels of the view
 SPREADS = np.geomspace(4, 1, 5)  # how tolerant each round of the robust fit is
@@ -83,23 +84,23 @@ class Level:
         return cv2.norm(a, b) / np.sqrt(len(self.points))
 
     def fit(self, shifts: Shifts, design: np.ndarray) -> np.ndarray:
-        """The step that most patches agree on. Columns of `design` after the sixth are patterns of the skin's motion.
+        """The step that most patches agree on.
 
         Every textured patch starts with about one vote however strong its edges are, since the strongest edges,
         of brows, lids and lips, are the ones that move by themselves.
         """
-        design, along, votes = design.reshape(shifts.along.size, -1), shifts.along.ravel(), self.votes[:, None]
+        design, along, votes = design.reshape(-1, 6), shifts.along.ravel(), self.votes[:, None]
         variance = shifts.variance + (self.patches.zoom * SKIN_SLACK) ** 2
         weights, precise = votes / (variance + middle(variance)), votes / variance
         # A coarse view says little of a nod or a turn, which is then left to the finer ones.
-        ridge = np.diag([1e3, 1e3] + [1] * (design.shape[1] - 2))
+        ridge = np.diag([1e3, 1e3, 1, 1, 1, 1])
         for spread in SPREADS:
             weighted = design.T * weights.ravel()
             step = solve(weighted @ design + ridge, weighted @ along)
             misfit = (along - design @ step).reshape(-1, 2) ** 2 / variance
             misfit = misfit[:, :1] + misfit[:, 1:]
             weights = precise / (1 + misfit / (spread * (middle(misfit) + 2e-3))) ** 2
-        return step[:6]
+        return step
 
 
 class Sighting(NamedTuple):
@@ -134,11 +135,10 @@ class Look(NamedTuple):
 class HeadTracker:
     """Compares RGB frames with the first. It remembers none of the others, so their order does not matter.
 
-    `patterns` is K×N×2: ways in which the skin is known to move the finest patches, along the view's x and y.
     `landmarks` are on the views.
     """
 
-    def __init__(self, first: np.ndarray, landmarks: np.ndarray, head: Head, patterns: np.ndarray | None = None):
+    def __init__(self, first: np.ndarray, landmarks: np.ndarray, head: Head) -> None:
         self.head, self._placement = head, place_crop(landmarks, VIEW, EYE_DISTANCE, EYE_HEIGHT)
         pixels, self.landmarks = (
             mapped_grid(self._placement, VIEW),
@@ -149,7 +149,6 @@ class HeadTracker:
         face = scheme.region(VIEW, scheme.outline(self.landmarks, scheme.FOREHEAD), -0.03 * UNIT)
         self._mask, self._votes = face & within(first.shape, pixels, 2), _votes(self.landmarks)
         self._coarsest, self.finest = self._level(0), self._level(2)
-        self._patterns = None if patterns is None else self.finest.patches.axes @ patterns.transpose(1, 2, 0)
 
     def first_sighting(self) -> Sighting:
         return self._unmoved(self.first_view)
@@ -159,11 +158,13 @@ class HeadTracker:
         view = self._view(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), np.eye(4))
         return Look(self._unmoved(view), view, self._coarsest.patches.likeness(view))
 
-    def find(self, frame: np.ndarray, start: np.ndarray) -> Look:
-        """Follow the head into this frame from a pose nearby."""
+    def find(self, frame: np.ndarray, start: np.ndarray, likeness: float = 1) -> Look:
+        """Follow the head into this frame from a pose nearby. `likeness` is what it should have once it is found."""
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         look = self._look(self._view(grey, start), start)
-        if look.sighting.moved > 0.7 or look.likeness < 0.9:  # too far for the finest view to be sure of
+        if (
+            look.sighting.moved > 0.7 or look.likeness < IN_PLACE * likeness
+        ):  # too far for the finest view to be sure of
             view, pose = look.view, start
             for level in (self._coarsest, self._middle):
                 seen, view = self._settle(level, grey, self._align(level, view, pose), view, tolerance=0.2, most=8)
@@ -204,10 +205,8 @@ class HeadTracker:
 
     def _align(self, level: Level, view: np.ndarray, pose: np.ndarray) -> Sighting:
         shifts, response = level.patches.measure(view), level.response(pose)
-        columns = design = level.design(pose, response)
-        if level is self.finest and self._patterns is not None:
-            columns = np.concatenate([design, self._patterns], axis=2)
-        return Sighting(pose, shifts, response, design, level.fit(shifts, columns))
+        design = level.design(pose, response)
+        return Sighting(pose, shifts, response, design, level.fit(shifts, design))
 
     def _view(self, grey: np.ndarray, pose: np.ndarray) -> np.ndarray:
         return sample(grey, self.head.project(self._points, pose), scale_of(self._placement), rough=True)
