@@ -42,17 +42,17 @@ def root(tmp_path):
     return tmp_path
 
 
-def given(root, clip, landmarks, choice=""):
+def given(root, clip, landmarks, /, choice="", **keys):
     (root / "clips.csv").write_text(f"subject,clip,path,onset,offset,landmarks,face\ns,c,{clip},{landmarks},{choice}")
-    [found] = read_dataset("mine", "manifest", root, root / "clips.csv")
+    [found] = read_dataset("mine", "manifest", root, root / "clips.csv", **keys)
     if found.problem:
         raise InputError(found.problem)
     return Landmarks().given(found)
 
 
-def frame_of(root, clip, landmarks, choice=""):
+def frame_of(root, clip, landmarks, choice="", **keys):
     """The frame whose points the stage takes. As in a job, it is given what JSON can hold."""
-    sent = json.loads(json.dumps(given(root, clip, landmarks, choice), default=str))
+    sent = json.loads(json.dumps(given(root, clip, landmarks, choice, **keys), default=str))
     points = Landmarks().compute(Item("mine/s/c", sent, {}, {}))["data"]
     np.testing.assert_allclose(points, face(shift := round(points[0, 0] - FACE[0, 0])), atol=0.01)
     return shift
@@ -193,6 +193,18 @@ def test_openface_on_a_video(root, clip):
     ):
         with pytest.raises(InputError, match=message):
             frame_of(root, clip, openface(root, **keys))
+
+
+def test_a_corrected_onset_never_gets_the_points_of_the_old_one(root):
+    moved = {"s/c": {"onset": 4, "offset": 9}}
+    assert frame_of(root, VIDEO, openface(root), corrections=moved) == 4
+    with pytest.raises(InputError, match="onset was corrected"):
+        frame_of(root, VIDEO, openface(root, range(3, 9)), corrections=moved)
+
+
+def test_a_correction_stands_in_for_what_a_datasets_folder_lacks(root):
+    corrections = {"s/c": {"landmarks": None}}
+    assert given(root, VIDEO, "", corrections=corrections, landmarks=root)["landmarks"] is None
 
 
 def test_openface_takes_a_folders_images_in_the_order_of_text(root):

@@ -42,6 +42,8 @@ def describe(clip: Clip, frames: Mapping[int, str] | None, files: Mapping[int, s
     onset, suffix = clip.onset or 0, clip.landmarks.suffix.lower()
     may_be_table = suffix not in (".npy", ".json", ".pts")  # Only then can names count, besides contents.
     place: dict[str, Any] = {"onset": onset, "offset": clip.offset, "position": clip.position}
+    if clip.corrected.get("onset", onset) != onset and "landmarks" not in clip.corrected:
+        place["moved"] = True
     if frames and clip.files:
         place |= {"length": len(clip.files), "folder": summary(frames)}
         if files or may_be_table:

@@ -34,6 +34,7 @@ class Place:
     stem: str | None = None  # of the onset's file
     text_ranks: Sequence[int | None] = (None, None)  # of that file in the order of text: in the clip, and in the folder
     source: Sequence[str] = ()  # the end of the video's or the folder's path
+    moved: bool = False  # The onset was corrected, and the landmarks were not.
 
     @cached_property
     def total(self) -> int:
@@ -58,14 +59,19 @@ class Place:
         """The number of frames in the clip."""
         return self.length or (self.total if self.offset is None else self.offset + 1) - self.onset
 
+    def is_span(self, count: int) -> bool:
+        """Whether this many rows are taken to be the clip's own frames."""
+        return count == self.span and not self.moved
+
     @property
     def sizes(self) -> str:
-        return f"the clip has {self.span} frames and its {'video' if self.video else 'folder'} has {self.total}"
+        clip = "the clip's onset was corrected" if self.moved else f"the clip has {self.span} frames"
+        return f"{clip} and its {'video' if self.video else 'folder'} has {self.total}{' frames' * self.moved}"
 
 
 def row_of(count: int, place: Place, where: object) -> int:
     """The onset's row among `count` faces that have no frame numbers."""
-    if count == 1 or count == place.span:
+    if count == 1 or place.is_span(count):
         return 0
     if count != place.total:
         raise InputError(
@@ -81,11 +87,11 @@ def number_of(numbers: Numbers, namesake: int | None, place: Place, where: objec
     `namesake` is the number of the file that is named like the onset's.
     """
     first, last, size, timed = numbers
-    if not timed and (first, last) == (place.onset, place.offset):
+    if not (timed or place.moved) and (first, last) == (place.onset, place.offset):
         return place.onset
     counted = None
-    if first in (0, 1) and size == last - first + 1 and size in (place.span, place.total):
-        counted = first + (0 if size == place.span else place.position)
+    if first in (0, 1) and size == last - first + 1 and (place.is_span(size) or size == place.total):
+        counted = first + (0 if place.is_span(size) else place.position)
     if place.folder:
         if not (timed or place.folder[3]) and (first, last) == tuple(place.folder[:2]):
             return place.onset
@@ -98,7 +104,9 @@ def number_of(numbers: Numbers, namesake: int | None, place: Place, where: objec
     elif not timed and first == 0 and 0 <= place.total - 1 - last <= LOST_AT_THE_END:
         return place.onset
     elif (
-        not timed and first > 0 and (last == place.total or (first - 1, last - first + 1) == (place.onset, place.span))
+        not timed
+        and first > 0
+        and (last == place.total or (first - 1 == place.onset and place.is_span(last - first + 1)))
     ):
         return place.onset + 1
     remedy = "Name each like its frame's file." if place.folder else "Give one for every frame, or the onset's alone."
@@ -115,7 +123,7 @@ def index_in_video(indices: Iterable[int], place: Place, where: object) -> int:
     """
     indices = sorted(set(indices))
     first, last = indices[0], indices[-1]
-    if last + 1 == place.span and (first == 0 or place.folder):
+    if place.is_span(last + 1) and (first == 0 or place.folder):
         return 0
     if place.folder:
         clear = last + 1 == place.total
@@ -139,8 +147,8 @@ def index_in_folder(last: int, place: Place, where: object) -> int:
             f"{where} was made from a folder of images, whose order it does not record, but the clip is in a video. "
             "Run OpenFace on the video, or give that folder as the clip's path."
         )
-    for size, rank in zip((place.span, place.total), place.text_ranks, strict=True):
-        if size == last + 1 and rank is not None:
+    for fits, rank in zip((place.is_span(last + 1), last + 1 == place.total), place.text_ranks, strict=True):
+        if fits and rank is not None:
             return rank
     raise InputError(
         f"{where} goes through {last + 1} images, but {place.sizes}, so its rows cannot be matched to frames. "

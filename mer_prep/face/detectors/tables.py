@@ -163,7 +163,7 @@ def _onset_number(numbers: list[int], rows: list[Row], headings: set[str], place
     if "timestamp" in headings and not timed and last > 1:
         return index_in_folder(last - 1, place, path) + 1
     index = index_in_video([number - 1 for number in numbers], place, path)
-    rank = place.text_ranks[0 if place.folder and last == place.span else 1]
+    rank = place.text_ranks[0 if place.folder and place.is_span(last) else 1]
     if rank not in (None, index) and not (timed and "face_id" in headings):
         raise InputError(
             f"{path} does not show whether OpenFace read a video or this folder, whose names it would sort as text, "
