@@ -1,4 +1,4 @@
-"""Each network on the GPU beside the CPU, and flow in batches beside one pair at a time."""
+"""Each network on the GPU beside the CPU."""
 
 import time
 from collections.abc import Callable
@@ -18,8 +18,6 @@ from mer_prep.face.detectors import fan
 from mer_prep.flow.estimator import Pair, load_estimator
 from mer_prep.magnify.magnifier import Magnifier
 
-BATCHES = (4, 8, 16, 32)
-
 
 def run(material: Material) -> None:
     table = Table(f"Milliseconds for a 256×256 pair, or for FAN a frame, on an {torch.cuda.get_device_name()}")
@@ -27,25 +25,19 @@ def run(material: Material) -> None:
     first = placed(face, (256, 256), 0.4, 0.28)[0]
     pair = Pair(first, np.roll(first, 1, axis=1))
 
-    def compare(name: str, load: Callable[[str], Callable[..., Any]], *arguments: Any) -> Callable[..., Any]:
+    def compare(name: str, load: Callable[[str], Callable[..., Any]], *arguments: Any) -> None:
         results = []
         for device, column in (("cpu", "one CPU core"), ("cuda", "GPU")):
             function = load(device)
             results.append(np.array(list(function(*arguments)), float))
             table.add(name, {column: _milliseconds(function, *arguments, repeats=1 if device == "cpu" else 5)})
         table.add(name, {"largest difference": np.abs(results[0] - results[1]).max()})
-        return function
 
     with TemporaryDirectory() as folder:
         for method in ("raft_small", "raft", "flownet2"):
             trained = material.weights / f"{method}.safetensors"
             weights = trained if trained.exists() else untrained(method, Path(folder))
-            estimate = compare(method, partial(load_estimator, method, weights), [pair])
-            for size in BATCHES:
-                torch.cuda.reset_peak_memory_stats()
-                estimate([pair] * size)
-                table.add(method, {f"in batches of {size}": _milliseconds(estimate, [pair] * size) / size})
-            table.add(method, {f"MB for {size}": torch.cuda.max_memory_allocated() / 1e6})
+            compare(method, partial(load_estimator, method, weights), [pair])
         compare("fan", partial(_fan, untrained_fan(Path(folder))), face[0])
     compare("magnify", lambda device: Magnifier(device=device).frames, *pair[:2], [3])
     compare("shape", lambda device: Magnifier(device=device).shape_maps, *pair[:2], [3])
@@ -64,7 +56,7 @@ def _fan(weights: list[Path], device: str) -> Callable[[np.ndarray], np.ndarray]
     return points
 
 
-def _milliseconds(function: Callable[..., Any], *arguments: Any, repeats: int = 3) -> float:
+def _milliseconds(function: Callable[..., Any], *arguments: Any, repeats: int) -> float:
     """By the clock. The results come back to the CPU, so the GPU has finished."""
     start = time.perf_counter()
     for _ in range(repeats):

@@ -1,7 +1,9 @@
 """Read a bundle. Arrays stay on disk until they are asked for."""
 
+import errno
 import json
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +13,13 @@ import h5py
 import numpy as np
 
 from mer_cache import layout
+from mer_cache._shared.hdf5 import read_hdf5
 from mer_cache.layout import CLIPS, FORMAT, MAIN, MANIFEST, VERSION, BundleError, check_entry, check_rows, feature_file
 from mer_cache.table import read_clips
 
 KEYS = ("clip_id", "view", "offsets")
+BLOCK_BYTES = 4 << 20
+NOT_DAMAGE = (errno.EACCES, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOLCK, errno.EAGAIN, errno.ESTALE)
 
 
 class Feature:
@@ -64,10 +69,16 @@ class Feature:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         """The main views, in the order of `bundle.clips`."""
-        with self.open() as file:
-            data = file["data"]
-            for clip_id in self.clip_ids:
-                yield data[self._span(self.rows[clip_id, MAIN])]
+        waiting = self.clip_ids[::-1]
+        while waiting:
+            block, size = [], 0
+            # The file is closed while the caller runs, who could otherwise open it only with our locking.
+            with self.open() as file:
+                data = file["data"]
+                while waiting and size < BLOCK_BYTES:
+                    block.append(data[self._span(self.rows[waiting.pop(), MAIN])])
+                    size += block[-1].nbytes
+            yield from block
 
     def array(self) -> np.ndarray:
         """The main views as one array, in the order of `bundle.clips`."""
@@ -101,12 +112,13 @@ class Feature:
     @contextmanager
     def open(self) -> Iterator[h5py.File]:
         try:
-            # A bundle never changes in place, and shared file systems often refuse locks.
-            with h5py.File(self.path, "r", locking=False) as file:
+            with read_hdf5(self.path) as file:
                 yield file
         except BundleError:
             raise
         except (OSError, KeyError, AttributeError, TypeError, ValueError, RuntimeError) as error:
+            if (number := getattr(error, "errno", 0)) in NOT_DAMAGE:
+                raise BundleError(f"{self.path} cannot be read: {os.strerror(number)}.") from error
             raise BundleError(f"{self.path} is damaged ({error}). Copy it again.") from error
 
 

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from mer_cache._shared.files import whole_folder
 from mer_cache._shared.hashes import sha256_file
+from mer_cache._shared.hdf5 import create_hdf5
 from mer_cache.documents import documents
 from mer_cache.layout import CLIPS, MAIN, BundleError, check_entry, check_rows, feature_file
 from mer_cache.read import KEYS
@@ -113,7 +114,7 @@ def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str
     keys: list[tuple[str, str]] = []
     lengths: list[int] = []
     stepwise: list[str] = []
-    with h5py.File(path, "w") as file:
+    with create_hdf5(path) as file:
         for row in feature.rows:
             where = f"{path.stem} of {row.clip_id}"
             data = np.asarray(row.data)

@@ -29,6 +29,7 @@ def run_experiment(bundle: Path, request: Request, out: Path, resources: Resourc
             "clips_left_out": chosen.left_out,
             "bundle": chosen.hashes,
             "libraries": library_versions(),
+            "devices": dict(outcome.devices),
             "note": synthetic_note(clips),
         }
         table = prediction_table(clips, [classes[label] for label in chosen.labels], classes, outcome.probabilities, 0)

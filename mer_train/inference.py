@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from mer_cache._shared.errors import InputError
+from mer_cache._shared.errors import InputError, is_machine_fault
 from mer_cache._shared.people import ClipRow
 from mer_cache._shared.plugins import is_plugin
 from mer_cache._shared.spreadsheet import csv_table
-from mer_cache._shared.weights import is_out_of_memory
 from mer_cache.layout import MAIN
 from mer_train.data.selection import open_verified, prepare_inputs, prepare_samples, select
 from mer_train.data.subjects import known_as, mark_copies
@@ -21,7 +20,8 @@ from mer_train.evaluation.tables import text_table
 from mer_train.methods import base
 from mer_train.methods.base import Run
 from mer_train.methods.registry import as_saved
-from mer_train.nn.devices import choose_device
+from mer_train.methods.requirements import is_network
+from mer_train.nn.devices import choose_device, device_name
 from mer_train.request import Request, Resources, check_request, check_trust
 from mer_train.storage.inputs_file import inputs_file
 from mer_train.storage.model_file import ModelInfo, check_replaceable, load_model, save_model
@@ -37,7 +37,7 @@ from mer_train.storage.results import (
 )
 
 SHOWN = 20
-SYNTHETIC_MODEL = "The model was trained on synthetic clips: its predictions say nothing info real emotion."
+SYNTHETIC_MODEL = "The model was trained on synthetic clips: its predictions say nothing about real emotion."
 
 
 def fit_model(bundle: Path, request: Request, seed: int, out: Path, resources: Resources) -> str:
@@ -61,11 +61,12 @@ def fit_model(bundle: Path, request: Request, seed: int, out: Path, resources: R
         input={key: chosen.feature.description[key] for key in DESCRIBED},
         people=sorted(set().union(*known_as(chosen.clips))),
         synthetic=bool(synthetic_note(chosen.clips)),
-        libraries=library_versions(),
+        libraries=library_versions() | {"device": device_name(run.device)},
     )
     check_replaceable(out)  # again, since training can take days
     save_model(out.resolve(), info, model)
     line = f"{out}: {request.method} on {request.feature}, from {len(chosen.clips)} clips"
+    line += f", trained on {info.libraries['device']}" * is_network(request.method)
     return text_table([[line], [f"classes: {', '.join(info.classes)}"]], [SYNTHETIC_MODEL] * info.synthetic)
 
 
@@ -93,7 +94,7 @@ def apply_model(
         try:
             probabilities = base.predict(model, inputs, run).probabilities
         except (KeyError, IndexError, ValueError, RuntimeError) as error:
-            if is_plugin(info.method) or is_out_of_memory(error):  # which need not be the file's fault
+            if is_plugin(info.method) or is_machine_fault(error):  # which need not be the file's fault
                 raise
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"{path} cannot be applied as a model of {info.method}: {cause}") from error

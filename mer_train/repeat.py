@@ -6,7 +6,7 @@ from mer_cache._shared.errors import InputError
 from mer_train.experiment import run_experiment
 from mer_train.methods.registry import as_saved
 from mer_train.request import Resources, check_request, check_trust
-from mer_train.storage.results import library_versions, read_metrics
+from mer_train.storage.results import device_list, library_versions, read_metrics
 
 
 def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None, resources: Resources) -> str:
@@ -28,4 +28,20 @@ def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None
         then = saved.get("libraries")
         changed = f" It was run with {then}." if then and then != library_versions() else ""
         lines.append(f"The scores differ from those in {folder}, whose UF1 is {saved.get('uf1')}.{changed}")
+        lines += _device_remarks(saved.get("devices"), new["devices"])
     return summary + "".join(f"{line}\n" for line in lines)
+
+
+def _device_remarks(then: object, now: dict[str, int]) -> list[str]:
+    """Older results do not name their devices."""
+    if isinstance(then, dict) and then and (then.keys() != now.keys() or len(now) > 1):
+        return [
+            f"It was trained on {device_list(then)}, and this run on {device_list(now)}. "
+            "Devices differ in their rounding and their random numbers."
+        ]
+    if now.keys() != {"cpu"}:
+        return [
+            "A GPU repeats a result only on the same model of card with the same libraries, "
+            "and only if torch has warned of no operation without a deterministic implementation."
+        ]
+    return []

@@ -17,8 +17,8 @@ from sklearn.svm import SVC
 from torch import nn
 from torchvision.models import resnet18
 
-from mer_cache._shared.devices import full_precision
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.precision import full_precision
 from mer_cache._shared.strain import strain
 from mer_cache._shared.weights import fetch
 from mer_prep.config.load import load_config

@@ -1,22 +1,26 @@
 """FAN, RAFT and FlowNet2 through their real libraries. Only RAFT-small has trained weights here."""
 
+from unittest.mock import Mock
+
 import cv2
 import numpy as np
 import ptlflow
 import pytest
 import torch
 from face_alignment import FaceAlignment
+from face_alignment.detection.sfd.net_s3fd import s3fd
 from face_alignment.detection.sfd.sfd_detector import SFDDetector
-from helpers import DLIB_FILE, edit_sheet, length, own_config, snakemake
+from helpers import DLIB_FILE, REPO, edit_sheet, length, own_config, snakemake
 
 from benchmarks.untrained import untrained, untrained_fan
 from mer_cache import open_bundle
 from mer_cache._shared.errors import InputError
+from mer_prep.config.load import load_config
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.face.detectors import dlib68, fan
 from mer_prep.flow import estimate_flow
 from mer_prep.flow.estimator import Pair, load_estimator
-from mer_prep.flow.registry import PTLFLOW_RELEASE, ptlflow_checkpoints
+from mer_prep.flow.registry import PTLFLOW_RELEASE, UNSUPPORTED, ptlflow_checkpoints
 
 FACE, POINTS = subject_face(2, seed=0)
 
@@ -24,10 +28,12 @@ FACE, POINTS = subject_face(2, seed=0)
 def test_the_table_of_checkpoints_is_ptlflows():
     ours = {m: {k: f"{PTLFLOW_RELEASE}/{f}" for k, f in files.items()} for m, files in ptlflow_checkpoints().items()}
     models = {name: ptlflow.get_model_reference(name) for name in ptlflow.get_model_names()}
+    assert all(models.pop(name) for name in UNSUPPORTED)
     assert ours == {name: getattr(model, "pretrained_checkpoints", {}) for name, model in models.items()}
 
 
-@pytest.mark.parametrize("method", ["raft", "flownet2"])
+# Of the last three, ptlflow fails on a batch, mixes the pairs of a batch, and does both that and fail on small images.
+@pytest.mark.parametrize("method", ["raft", "flownet2", "liteflownet", "irr_pwcnet", "vcn_small"])
 def test_a_batch_of_small_odd_images_equals_its_pairs(method, tmp_path):
     path = untrained(method, tmp_path)
     first, second, third = (FACE[100 + shift : 170 + shift, 90:221] for shift in range(3))
@@ -35,8 +41,39 @@ def test_a_batch_of_small_odd_images_equals_its_pairs(method, tmp_path):
     assert moved.shape == (70, 131, 2)
     assert moved.any()
     assert not still.any()
-    np.testing.assert_allclose(estimate_flow(third, first, method, weights=tmp_path), other, atol=0.02, rtol=0.01)
+    np.testing.assert_array_equal(estimate_flow(third, first, method, weights=tmp_path), other)
     path.unlink()
+
+
+@pytest.mark.parametrize("method", UNSUPPORTED)
+def test_a_model_that_cannot_work_is_refused_before_its_download(method, tmp_path):
+    for stage in ("flow", "sequence"):
+        with pytest.raises(InputError, match=f"{method} is not supported, because it needs"):
+            load_config({"features": {"mine": {"stage": stage, "method": method}}})
+    with pytest.raises(InputError, match="is not supported"):
+        estimate_flow(FACE, FACE, method, weights=tmp_path)
+    assert f"`{method}`" in (REPO / "docs/features.md").read_text()
+
+
+def test_a_checkpoint_stays_off_the_gpu_and_its_tiles_do_not_limit_the_crop(tmp_path, monkeypatch):
+    model = ptlflow.get_model("flowformer")
+    stated = {"train_size": (432, 960), "extra_params": {"mean": 1}}
+    with monkeypatch.context() as saving:
+        saving.setattr("torch.serialization.location_tag", lambda _: "cuda:0")
+        torch.save({"state_dict": model.state_dict(), "hyper_parameters": stated}, tmp_path / "own.ckpt")
+    monkeypatch.setattr(ptlflow, "get_model", lambda _: model)
+    with monkeypatch.context() as loading:
+        loading.setattr("torch.cuda.is_available", lambda: True)
+        estimate = load_estimator("flowformer", tmp_path / "own.ckpt", "cpu")
+    assert model.extra_params == {"mean": 1}
+    assert estimate([Pair(FACE[:64, :64], FACE[1:65, :64])])[0].shape == (64, 64, 2)
+    (tmp_path / "own.ckpt").unlink()
+
+
+def test_a_model_leaves_the_callers_random_numbers_alone(tmp_path):
+    path, before = untrained("raft_small", tmp_path), torch.get_rng_state()
+    load_estimator("raft_small", path, "cpu")
+    assert torch.equal(before, torch.get_rng_state())
 
 
 def test_trained_raft_small_finds_a_shift(shared):
@@ -71,6 +108,26 @@ def test_fan_runs_from_the_weights_folder(fan_weights):
     points = search.fit(FACE, np.array([40.0, 70, 280, 310])).points
     assert points.shape == (68, 2)
     assert np.isfinite(points).all()
+
+
+def test_fan_neither_keeps_nor_uses_the_librarys_timing_of_algorithms(fan_weights, monkeypatch):
+    class Gpu(str):
+        """The CPU, which the library takes for a GPU."""
+
+        def __contains__(self, word):
+            return True
+
+    seen, forward = [], s3fd.forward
+    monkeypatch.setattr(s3fd, "forward", lambda *given: seen.append(torch.backends.cudnn.benchmark) or forward(*given))
+    fan.load(fan_weights, Gpu("cpu")).boxes(FACE[:128, :128])
+    assert seen == [False]
+    assert not torch.backends.cudnn.benchmark
+
+
+def test_a_full_gpu_is_not_blamed_on_fans_weights(fan_weights, monkeypatch):
+    monkeypatch.setattr(s3fd, "to", Mock(side_effect=torch.OutOfMemoryError("CUDA out of memory.")))
+    with pytest.raises(torch.OutOfMemoryError):
+        fan.load(fan_weights, "cpu")
 
 
 def test_fan_finds_an_upside_down_face_if_its_networks_know_upright_ones(fan_weights, monkeypatch):

@@ -4,6 +4,7 @@ import bz2
 import hashlib
 import io
 import os
+import re
 import socket
 import sysconfig
 import threading
@@ -21,6 +22,7 @@ from mer_cache._shared.errors import InputError
 from mer_cache._shared.hashes import sha256_file
 from mer_cache._shared.weights import Weights, Wheel, fetch
 from mer_prep.face.detectors.registry import DLIB_SHA256, METHODS
+from mer_train.nn.pretrained import resnet18_weights
 
 CONTENT = b"weights" * 1000
 NAME = f"model-{hashlib.sha256(CONTENT).hexdigest()[:8]}.pth"
@@ -165,3 +167,7 @@ def test_the_fetch_target_gets_the_models_of_mesh(project):
     assert "needs no network" in snakemake(project, own_config(features={}), "fetch")
     for weights in METHODS["mesh"].weights(project / "weights"):
         assert sha256_file(weights.path) == weights.pin
+
+
+def test_the_resnet_is_asked_for_by_its_commit(tmp_path):
+    assert re.search(r"/resolve/[0-9a-f]{40}/model\.safetensors$", resnet18_weights(tmp_path).url)

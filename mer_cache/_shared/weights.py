@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Self
 
-from mer_cache._shared.errors import InputError
+from mer_cache._shared.errors import InputError, is_machine_fault
 from mer_cache._shared.files import whole_file
 from mer_cache._shared.hashes import sha256_file
 
@@ -152,19 +152,15 @@ def _save(source: IO[bytes] | bz2.BZ2File, path: Path, pin: str, name: str, by_h
             raise InputError(f"{name} arrived damaged: its SHA-256 does not start with {pin}. {by_hand}")
 
 
-def is_out_of_memory(error: Exception) -> bool:
-    """torch reports it as a RuntimeError, which on a CPU has no class of its own."""
-    words = ("out of memory", "can't allocate memory")
-    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and any(w in str(error) for w in words))
-
-
 @contextmanager
 def loading(path: Path, model: str) -> Iterator[None]:
-    """Name the file when a library, each in its own way, fails to load it."""
+    """Name the file when a library, each in its own way, fails to load it. Move a network to its device afterwards."""
     try:
         yield
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
     except Exception as error:
-        if is_out_of_memory(error):
+        if is_machine_fault(error):
             raise
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"{path} is damaged or holds no weights for {model} ({cause}). Replace it.") from error

@@ -8,6 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from mer_cache._shared.hdf5 import create_hdf5
 from mer_cache.layout import BundleError
 from mer_cache.read import Feature
 from mer_cache.write import write_keys
@@ -49,7 +50,7 @@ def join_arrays(parts: Sequence[Feature], stepwise: Sequence[str], path: Path) -
         shutil.copyfile(parts[0].path, path)
         return
 
-    with h5py.File(path, "w") as file:
+    with create_hdf5(path) as file:
         for name in ("data", *parts[0].extras):
             spans = [_spans(part, keys, name in ("data", *stepwise)) for part, keys in zip(parts, taken, strict=True)]
             lengths = [stop - start for own in spans for start, stop in own]

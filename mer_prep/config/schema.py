@@ -88,3 +88,4 @@ class Config(Section):
     targets: list[str]
     weights: UserPath
     device: str = Field(pattern=r"^(auto|cpu|cuda(:[0-9]+)?)$")
+    torch_build: str | None = Field(None, pattern=r"^(cpu|cu[0-9]{3})$")

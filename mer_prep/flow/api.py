@@ -11,7 +11,7 @@ from mer_cache._shared.plugins import is_plugin
 from mer_cache._shared.weights import DEFAULT_FOLDER, Weights, fetch
 from mer_prep.face.masks import FaceMask
 from mer_prep.flow.estimator import Estimator, face_flows, load_estimator
-from mer_prep.flow.registry import NETWORKS, module_of, network_weights
+from mer_prep.flow.registry import is_network, network_weights
 
 
 class Face(np.ndarray):
@@ -42,7 +42,7 @@ def estimate_flow(
         estimate = load_estimator(method, Path(weights) if weights else None, device, settings | named)
     elif settings:
         raise InputError(f"{method} has no setting {next(iter(settings))!r}.")
-    elif module_of(method) == NETWORKS:
+    elif is_network(method):
         where = Path(weights or DEFAULT_FOLDER)
         own = where.is_file() or where.suffix in (".safetensors", ".ckpt", ".pt", ".pth")
         path = fetch(Weights(where) if own else network_weights(method, checkpoint, where))

@@ -19,8 +19,23 @@ METHODS = {
     "lorentzian": "mer_prep.flow.lorentzian",
     "dis": "mer_prep.flow.opencv",
     "farneback": "mer_prep.flow.opencv",
+    "dicl": "mer_prep.flow.coarse_networks",
+    "vcn": "mer_prep.flow.coarse_networks",
+    "vcn_small": "mer_prep.flow.coarse_networks",
 }
-NETWORKS = "mer_prep.flow.networks"
+NETWORKS = "mer_prep.flow.networks"  # for every other model in ptlflow_checkpoints.json
+# The rest of ptlflow's models, and what each needs.
+UNSUPPORTED = {
+    "matchflow": "QuadTreeAttention, a CUDA extension that has to be compiled",
+    "matchflow_raft": "QuadTreeAttention, a CUDA extension that has to be compiled",
+    "memfof": "more than two frames",
+    "scv4": "torch_scatter, which ptlflow does not install",
+    "scv8": "torch_scatter, which ptlflow does not install",
+    "separableflow": "GANet, a CUDA extension that has to be compiled",
+    "splatflow": "CuPy, which ptlflow does not install",
+    "streamflow": "more than two frames",
+    "waft_dinov3_a2": "a clone of DINOv3, which ptlflow does not install",
+}
 PTLFLOW_RELEASE = "https://github.com/hmorimitsu/ptlflow/releases/download/weights1"
 
 
@@ -29,8 +44,18 @@ def module_of(method: str) -> str:
         return plugins.module_of(method)
     if method in METHODS:
         return METHODS[method]
+    if method in UNSUPPORTED:
+        raise InputError(
+            f"ptlflow's {method} is not supported, because it needs {UNSUPPORTED[method]}. "
+            "Choose another flow method, such as raft."
+        )
     check_choice("flow method", method, dict.fromkeys([*METHODS, "raft", "flownet2", *ptlflow_checkpoints()]))
     return NETWORKS
+
+
+def is_network(method: str) -> bool:
+    """Whether it is one of ptlflow's models that are supported."""
+    return method in ptlflow_checkpoints()
 
 
 def check_own_flow(method: str, settings: Sequence[str]) -> None:
@@ -63,5 +88,5 @@ def network_weights(method: str, checkpoint: str | None, folder: Path) -> Weight
 
 @cache
 def ptlflow_checkpoints() -> dict[str, dict[str, str]]:
-    """Each ptlflow model's published files. It is a copy because importing ptlflow takes many seconds."""
+    """Each supported model's published files. It is a copy because importing ptlflow takes many seconds."""
     return json.loads(Path(__file__).with_name("ptlflow_checkpoints.json").read_text())

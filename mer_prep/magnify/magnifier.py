@@ -8,7 +8,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from mer_cache._shared.devices import full_precision, torch_device
+from mer_cache._shared.devices import torch_device
+from mer_cache._shared.precision import full_precision
 from mer_cache._shared.weights import loading
 from mer_prep.magnify.network import MagNet
 from mer_prep.magnify.weights import SHIPPED_WEIGHTS

@@ -2,25 +2,20 @@
 
 import fcntl
 import os
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-VISIBLE = "CUDA_VISIBLE_DEVICES"
+from mer_cache._shared.nvidia import VISIBLE, installed_cards
 
 
 def list_gpus() -> list[str]:
     """The GPUs that this process may use, as `CUDA_VISIBLE_DEVICES` names them."""
     if VISIBLE in os.environ:
         return os.environ[VISIBLE].replace(",", " ").split()
-    if not shutil.which("nvidia-smi"):
-        return []
-    answer = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True)
-    return [word for word in answer.stdout.split() if word.startswith("GPU-")]
+    return [card.uuid for card in installed_cards()]
 
 
 @contextmanager
@@ -40,6 +35,8 @@ def using_one_of(gpus: Sequence[str]) -> Iterator[None]:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
                     continue
+                except OSError:  # on a file system without locks, jobs are spread by chance
+                    gpu = gpus[os.getpid() % len(gpus)]
                 os.environ[VISIBLE] = gpu
                 print(f"Using {VISIBLE}={gpu}", flush=True)
                 yield

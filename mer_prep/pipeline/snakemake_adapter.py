@@ -21,6 +21,7 @@ from mer_cache._shared.plugins import allow_working_folder, is_plugin
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
 from mer_prep.pipeline import summary
+from mer_prep.pipeline.environments import environment_file
 from mer_prep.pipeline.gpus import list_gpus
 from mer_prep.pipeline.jobs import Job, Result, Task, order_of
 from mer_prep.pipeline.paths import NOTES, STATE, note_file, workflow_folder
@@ -186,7 +187,8 @@ class Wiring:
         return self._pipeline.inputs(self._job(wildcards)) if self._plans else self._order(wildcards)["inputs"]
 
     def environment(self, wildcards: Any) -> str:
-        return str(workflow_folder() / "envs" / f"{self._directives(wildcards)['environment']}.yaml")
+        build = self._workflow.config.get("torch_build") if self._pipeline.conda else None
+        return str(environment_file(self._directives(wildcards)["environment"], build))
 
     def threads(self, wildcards: Any) -> int:
         return self._directives(wildcards)["threads"]

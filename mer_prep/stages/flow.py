@@ -9,11 +9,10 @@ from pydantic import Field, model_validator
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.plugins import is_plugin
 from mer_prep.datasets.clips import Clip
-from mer_prep.flow.registry import NETWORKS, check_own_flow, module_of, network_weights
+from mer_prep.flow.registry import check_own_flow, is_network, module_of, network_weights
 from mer_prep.stages.base import PAIR, Context, Item, Needs, Record, Size
 from mer_prep.stages.settings import Learned
 
-NETWORK_BATCH = 8
 QUICK = ("subpixel", "dis", "farneback")
 
 
@@ -41,12 +40,12 @@ class Flow(Learned):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        module = module_of(self.method)
+        module_of(self.method)  # which refuses a method that is unknown or cannot work
         if is_plugin(self.method):
             check_own_flow(self.method, [*self.own, *self.files(), *["checkpoint"] * bool(self.checkpoint)])
         elif self.own:
             raise InputError(f"{self.method} has no settings of its own. Remove `set`.")
-        elif module != NETWORKS and (self.checkpoint or self.weights):
+        elif not is_network(self.method) and (self.checkpoint or self.weights):
             raise InputError(f"{self.method} has no weights. Remove `checkpoint` and `weights`.")
         return self
 
@@ -61,7 +60,7 @@ class Flow(Learned):
 
     def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
         module, own = module_of(self.method), self.own_weights(folder)
-        if module == NETWORKS:
+        if is_network(self.method):
             return Needs([module], [own or network_weights(self.method, self.checkpoint, folder)])
         return Needs([module], [own] if own else [], quick=self.method in QUICK)
 
@@ -74,18 +73,14 @@ class Flow(Learned):
         weights = next(iter(context.weights), None)
         self._estimate = load_estimator(self.method, weights, context.device, self._arguments())
 
-    def batch_size(self) -> int:
-        return NETWORK_BATCH if module_of(self.method) == NETWORKS else 1
-
-    def compute_batch(self, items: list[Item]) -> list[Record]:
+    def compute(self, item: Item) -> Record:
         from mer_prep.face.masks import FaceMask
         from mer_prep.flow.estimator import face_flows
 
-        records = [item.parent for item in items]
-        pairs = [(record["onset_face"], record["apex_face"]) for record in records]
-        masks = [FaceMask.of(r["onset_face"].shape, r["landmarks"]).where_seen(r["visibility"]) for r in records]
-        flows = face_flows(self._estimate, pairs, masks if self.mask else None)
-        return [{"data": flow, "mask": mask.weights > 0} for flow, mask in zip(flows, masks, strict=True)]
+        first, second = item.parent["onset_face"], item.parent["apex_face"]
+        mask = FaceMask.of(first.shape, item.parent["landmarks"]).where_seen(item.parent["visibility"])
+        [flow] = face_flows(self._estimate, [(first, second)], [mask] if self.mask else None)
+        return {"data": flow, "mask": mask.weights > 0}
 
     def preview(self, record: Mapping[str, Any]) -> Any:
         from mer_prep.report.pictures import flow_picture, flow_summary

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.hdf5 import read_hdf5
 from mer_prep.pipeline.store import read_header
 from mer_prep.stages.base import MAIN, Item, Record, Stage, view_name
 from mer_prep.stages.registry import find_stage
@@ -100,7 +101,7 @@ class WorkingFile:
     def __init__(self, spec: Spec) -> None:
         if read_header(Path(spec["path"])) is None:
             raise InputError(f"{spec['path']} is missing or damaged. Run again, and leave no rule out.")
-        self._file = h5py.File(spec["path"], "r", locking=False)
+        self._file = read_hdf5(spec["path"])
         self.about: dict[str, Any] = json.loads(self._file.attrs["about"])
         self._positions = {clip_id: str(position) for position, clip_id in enumerate(self.about["clips"])}
         self._spec, self._inputs = spec, Inputs(spec)

@@ -10,7 +10,7 @@ from mer_prep.datasets.clips import Clip
 from mer_prep.geometry.affine import window
 from mer_prep.stages.base import GRID, Item, Needs, Record, Size
 from mer_prep.stages.faces import read_faces, regridded
-from mer_prep.stages.flow import NETWORK_BATCH, Flow
+from mer_prep.stages.flow import Flow
 from mer_prep.stages.settings import FrameCount, Grid
 
 
@@ -30,12 +30,6 @@ class Sequence(Flow):
     def output_size(self, parent: Size) -> Size:
         return Size(self.size, parent.views, each=9 * (self.frames - 1) * self.size[0] * self.size[1])
 
-    def batch_size(self) -> int:
-        return 1
-
-    def compute_batch(self, items: list[Item]) -> list[Record]:
-        return [self.compute(item) for item in items]
-
     def compute(self, item: Item) -> Record:
         from mer_prep.face.masks import FaceMask
         from mer_prep.flow.estimator import face_flows
@@ -54,8 +48,10 @@ class Sequence(Flow):
         steps = [(0 if self.reference == "onset" else step - 1, step) for step in range(1, self.frames)]
         pairs = [(frames[start], frames[end]) for start, end in steps]
         masks = [on_face.where_seen(np.minimum(seen[start], seen[end])) for start, end in steps]
-        batches = (slice(start, start + NETWORK_BATCH) for start in range(0, len(pairs), NETWORK_BATCH))
-        flows = [face_flows(self._estimate, pairs[batch], masks[batch] if self.mask else None) for batch in batches]
+        flows = [
+            face_flows(self._estimate, [pair], [mask] if self.mask else None)
+            for pair, mask in zip(pairs, masks, strict=True)
+        ]
         return {"data": np.concatenate(flows), "mask": np.array([mask.weights > 0 for mask in masks])} | grid
 
     def preview(self, record: abc.Mapping[str, Any]) -> Any:

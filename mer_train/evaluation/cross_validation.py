@@ -3,6 +3,7 @@
 Kept folds are addressed by the code of this module and of what it imports, so all that decides a prediction is here.
 """
 
+from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from mer_train.data.selection import Selection, prepare_samples
 from mer_train.evaluation.protocols import PROTOCOLS
 from mer_train.evaluation.workers import run_jobs
 from mer_train.methods import base
-from mer_train.nn.devices import choose_device, default_workers
+from mer_train.nn.devices import choose_device, default_workers, device_name
 from mer_train.progress import fold_progress
 from mer_train.request import Request, Resources
 from mer_train.storage.fold_cache import Fold, FoldCache
@@ -38,6 +39,7 @@ class CrossValidation:
         held_out = self.samples.inputs.subset((self.folds == fold.number) & self.samples.main)
         seen, labels = np.unique(training.labels, return_inverse=True)
         result = {"probabilities": np.zeros((len(held_out), self.run.classes))}
+        result["device"] = np.array(device_name(self.run.device))
         if len(seen) == 1:
             result["probabilities"][:, seen] = 1
         else:
@@ -51,11 +53,15 @@ class CrossValidation:
 
 
 class Outcome(NamedTuple):
-    """`probabilities` is seeds×clips×classes, `losses` is by seed, fold's name and phase, and `heatmaps` by clip."""
+    """`probabilities` is seeds×clips×classes, `losses` is by seed, fold's name and phase, and `heatmaps` by clip.
+
+    `devices` counts the folds that each device trained, in this run or an earlier one.
+    """
 
     probabilities: np.ndarray
     losses: dict[tuple[int, str, str], np.ndarray]
     heatmaps: dict[int, np.ndarray]
+    devices: Counter[str]
 
 
 def cross_predict(selection: Selection, request: Request, resources: Resources, cache: FoldCache) -> Outcome:
@@ -84,11 +90,12 @@ def cross_predict(selection: Selection, request: Request, resources: Resources, 
                         results[fold] = result
                         advance()
 
-    outcome = Outcome(np.zeros((request.seeds, len(numbers), classes)), {}, {})
+    outcome = Outcome(np.zeros((request.seeds, len(numbers), classes)), {}, {}, Counter())
     for fold in folds:
         result, clips = results[fold], np.flatnonzero(numbers == fold.number)
         outcome.probabilities[fold.seed, clips] = result.pop("probabilities")
         outcome.heatmaps.update(zip(clips, result.pop("heatmaps", ()), strict=False))
+        outcome.devices[str(result.pop("device"))] += 1
         for key, losses in result.items():
             outcome.losses[fold.seed, str(names[fold.number]), key.removeprefix(LOSSES)] = losses
     return outcome

@@ -10,7 +10,7 @@ from mer_train.data.transforms import flow_image
 from mer_train.methods.base import Model, Prediction, Run
 from mer_train.methods.registry import Settings
 from mer_train.nn import loop
-from mer_train.nn.layers import Dropout, RecurrentConvolution, Standardize, channels_first
+from mer_train.nn.layers import AveragePool, Dropout, RecurrentConvolution, Standardize, channels_first
 
 
 class RCNA(nn.Module):
@@ -21,7 +21,7 @@ class RCNA(nn.Module):
         self.standardize = Standardize(3)
         self.stem = nn.Sequential(nn.Conv2d(3, width, 5), nn.BatchNorm2d(width), nn.ReLU(inplace=True), *_shrink())
         self.recurrent = nn.Sequential(RecurrentConvolution(width, steps=2), *_shrink())
-        self.pool = nn.AdaptiveAvgPool2d(pool)
+        self.pool = AveragePool(pool)
         self.linear = nn.Linear(width * pool**2, run.classes)
 
     def attention(self, early: Tensor) -> Tensor:

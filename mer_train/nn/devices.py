@@ -19,6 +19,15 @@ def choose_device(wanted: str, method: str) -> str:
     return torch_device(wanted)
 
 
+def device_name(device: str) -> str:
+    """As results record it: `cpu`, or the GPU's model."""
+    if device == "cpu":
+        return device
+    import torch
+
+    return torch.cuda.get_device_name(device)
+
+
 def default_workers(device: str) -> int:
     """Snakemake and most clusters pass a job's share of the machine in OMP_NUM_THREADS."""
     if device != "cpu":

@@ -47,6 +47,24 @@ class Dropout(nn.Module):
         return inputs * kept.mul_(LEVELS / max(LEVELS - self.dropped, 1))
 
 
+class AveragePool(nn.Module):
+    """As `nn.AdaptiveAvgPool2d`, whose gradient on a GPU is summed in no fixed order."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.by_products(maps) if maps.is_cuda else nn.functional.adaptive_avg_pool2d(maps, self.side)
+
+    def by_products(self, maps: Tensor) -> Tensor:
+        rows, columns = (
+            nn.functional.adaptive_avg_pool1d(torch.eye(length, device=maps.device), self.side)
+            for length in maps.shape[2:]
+        )
+        return rows.T @ maps @ columns
+
+
 def channels_first(images: Tensor) -> Tensor:
     """From N×H×W×C to N×C×H×W. They stay last in memory, where pooling on a CPU is several times faster."""
     return images.permute(0, 3, 1, 2)

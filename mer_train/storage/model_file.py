@@ -22,7 +22,10 @@ KINDS = {"method": str, "settings": dict, "seed": int, "classes": list, "feature
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """`input` describes the feature as its bundle did, and `people` names the subjects that were trained on."""
+    """`input` describes the feature as its bundle did, and `people` names the subjects that were trained on.
+
+    `libraries` has their versions, and also the `device`, because version 1's readers refuse any further key.
+    """
 
     method: str
     settings: Settings

@@ -97,6 +97,7 @@ def _is_predictions(path: Path) -> bool:
 def _is_summary(path: Path) -> bool:
     notes = (results.SYNTHETIC_NOTE, *results.PROTOCOL_NOTES.values())
     figures = r".+: accuracy [\d. to]+, UF1 [\d. to]+, UAR [\d. to]+|\d+ clips, \d+ subjects, \d+ classes.*"
+    figures += f"|{results.TRAINED_ON}.+"
     return all(line in notes or re.fullmatch(figures, line) for line in path.read_text("utf-8").splitlines())
 
 

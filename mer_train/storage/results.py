@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.people import ClipRow, person
 from mer_train.evaluation.metrics import SCORES
+from mer_train.methods.requirements import is_network
 from mer_train.storage.arrays import save_arrays
 
 if TYPE_CHECKING:  # comparing results needs none of the training libraries
@@ -31,6 +32,7 @@ PROTOCOL_NOTES = {
     "lovo": "One video was left out at a time: its subject's other clips were trained on, which flatters the scores.",
     "lodo": "One dataset was left out at a time.",
 }
+TRAINED_ON = "trained on: "
 CURVE_COLUMNS = pa.schema(
     {"seed": pa.int64(), "fold": pa.string(), "stage": pa.string(), "epoch": pa.int64(), "loss": pa.float64()}
 )
@@ -105,6 +107,12 @@ def score_line(values: dict[str, Any], form: str = "{:.3f}") -> str:
     return ", ".join(f"{title} {form.format(*np.atleast_1d(values[name]))}" for name, title in SCORES.items())
 
 
+def device_list(devices: dict[str, int]) -> str:
+    if len(devices) == 1:
+        return next(iter(devices))
+    return ", ".join(f"{name} ({folds} fold{'s' * (folds != 1)})" for name, folds in devices.items())
+
+
 def summarize(metrics: dict[str, Any]) -> str:
     seeds, left_out, datasets = len(metrics["seeds"]), metrics["clips_left_out"], metrics["per_dataset"]
     lines = [
@@ -116,6 +124,7 @@ def summarize(metrics: dict[str, Any]) -> str:
         seeds > 1 and f"deviation over seeds: {score_line(metrics['spread'])}",
         f"chance: {score_line(metrics['chance'])}",
         *(f"{name}: {score_line(values)}" for name, values in datasets.items() if len(datasets) > 1),
+        is_network(metrics["method"]) and f"{TRAINED_ON}{device_list(metrics['devices'])}",
         PROTOCOL_NOTES.get(metrics["protocol"]),
         metrics["note"],
     ]
