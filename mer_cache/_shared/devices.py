@@ -22,7 +22,9 @@ def torch_device(wanted: str) -> str:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch only warns of the faults that are told below
         count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-        fault = _missing_code(index, count) if index < count else None if count else _why_none_is_found()
+        fault = None if count else _why_none_is_found()
+        if index < count:
+            fault = _missing_code(index, count)
     if fault and not (wanted == "auto" and gpus_withheld()):
         raise InputError(f"{fault} {ON_THE_CPU}")
     if wanted == "auto":

@@ -19,11 +19,10 @@ METHODS = {
     "lorentzian": "mer_prep.flow.lorentzian",
     "dis": "mer_prep.flow.opencv",
     "farneback": "mer_prep.flow.opencv",
-    "dicl": "mer_prep.flow.coarse_networks",
-    "vcn": "mer_prep.flow.coarse_networks",
-    "vcn_small": "mer_prep.flow.coarse_networks",
 }
-NETWORKS = "mer_prep.flow.networks"  # for every other model in ptlflow_checkpoints.json
+# The models in ptlflow_checkpoints.json. What changes a flow must be in its module, since this table is not hashed.
+NETWORKS = "mer_prep.flow.networks"
+SPECIAL_NETWORKS = dict.fromkeys(("dicl", "vcn", "vcn_small"), "mer_prep.flow.coarse_networks")
 # The rest of ptlflow's models, and what each needs.
 UNSUPPORTED = {
     "matchflow": "QuadTreeAttention, a CUDA extension that has to be compiled",
@@ -50,7 +49,7 @@ def module_of(method: str) -> str:
             "Choose another flow method, such as raft."
         )
     check_choice("flow method", method, dict.fromkeys([*METHODS, "raft", "flownet2", *ptlflow_checkpoints()]))
-    return NETWORKS
+    return SPECIAL_NETWORKS.get(method, NETWORKS)
 
 
 def is_network(method: str) -> bool:
