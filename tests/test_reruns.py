@@ -185,7 +185,7 @@ def test_weights(done):
             jobs("faces apex flow") | ENDS,
         ),
         ("mer_prep/stages/flow.py", "weights > 0", "weights > 0.01", jobs("flow") | ENDS),
-        ("mer_prep/face/detectors/choice.py", "= 1.5", "= 1.6", jobs("landmarks faces apex flow", "s02") | ENDS),
+        ("mer_prep/face/detectors/dlib68.py", "sure=0.6", "sure=0.7", jobs("landmarks faces apex flow", "s02") | ENDS),
         ("mer_prep/flow/opencv.py", "winsize=15", "winsize=17", set()),
         ("mer_train/data/transforms.py", "1e-6", "1e-5", BASE),
     ],
