@@ -32,7 +32,7 @@ def run(material: Material) -> None:
             except ValueError:  # hands hide the face
                 continue
             solid = crops["a solid head"]
-            if any(finding.kind == "Covered" for finding in solid["facts"]["findings"]):
+            if any(finding.check == "cover" for finding in solid["facts"]["findings"]):
                 continue
             turn = next(name for limit, name in TURNS.items() if np.hypot(*solid["head_pose"][APEX, :2]) < limit)
             for name, faces in crops.items():

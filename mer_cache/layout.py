@@ -10,7 +10,6 @@ MANIFEST = "manifest.json"
 CLIPS = "clips.parquet"
 README = "README.md"
 CONFIG = "config.yaml"
-MAIN = "main"
 
 # A received bundle is refused beyond these before anything is loaded, and none is written beyond them.
 MAX_ROWS = 1_000_000  # of clips.parquet, and of a feature

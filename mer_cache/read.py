@@ -14,7 +14,8 @@ import numpy as np
 
 from mer_cache import layout
 from mer_cache._shared.hdf5 import read_hdf5
-from mer_cache.layout import CLIPS, FORMAT, MAIN, MANIFEST, VERSION, BundleError, check_entry, check_rows, feature_file
+from mer_cache._shared.views import MAIN
+from mer_cache.layout import CLIPS, FORMAT, MANIFEST, VERSION, BundleError, check_entry, check_rows, feature_file
 from mer_cache.table import read_clips
 
 KEYS = ("clip_id", "view", "offsets")

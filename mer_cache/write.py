@@ -14,8 +14,9 @@ import pyarrow.parquet as pq
 from mer_cache._shared.files import whole_folder
 from mer_cache._shared.hashes import sha256_file
 from mer_cache._shared.hdf5 import create_hdf5
+from mer_cache._shared.views import MAIN
 from mer_cache.documents import documents
-from mer_cache.layout import CLIPS, MAIN, BundleError, check_entry, check_rows, feature_file
+from mer_cache.layout import CLIPS, BundleError, check_entry, check_rows, feature_file
 from mer_cache.read import KEYS
 from mer_cache.replacing import check_nothing_lost, check_own
 from mer_cache.table import clip_table, read_clips

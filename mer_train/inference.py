@@ -11,7 +11,7 @@ from mer_cache._shared.errors import InputError, is_machine_fault
 from mer_cache._shared.people import ClipRow
 from mer_cache._shared.plugins import is_plugin
 from mer_cache._shared.spreadsheet import csv_table
-from mer_cache.layout import MAIN
+from mer_cache._shared.views import MAIN
 from mer_train.data.selection import open_verified, prepare_inputs, prepare_samples, select
 from mer_train.data.subjects import known_as, mark_copies
 from mer_train.data.tasks import class_of

@@ -125,7 +125,8 @@ def test_one_run_lists_the_bad_clips_of_every_stage_last_and_keeps_the_rest(proj
     linked.symlink_to("nowhere")
     shutil.rmtree(project / "videos/s02/clip03")
     edit_sheet(project / "videos/clips.csv", lambda rows: rows[0].update(landmarks=""))
-    config = own_config()
+    config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["flow", "strain"]}})
+    config["features"]["strain"] = {"stage": "strain"}  # whose axes depend on its input, of which s01 has none
     lines = sorted(snakemake(project, config, succeeds=False).splitlines()[-4:])
     bad = ["s01/clip01", "s01/clip02", "s01/clip03", "s02/clip03"]
     causes = [f"{onset.name}, no face", f"{cut.name} is cut off", f"{linked.name} is missing", "clip03 does not exist"]

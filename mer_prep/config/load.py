@@ -146,7 +146,7 @@ def _check_paths(config: Config) -> None:
         _check_path("weights", config.weights, "folder")
     for name, feature in config.features.items():
         try:
-            needs = feature.needs([], config.weights)
+            needs = feature.requirements([], config.weights)
         except InputError as error:
             raise InputError(f"features.{name}: {error}") from error
         for weights in needs.weights:

@@ -101,14 +101,14 @@ def watched_by(tasks: list[Task]) -> Watched:
     return {path: state for task in lazy for path, state in task.watched.items()}
 
 
-def order_of(jobs: list[Job], device: str) -> dict[str, Any]:
+def job_spec(jobs: list[Job], device: str) -> dict[str, Any]:
     """What the process of one job, or of several tasks of one step, is told. `mer_prep.pipeline.worker` reads it."""
     job = jobs[-1]
     if isinstance(job, Result):
         tasks = [task for needed in job.inputs.values() for task in needed if isinstance(task, Task)]
-        order = {key: getattr(job, key) for key in ("path", "digest", "function", "arguments")}
+        spec = {key: getattr(job, key) for key in ("path", "digest", "function", "arguments")}
         needs = {str(r.path): r.digest for needed in job.inputs.values() for r in needed if isinstance(r, Result)}
-        return {"result": order | {"watched": job.watched | watched_by(tasks)}, "needs": needs}
+        return {"result": spec | {"watched": job.watched | watched_by(tasks)}, "needs": needs}
     if isinstance(job, Download):
         return {"download": job.weights and asdict(job.weights)}
     assert isinstance(job, Task)

@@ -28,7 +28,7 @@ def raw_folder(dataset: str) -> Path:
 
 
 def note_file(output: str | Path, suffix: str) -> Path:
-    """Where a job's order or the causes of its failure are kept during a run."""
+    """Where a job's spec or the causes of its failure are kept during a run."""
     return NOTES / f"{Path(*Path(output).parts[2:])}{suffix}"
 
 

@@ -75,7 +75,7 @@ class Plan:
     def task(self, rule: str, name: str, stage: Stage, dataset: str, subject: str, parents: dict[str, Task]) -> Task:
         """No name of a feature is in its digest, so equal work is done once."""
         clips, watched = self.subjects(dataset)[subject], Watched()
-        needs = stage.needs(clips, self.config.weights)
+        needs = stage.requirements(clips, self.config.weights)
         modules = ("mer_prep.stages.runner", type(stage).__module__, *needs.modules)
         code = self.code(modules, "" if rule == "preview" else "preview")
         environment = needs.environment or ("torch" if "torch" in code.libraries else "light")
@@ -83,7 +83,7 @@ class Plan:
         inputs: dict[str, list[Job]] = {key: parent.to_read() for key, parent in parents.items()}
         inputs["weights"] = self.missing(needs.weights)
 
-        given = {clip.clip_id: stage.given(clip) for clip in clips}
+        given = {clip.clip_id: stage.clip_inputs(clip) for clip in clips}
         if not isinstance(self.config.datasets[dataset], Synthetic):
             contents = self.hashes.identify(given, watched)
         elif (contents := json.dumps(given, default=str)).count(str(raw_folder(dataset))):

@@ -1,8 +1,8 @@
 """Put a bundle, an experiment or a report at its fixed path, without ever losing what is there.
 
 Snakemake deletes a rule's outputs before it runs the job, and again if that fails. So these paths are no outputs.
-A job makes its result beside the old one and then swaps them. Its receipt has the result's digest, a mark of each
-file that it wrote, and lines for the end of the run. A file that matches no receipt is the user's.
+A job makes its result beside the old one and then swaps them. Its receipt has the result's digest, a fingerprint of
+each file that it wrote, and lines for the end of the run. A file that matches no receipt is the user's.
 """
 
 import fcntl
@@ -20,18 +20,20 @@ from mer_cache._shared.files import whole_file
 from mer_prep.pipeline.file_hashes import check_unchanged
 from mer_prep.pipeline.paths import RESULTS, STATE
 
-MARKED_BYTES = 4096
+END_BYTES = 4096
 OUTDATED = "OUTDATED.txt"
 DISPOSABLE = (OUTDATED, ".snakemake_timestamp", ".DS_Store")
 
 
 class Receipt(NamedTuple):
     digest: str | None = None
-    marks: Mapping[str, str] = {}
+    fingerprints: Mapping[str, str] = {}
     lines: list[str] | None = None
 
     def is_whole(self) -> bool:
-        return bool(self.marks) and all(_mark(Path(file)) == mark for file, mark in self.marks.items())
+        return bool(self.fingerprints) and all(
+            _fingerprint(Path(file)) == fingerprint for file, fingerprint in self.fingerprints.items()
+        )
 
 
 def state_file(path: Path, suffix: str) -> Path:
@@ -68,9 +70,9 @@ def publish(
             check_unchanged(watched)
             check_replaceable(path, new)
             # Until the swap is over, the old files and the new ones must both be known as ours.
-            marks = {str(path / file.relative_to(new)): _mark(file) for file in _files(new)}
+            fingerprints = {str(path / file.relative_to(new)): _fingerprint(file) for file in _files(new)}
             with whole_file(state_file(path, ".next")) as partial:
-                partial.write_text(json.dumps([digest, marks, lines]))
+                partial.write_text(json.dumps([digest, fingerprints, lines]))
             if path.is_dir():
                 path.rename(staging / "old")
             new.replace(path)
@@ -81,10 +83,11 @@ def publish(
 
 def check_replaceable(path: Path, new: Path | None = None) -> None:
     """Refuse if anything at `path` would be lost: if we did not write it so, and the `new` result does not hold it."""
-    receipts = [read_receipt(path, suffix).marks for suffix in (".receipt", ".next")]
+    receipts = [read_receipt(path, suffix).fingerprints for suffix in (".receipt", ".next")]
     for file in _files(path):
-        known = [marks[str(file)] for marks in receipts if str(file) in marks]
-        if file.name in DISPOSABLE or _mark(file) in known or (new and _begins(new / file.relative_to(path), file)):
+        known = [fingerprints[str(file)] for fingerprints in receipts if str(file) in fingerprints]
+        ours = file.name in DISPOSABLE or _fingerprint(file) in known
+        if ours or (new and _begins(new / file.relative_to(path), file)):
             continue
         if new or (receipts[0] and not known):
             cause = "has changed since the workflow wrote it" if known else "is not known to be the workflow's"
@@ -113,12 +116,12 @@ def _files(path: Path) -> list[Path]:
     return [file for file in found if file.is_file() or file.is_symlink()]
 
 
-def _mark(path: Path) -> str | None:
+def _fingerprint(path: Path) -> str | None:
     """The size and both ends show a file that was edited, cut off or swapped, without reading all of it."""
     try:
         with path.open("rb") as file:
-            start, size = file.read(MARKED_BYTES), file.seek(0, 2)
-            file.seek(max(0, size - MARKED_BYTES))
+            start, size = file.read(END_BYTES), file.seek(0, 2)
+            file.seek(max(0, size - END_BYTES))
             return f"{size} {hashlib.sha256(start + file.read()).hexdigest()[:16]}"
     except OSError:
         return None

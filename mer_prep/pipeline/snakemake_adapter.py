@@ -23,7 +23,7 @@ from mer_prep.config.load import load_config
 from mer_prep.pipeline import summary
 from mer_prep.pipeline.environments import environment_file
 from mer_prep.pipeline.gpus import list_gpus
-from mer_prep.pipeline.jobs import Job, Result, Task, order_of
+from mer_prep.pipeline.jobs import Job, Result, Task, job_spec
 from mer_prep.pipeline.paths import NOTES, STATE, note_file, workflow_folder
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.publishing import OUTDATED, check_replaceable, is_published
@@ -46,7 +46,7 @@ class Pipeline:
         self.conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         self.targets: list[Result] = []
         self.requested: dict[str, Result] = {}
-        # On a cluster each job's process comes here too. It plans nothing, and reads its order.
+        # On a cluster each job's process comes here too. It plans nothing, and reads its spec.
         if workflow.is_main_process:
             try:
                 self._plan(config)
@@ -117,14 +117,14 @@ class Pipeline:
             inputs["rerun"] = {self._rerun: None}
         return {role: list(files) for role, files in inputs.items()}
 
-    def order(self, job: Job) -> dict[str, Any]:
+    def spec(self, job: Job) -> dict[str, Any]:
         """All that a cluster's node must know to run it."""
         batch, settings = self.batches.get(job, [job]), self.workflow.dag_settings
-        order = order_of(batch, self.plan.config.device) | self.directives(job)
+        spec = job_spec(batch, self.plan.config.device) | self.directives(job)
         if isinstance(job, Result) and job.rule == "experiment":
             again = ["--retrain"] * (settings.forceall or job.rule in settings.forcerun or self._forced(job))
-            order["result"]["arguments"] = job.arguments | {"words": job.arguments["words"] + again}
-        return order | {"title": summary.title(batch), "inputs": self.inputs(job)}
+            spec["result"]["arguments"] = job.arguments | {"words": job.arguments["words"] + again}
+        return spec | {"title": summary.title(batch), "inputs": self.inputs(job)}
 
     def directives(self, job: Job) -> dict[str, Any]:
         gpu = int(job.environment == "torch" and self.plan.config.device != "cpu")
@@ -187,7 +187,7 @@ class Wiring:
         self._pipeline, self._workflow, self.output = pipeline, pipeline.workflow, output
 
     def inputs(self, wildcards: Any) -> dict[str, list[str]]:
-        return self._pipeline.inputs(self._job(wildcards)) if self._plans else self._order(wildcards)["inputs"]
+        return self._pipeline.inputs(self._job(wildcards)) if self._plans else self._spec(wildcards)["inputs"]
 
     def environment(self, wildcards: Any) -> str:
         build = self._workflow.config.get("torch_build") if self._pipeline.conda else None
@@ -205,14 +205,14 @@ class Wiring:
         }
 
     def command(self, wildcards: Any, output: Any) -> str:
-        """Snakemake asks for it only when the job is to run, so this is when its order is written.
+        """Snakemake asks for it only when the job is to run, so this is when its spec is written.
 
         It takes `output` so that Snakemake does not track it: another install is no reason to rerun.
         """
         if self._plans and not self._workflow.dryrun:
-            order = self._pipeline.order(self._job(wildcards))
+            spec = self._pipeline.spec(self._job(wildcards))
             with whole_file(note_file(output[0], ".json")) as partial:
-                partial.write_text(json.dumps(order, default=lambda v: v.spec() if isinstance(v, Task) else str(v)))
+                partial.write_text(json.dumps(spec, default=lambda v: v.spec() if isinstance(v, Task) else str(v)))
         # A cluster's scheduler hands out its GPUs itself.
         local = self._plans and self._workflow.local_exec
         gpus = self._pipeline.gpus if local and self._directives(wildcards)["gpu"] else []
@@ -227,11 +227,11 @@ class Wiring:
     def _job(self, wildcards: Any) -> Job:
         return self._pipeline.plan.jobs[self.output.format(**wildcards)]
 
-    def _order(self, wildcards: Any) -> dict[str, Any]:
+    def _spec(self, wildcards: Any) -> dict[str, Any]:
         return json.loads(note_file(self.output.format(**wildcards), ".json").read_bytes())
 
     def _directives(self, wildcards: Any) -> dict[str, Any]:
-        return self._pipeline.directives(self._job(wildcards)) if self._plans else self._order(wildcards)
+        return self._pipeline.directives(self._job(wildcards)) if self._plans else self._spec(wildcards)
 
 
 def _is_older(first: Path, second: Path) -> bool:

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import Context, Item, Needs, Record, Stage
+from mer_prep.stages.base import Context, Item, Record, Requirements, Stage
 from mer_prep.stages.faces import raw_frames, read_faces
 from mer_prep.stages.registry import find_stage
 
 
 class Preview(Stage):
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
-        return Needs(environment="light", quick=True)
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return Requirements(environment="light", quick=True)
 
     def compute(self, item: Item) -> Record:
         return {"data": json.dumps(self.entry(item), default=lambda value: value.tolist())}
@@ -35,10 +35,10 @@ class Tile(Preview):
     def settings(self) -> dict[str, Any]:
         return {}  # the feature's digest has them
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
         stage = find_stage(self.of["stage"])
         shipped = stage.__module__.startswith("mer_prep.")  # whose previews run no network
-        return Needs([stage.__module__], environment="light" if shipped else None, quick=not stage.lazy)
+        return Requirements([stage.__module__], environment="light" if shipped else None, quick=not stage.lazy)
 
     def setup(self, context: Context) -> None:
         self._stage = find_stage(self.of["stage"]).model_validate(self.of)
@@ -82,7 +82,7 @@ class Checks(Preview):
 class Onset(Preview):
     """For a bundle with no crop: the face in the raw onset frame."""
 
-    def given(self, clip: Clip) -> dict[str, Any]:
+    def clip_inputs(self, clip: Clip) -> dict[str, Any]:
         return {"frames": raw_frames(clip, last=clip.onset)}
 
     def entry(self, item: Item) -> Any:
@@ -91,7 +91,7 @@ class Onset(Preview):
         from mer_prep.geometry.resample import resample
         from mer_prep.video.frames import Frames
 
-        frames, landmarks, shape = Frames(**item.given["frames"]), item.parent["data"].astype(float), (256, 256)
+        frames, landmarks, shape = Frames(**item.clip_inputs["frames"]), item.parent["data"].astype(float), (256, 256)
         to_frame = place_crop(landmarks, shape, 1 / 3, 1 / 3)
         image, points = resample(frames[0], to_frame, shape), transform(np.linalg.inv(to_frame), landmarks)
         return {"onset": _onset(image, points, frames.numbers[0]), "findings": item.facts["findings"]}

@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from mer_cache._shared.errors import InputError, check_choice
+from mer_cache._shared.views import MAIN, view_name
 from mer_prep.apex import spot_apex
 from mer_prep.apex.registry import METHODS
 from mer_prep.datasets.clips import Clip
 from mer_prep.face.findings import Finding
 from mer_prep.geometry.affine import window
-from mer_prep.stages.base import GRID, MAIN, Item, Needs, Record, Size, Stage, view_name
+from mer_prep.stages.base import GRID, Item, Record, Requirements, Size, Stage
 from mer_prep.stages.faces import read_faces, regridded
 from mer_prep.stages.settings import Shares
 
@@ -43,12 +44,14 @@ class Apex(Stage):
     def spotter(self) -> str:
         return "motion" if self.method == "annotated" else self.method
 
-    def given(self, clip: Clip) -> dict[str, Any]:
+    def clip_inputs(self, clip: Clip) -> dict[str, Any]:
         rate = {"fps": clip.fps} if self.method == "fft3d" else {}
         return {"apex": clip.apex if self.method == "annotated" else None} | rate
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
-        return Needs([METHODS[self.spotter]], quick=self.method == "annotated" and all(clip.apex for clip in clips))
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return Requirements(
+            [METHODS[self.spotter]], quick=self.method == "annotated" and all(clip.apex for clip in clips)
+        )
 
     def output_size(self, parent: Size) -> Size:
         # About a third of the subsets lead to another apex.
@@ -76,7 +79,7 @@ class Apex(Stage):
         from mer_prep.face.track_landmarks import follow
 
         faces, visibility, numbers = item.parent["data"], item.parent["visibility"], item.parent["frame"].tolist()
-        source = self.spotter if item.given["apex"] is None else "annotated"
+        source = self.spotter if item.clip_inputs["apex"] is None else "annotated"
         shared = {name: item.parent[name] for name in GRID}
         shared |= {"onset_face": faces[0], "source": source, "apex_source": source}
         ends: dict[str, Record] = {MAIN: {"visibility": visibility[0]}}
@@ -96,11 +99,11 @@ class Apex(Stage):
         from mer_prep.face.masks import unseen_held
         from mer_prep.video.timeline import subset
 
-        annotated, landmarks = item.given["apex"], item.parent["landmarks"]
+        annotated, landmarks = item.clip_inputs["apex"], item.parent["landmarks"]
         if annotated is not None and annotated not in numbers:
             raise InputError(f"the apex is frame {annotated}, but the video ends at frame {numbers[-1]}.")
         faces = unseen_held(*read_faces(item.parent), landmarks) if annotated is None else None
-        fps = item.given.get("fps") or item.facts.get("fps")
+        fps = item.clip_inputs.get("fps") or item.facts.get("fps")
         found: dict[int, str] = {}
         for share in (1, *self.training_subsets):
             kept = subset(len(numbers), share, item.name)

@@ -22,12 +22,11 @@ if TYPE_CHECKING:
 # `facts` holds columns of `clips.parquet`, and `views` maps the name of each training view to what differs in it.
 Record = dict[str, Any]
 
-MAIN = "main"
 GRID = ("to_source", "landmarks")  # the extras of everything that lies on a crop's grid
 PAIR = (*GRID, "apex", "apex_source")  # and of what is made from an onset and an apex
 
 
-class Needs(NamedTuple):
+class Requirements(NamedTuple):
     """What one subject's job takes. `modules` are those that the stage imports by name."""
 
     modules: Sequence[str] = ()
@@ -46,7 +45,7 @@ class Size(NamedTuple):
 
 
 class Context(NamedTuple):
-    """The files of `Needs.weights`, and the config's `device`."""
+    """The files of `Requirements.weights`, and the config's `device`."""
 
     weights: Sequence[Path] = ()
     device: str = "cpu"
@@ -54,10 +53,10 @@ class Context(NamedTuple):
 
 @dataclass(frozen=True)
 class Item:
-    """One view of a clip: what `Stage.given` said of it, each input's record, and what earlier stages have learnt."""
+    """One view of a clip: its `Stage.clip_inputs`, each input's record, and what earlier stages have learnt."""
 
     name: str
-    given: Mapping[str, Any]
+    clip_inputs: Mapping[str, Any]
     inputs: Mapping[str, Mapping[str, Any]]
     facts: Mapping[str, Any]
 
@@ -99,13 +98,13 @@ class Stage(Section):
         """The settings that name a file."""
         return {name: value for name, value in self if isinstance(value, Path)}
 
-    def given(self, clip: "Clip") -> dict[str, Any]:
+    def clip_inputs(self, clip: "Clip") -> dict[str, Any]:
         """All that the stage may know of a clip, so all that can make it rerun. A `Path` counts by its contents."""
         return {}
 
-    def needs(self, clips: Sequence["Clip"], folder: Path) -> Needs:
+    def requirements(self, clips: Sequence["Clip"], folder: Path) -> Requirements:
         """`folder` is the one for weights."""
-        return Needs(weights=[Weights(path) for path in self.files().values()])
+        return Requirements(weights=[Weights(path) for path in self.files().values()])
 
     def output_size(self, parent: Size) -> Size | None:
         """For the estimate of a run's disk space, from that of the first input."""
@@ -133,7 +132,3 @@ class Stage(Section):
 
     def preview(self, record: Mapping[str, Any]) -> Any:
         """What a report shows of a clip: a grey or RGB uint8 image, or a `Picture`. Editing it reruns only reports."""
-
-
-def view_name(*parts: str) -> str:
-    return ",".join(part for part in parts if part != MAIN) or MAIN

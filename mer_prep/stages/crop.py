@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.views import MAIN
 from mer_prep.datasets.clips import Clip
 from mer_prep.face.detectors import Found
-from mer_prep.stages.base import MAIN, Item, Needs, Record, Size
+from mer_prep.stages.base import Item, Record, Requirements, Size
 from mer_prep.stages.faces import Faces, Steps, raw_frames
 from mer_prep.stages.settings import Grid
 
@@ -30,11 +31,11 @@ class Crop(Faces):
     gives = ("faces", "crop")
     lazy = True
 
-    def given(self, clip: Clip) -> dict[str, Any]:
+    def clip_inputs(self, clip: Clip) -> dict[str, Any]:
         return {"frames": raw_frames(clip, last=clip.offset)}
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
-        return Needs(quick=True)
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return Requirements(quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return Size(self.size, each=3 * self.size[0] * self.size[1], stored=50_000)
@@ -60,7 +61,7 @@ class Crop(Faces):
         from mer_prep.video.frames import Frames
 
         # The Python API gives frames that it has opened.
-        frames = item.given["frames"]
+        frames = item.clip_inputs["frames"]
         return Frames(**frames) if isinstance(frames, Mapping) else frames
 
 

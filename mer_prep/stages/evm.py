@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.views import MAIN
 from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import MAIN, Item, Needs, Record, Size
+from mer_prep.stages.base import Item, Record, Requirements, Size
 from mer_prep.stages.faces import Faces, Steps, read_faces
 from mer_prep.stages.settings import Factor, Magnifying
 
@@ -31,8 +32,8 @@ class Evm(Magnifying, Faces):
             raise InputError("r1 is the faster average, so it must be above r2.")
         return self
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
-        return Needs(quick=True)
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return Requirements(quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return parent._replace(views=parent.views * (1 + len(self.training_factors)), stored=500)

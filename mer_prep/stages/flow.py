@@ -10,7 +10,7 @@ from mer_cache._shared.errors import InputError
 from mer_cache._shared.plugins import is_plugin
 from mer_prep.datasets.clips import Clip
 from mer_prep.flow.registry import check_own_flow, is_network, module_of, network_weights
-from mer_prep.stages.base import PAIR, Context, Item, Needs, Record, Size
+from mer_prep.stages.base import PAIR, Context, Item, Record, Requirements, Size
 from mer_prep.stages.settings import Learned
 
 QUICK = ("subpixel", "dis", "farneback")
@@ -58,11 +58,11 @@ class Flow(Learned):
         named = {"checkpoint": self.checkpoint} if self.checkpoint and is_plugin(self.method) else {}
         return self.model_dump(mode="json", include={"own"})["own"] | named
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
         module, own = module_of(self.method), self.own_weights(folder)
         if is_network(self.method):
-            return Needs([module], [own or network_weights(self.method, self.checkpoint, folder)])
-        return Needs([module], [own] if own else [], quick=self.method in QUICK)
+            return Requirements([module], [own or network_weights(self.method, self.checkpoint, folder)])
+        return Requirements([module], [own] if own else [], quick=self.method in QUICK)
 
     def output_size(self, parent: Size) -> Size:
         return Size(parent.grid, parent.views, each=9 * parent.grid[0] * parent.grid[1])

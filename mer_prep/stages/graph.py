@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import Item, Needs, Record, Size, Stage
+from mer_prep.stages.base import Item, Record, Requirements, Size, Stage
 
 PREVIEW_SIDE = 128
 
@@ -19,8 +19,8 @@ class Graph(Stage):
     units = "as the shape representation; a patch is 7 rows of 7"
     extras = ("node_names", "edges", "positions", "to_source", "apex", "apex_source")
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
-        return Needs(quick=True)
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return Requirements(quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return Size(views=parent.views, each=8_000, stored=12_000)

@@ -12,7 +12,7 @@ from mer_cache._shared.errors import InputError, check_choice
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.landmark_sources import describe
 from mer_prep.face.detectors.registry import METHODS
-from mer_prep.stages.base import Context, Item, Needs, Record, Size, Stage
+from mer_prep.stages.base import Context, Item, Record, Requirements, Size, Stage
 from mer_prep.stages.faces import raw_frames
 
 
@@ -31,16 +31,16 @@ class Landmarks(Stage):
         check_choice("landmark method", method, METHODS)
         return method
 
-    def given(self, clip: Clip) -> dict[str, Any]:
+    def clip_inputs(self, clip: Clip) -> dict[str, Any]:
         # A clip that the workflow generates is its whole folder, which is never listed.
         brought = (clip.brought or describe(clip, clip.files)) if clip.landmarks else None
         return {"frames": raw_frames(clip, last=clip.onset), "landmarks": brought, "face": clip.face}
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
         if all(clip.landmarks for clip in clips):
-            return Needs(quick=True)
+            return Requirements(quick=True)
         method = METHODS[self.method]
-        return Needs([method.module], method.weights(folder), method.environment, quick=True)
+        return Requirements([method.module], method.weights(folder), method.environment, quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return Size(each=600, stored=16_000)
@@ -56,16 +56,16 @@ class Landmarks(Stage):
         from mer_prep.face.findings.landmarks import landmark_findings
         from mer_prep.video.frames import Frames
 
-        frames = Frames(**item.given["frames"])
+        frames = Frames(**item.clip_inputs["frames"])
         frame, where = frames[0], frames.name(frames.numbers[0])
-        if brought := item.given["landmarks"]:
+        if brought := item.clip_inputs["landmarks"]:
             file, faces = read_landmarks(brought, frames.path if isinstance(frames.source, str) else None)
             where = f"{file}, for {where}"
         try:
             if brought:
-                found = subject_among(frames.from_stored(faces), item.given["face"])
+                found = subject_among(frames.from_stored(faces), item.clip_inputs["face"])
             else:
-                found = self._detect(frame, item.given["face"])
+                found = self._detect(frame, item.clip_inputs["face"])
             check_landmarks(found.points, frame.shape)
         except InputError as error:
             raise InputError(f"in {where}, {error}") from error

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from mer_cache._shared.views import MAIN
 from mer_prep.datasets.clips import Clip
 from mer_prep.geometry.affine import transform
-from mer_prep.stages.base import MAIN, Item, Needs, Record, Size
+from mer_prep.stages.base import Item, Record, Requirements, Size
 from mer_prep.stages.crop import face_record
 from mer_prep.stages.faces import Faces
 
@@ -21,8 +22,8 @@ class Lwm(Faces):
     inputs = {"faces": "crop"}
     lazy = True
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
-        return Needs(quick=not self.per_frame)
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return Requirements(quick=not self.per_frame)
 
     def output_size(self, parent: Size) -> Size:
         return parent._replace(stored=5_000)

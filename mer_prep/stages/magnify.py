@@ -7,7 +7,7 @@ from typing import Any, Literal
 from mer_cache._shared.weights import Weights
 from mer_prep.datasets.clips import Clip
 from mer_prep.magnify.weights import SHIPPED_WEIGHTS, published_weights
-from mer_prep.stages.base import PAIR, Context, Item, Needs, Record, Size
+from mer_prep.stages.base import PAIR, Context, Item, Record, Requirements, Size
 from mer_prep.stages.faces import Faces
 from mer_prep.stages.settings import Learned, Magnifying
 
@@ -17,9 +17,9 @@ class MagNetStage(Magnifying, Learned):
 
     inputs = {"apex": "apex"}
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
         chosen = published_weights(folder) if self.checkpoint else Weights(SHIPPED_WEIGHTS)
-        return Needs(weights=[self.own_weights(folder) or chosen])
+        return Requirements(weights=[self.own_weights(folder) or chosen])
 
     def setup(self, context: Context) -> None:
         from mer_prep.magnify.magnifier import Magnifier

@@ -14,8 +14,9 @@ import numpy as np
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.hdf5 import read_hdf5
+from mer_cache._shared.views import MAIN, view_name
 from mer_prep.pipeline.store import read_header
-from mer_prep.stages.base import MAIN, Item, Record, Stage, view_name
+from mer_prep.stages.base import Item, Record, Stage
 from mer_prep.stages.registry import find_stage
 
 PACKED_BYTES = 32_000  # from which an array of a training view is compressed

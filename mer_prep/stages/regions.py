@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import PAIR, Item, Needs, Record, Size, Stage
+from mer_prep.stages.base import PAIR, Item, Record, Requirements, Size, Stage
 
 
 class Regions(Stage):
@@ -20,8 +20,8 @@ class Regions(Stage):
     shows_face = False
     extras = PAIR
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
-        return Needs(quick=True)
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return Requirements(quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return Size(views=parent.views, each=1_000, stored=5_000)

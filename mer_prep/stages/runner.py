@@ -14,10 +14,11 @@ import numpy as np
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.files import whole_file
 from mer_cache._shared.hashes import sha256_file
+from mer_cache._shared.views import MAIN
 from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.pipeline.file_hashes import check_unchanged
 from mer_prep.pipeline.store import HEADER_BYTES, is_final, write_header
-from mer_prep.stages.base import MAIN, Context, Item, Record, Stage
+from mer_prep.stages.base import Context, Item, Record, Stage
 from mer_prep.stages.records import Inputs, Spec, build_stage, inherited, write_views
 
 LIBRARIES = ("numpy", "cv2", "av", "numba", "dlib", "torch", "face_alignment", "ptlflow")

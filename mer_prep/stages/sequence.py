@@ -1,6 +1,6 @@
 """Optical flow through a clip that is interpolated to a fixed number of frames."""
 
-from collections import abc
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,13 +8,13 @@ import numpy as np
 
 from mer_prep.datasets.clips import Clip
 from mer_prep.geometry.affine import window
-from mer_prep.stages.base import GRID, Item, Needs, Record, Size
+from mer_prep.stages.base import GRID, Item, Record, Requirements, Size
 from mer_prep.stages.faces import read_faces, regridded
 from mer_prep.stages.flow import Flow
 from mer_prep.stages.settings import FrameCount, Grid
 
 
-class Sequence(Flow):
+class FlowSequence(Flow):
     frames: FrameCount = 20
     size: Grid = (192, 192)
     reference: Literal["previous", "onset"] = "previous"
@@ -24,8 +24,8 @@ class Sequence(Flow):
     axes = ("step", *Flow.axes)
     extras = (*GRID, "mask")
 
-    def needs(self, clips: abc.Sequence[Clip], folder: Path) -> Needs:
-        return super().needs(clips, folder)._replace(quick=False)
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return super().requirements(clips, folder)._replace(quick=False)
 
     def output_size(self, parent: Size) -> Size:
         return Size(self.size, parent.views, each=9 * (self.frames - 1) * self.size[0] * self.size[1])
@@ -54,7 +54,7 @@ class Sequence(Flow):
         ]
         return {"data": np.concatenate(flows), "mask": np.array([mask.weights > 0 for mask in masks])} | grid
 
-    def preview(self, record: abc.Mapping[str, Any]) -> Any:
+    def preview(self, record: Mapping[str, Any]) -> Any:
         from mer_prep.report.pictures import flow_picture
 
         step = int(np.abs(record["data"]).sum(axis=(1, 2, 3)).argmax())

@@ -8,7 +8,7 @@ import numpy as np
 
 from mer_cache._shared.strain import strain
 from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import GRID, Item, Needs, Record, Size, Stage
+from mer_prep.stages.base import GRID, Item, Record, Requirements, Size, Stage
 
 
 class Strain(Stage):
@@ -18,8 +18,8 @@ class Strain(Stage):
     shows_face = False
     extras = (*GRID, "mask")
 
-    def needs(self, clips: Sequence[Clip], folder: Path) -> Needs:
-        return Needs(quick=True)
+    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
+        return Requirements(quick=True)
 
     def output_axes(self, parent: Sequence[str] | None) -> Sequence[str] | None:
         return parent and parent[:-1]

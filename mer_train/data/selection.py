@@ -9,7 +9,8 @@ import numpy as np
 from mer_cache import verify_bundle
 from mer_cache._shared.errors import InputError, check_choice
 from mer_cache._shared.people import UNKNOWN, ClipRow
-from mer_cache.layout import CLIPS, MAIN
+from mer_cache._shared.views import MAIN
+from mer_cache.layout import CLIPS
 from mer_cache.read import Bundle, Feature, open_bundle
 from mer_train.data.samples import Inputs, Samples, View
 from mer_train.data.subjects import mark_copies
