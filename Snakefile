@@ -8,7 +8,7 @@ include: "workflow/rules/common.smk"
 
 rule all:
     input:
-        [result.output for result in pipeline.targets],
+        pipeline.outputs,
 
 
 include: "workflow/rules/inputs.smk"

@@ -7,7 +7,7 @@ Comments, docstrings, layout, and the wording of errors and logs do not count. N
 import ast
 import sys
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +44,7 @@ def code_of(modules: Iterable[str], without: str = "") -> Code:
         top = name.partition(".")[0]
         if top not in OWN_PACKAGES and name not in named and (top in libraries or top in sys.stdlib_module_names):
             continue
-        path = _locate(name, (str(OWN_ROOT),) if top in OWN_PACKAGES else tuple(sys.path))
+        path = _locate_own(name) if top in OWN_PACKAGES else _locate(name, tuple(sys.path))
         installed = top not in OWN_PACKAGES and bool(path and {"site-packages", "dist-packages"} & set(path.parts))
         if installed or (path is None and name == top):
             libraries.add(top)
@@ -59,6 +59,11 @@ def code_of(modules: Iterable[str], without: str = "") -> Code:
             libraries.update(module.partition(".")[0] for module in scanned[1] if installed)
             waiting += () if installed else scanned[1]
     return Code(digest(hashes), files, libraries)
+
+
+@cache
+def _locate_own(module: str) -> Path | None:
+    return _locate(module, (str(OWN_ROOT),))
 
 
 def _locate(module: str, places: tuple[str, ...]) -> Path | None:

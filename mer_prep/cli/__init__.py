@@ -11,7 +11,6 @@ from mer_cache._shared.errors import InputError
 from mer_cache._shared.install_hints import import_remedy
 from mer_cache._shared.plugins import allow_working_folder
 from mer_prep.cli.run import run
-from mer_prep.datasets.readers import READERS
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -33,6 +32,8 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
+    from mer_prep.datasets.readers import READERS
+
     parser = argparse.ArgumentParser(prog="mer-prep", description="From raw videos to cached features.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("run", help="run the workflow in this folder; all arguments go to Snakemake")

@@ -9,7 +9,8 @@ import logging
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from mer_prep.pipeline.jobs import Job, Result, Task, job_spec
 from mer_prep.pipeline.paths import NOTES, STATE, note_file, workflow_folder
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.publishing import OUTDATED, check_replaceable, is_published
+from mer_prep.pipeline.results import description
 from mer_prep.pipeline.targets import batches, default_targets, downloads, due_jobs, named_result
 from mer_prep.stages.registry import STAGES, rule_name
 
@@ -38,35 +40,53 @@ REQUESTS = {"experiment": (8000, 240), "network": (6000, 120), "other": (2500, 1
 RERUN = STATE / ".rerun"
 
 
+@contextmanager
+def _in_one_line() -> Iterator[None]:
+    """End the run with the cause of a fault in the user's input, and no traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
 class Pipeline:
-    """The plan of one Snakemake run. A fault in the configuration ends the run with one line."""
+    """The plan of one Snakemake run."""
 
     def __init__(self, workflow: Any, config: Mapping[str, Any], trainer: Any) -> None:
         self.workflow, self.trainer = workflow, trainer
         self.conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
-        self.targets: list[Result] = []
         self.requested: dict[str, Result] = {}
         # On a cluster each job's process comes here too. It plans nothing, and reads its spec.
         if workflow.is_main_process:
-            try:
-                self._plan(config)
-            except (InputError, OSError) as error:
-                sys.exit(f"error: {error}")
+            self._plan(config)
         named = (str(entry.get("stage")) for entry in (config.get("features") or {}).values())
         self.stages = list(dict.fromkeys([*STAGES, *(rule_name(name) for name in named if is_plugin(name))]))
 
+    @_in_one_line()
     def _plan(self, config: Mapping[str, Any]) -> None:
         allow_working_folder()
         logging.getLogger("mer_prep").addHandler(logging.StreamHandler())
         logging.getLogger("mer_prep").setLevel(logging.INFO)
         config = as_written(config, self.workflow.overwrite_configfiles, self.workflow.config_settings.config)
         self.plan = Plan(load_config(config), self.conda)
-        self.targets = default_targets(self.plan, self.trainer)
         self.requested = {word: found for word in sys.argv if (found := named_result(self.plan, word, self.trainer))}
+        for name in config.get("experiments") or ():
+            description(self.plan, str(name), self.trainer)  # which checks it, even if it is no target
+        if not self.requested:
+            self.targets  # noqa: B018, so that a fault ends the run before Snakemake goes on
         self.plan.hashes.save()
         if "gpu" not in self.workflow.global_resources:
             networks = any(job.environment == "torch" for job in self.plan.jobs.values())
             self.workflow.register_resource("gpu", max(1, len(self.gpus)) if networks else 1)
+
+    @cached_property
+    @_in_one_line()
+    def targets(self) -> list[Result]:
+        """Those of the config."""
+        return default_targets(self.plan, self.trainer)
+
+    def outputs(self, wildcards: Any) -> list[str]:
+        return [str(result.output) for result in self.targets]
 
     def wire(self, output: str) -> "Wiring":
         return Wiring(self, output)
@@ -124,7 +144,7 @@ class Pipeline:
         if isinstance(job, Result) and job.rule == "experiment":
             again = ["--retrain"] * (settings.forceall or job.rule in settings.forcerun or self._forced(job))
             spec["result"]["arguments"] = job.arguments | {"words": job.arguments["words"] + again}
-        return spec | {"title": summary.title(batch), "inputs": self.inputs(job)}
+        return spec | {"rule": job.rule, "title": summary.title(batch), "inputs": self.inputs(job)}
 
     def directives(self, job: Job) -> dict[str, Any]:
         gpu = int(job.environment == "torch" and self.plan.config.device != "cpu")
@@ -132,17 +152,15 @@ class Pipeline:
         requests = {"threads": self._threads(job), "gpu": gpu, "mem_mb": memory, "runtime": minutes}
         return {"environment": job.environment} | requests
 
+    @_in_one_line()
     def start(self) -> None:
         summary.say(summary.datasets(self.plan))
-        try:
-            for note in NOTES.rglob("*.failed"):
-                note.unlink()
-            for result in (job for job in self.due if isinstance(job, Result)):
-                check_replaceable(result.path)
-                if result.rule == "experiment" and (result.path / "metrics.json").exists():
-                    (result.path / OUTDATED).write_text(summary.OUTDATED_SCORES)
-        except (InputError, OSError) as error:
-            sys.exit(f"error: {error}")
+        for note in NOTES.rglob("*.failed"):
+            note.unlink()
+        for result in (job for job in self.due if isinstance(job, Result)):
+            check_replaceable(result.path)
+            if result.rule == "experiment" and (result.path / "metrics.json").exists():
+                (result.path / OUTDATED).write_text(summary.OUTDATED_SCORES)
 
     def succeed(self) -> None:
         shutil.rmtree(NOTES, ignore_errors=True)

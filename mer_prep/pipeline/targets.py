@@ -26,8 +26,6 @@ def target_bundles(plan: Plan) -> list[str]:
 def default_targets(plan: Plan, trainer: Any) -> list[Result]:
     if not plan.config.targets:
         raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
-    for name in plan.config.experiments:
-        results.description(plan, name, trainer)
     bundles, experiments = target_bundles(plan), [n for n in plan.config.targets if n in plan.config.experiments]
     return [
         *(results.bundle(plan, name) for name in bundles),

@@ -8,8 +8,7 @@ import numpy as np
 from mer_prep.face.head.shape import numbers, rigid
 from mer_prep.face.head.tracker import FaceLost, HeadTracker, Look
 
-SHORT = 12  # frames, up to which all are keys
-FEWEST_KEYS = 10
+FEWEST_KEYS = 12
 LONGEST_STRIDE = 8
 MOMENTUM = 0.8  # the share of its speed that the head is expected to keep
 # A head that has gone further than this, or has lost more of its likeness, may have been mistaken for something else.
@@ -23,7 +22,7 @@ class Key(NamedTuple):
 
 
 def even_keys(count: int) -> list[int]:
-    keys = count if count <= SHORT else max(FEWEST_KEYS, 1 - (1 - count) // LONGEST_STRIDE)
+    keys = min(count, max(FEWEST_KEYS, 1 - (1 - count) // LONGEST_STRIDE))
     return np.linspace(0, count - 1, keys).round().astype(int).tolist()
 
 
