@@ -58,8 +58,6 @@ def _carry_out(spec: dict[str, Any], output: Path) -> list[str]:
 
         return run_stage(**spec["stage"])
     if result := spec.get("result"):
-        if spec["rule"] == "bundle":  # pyarrow would import pandas, which takes longer than a small bundle does
-            sys.modules["pandas"] = None  # type: ignore[assignment]
         publish(**result | {"path": Path(result["path"])})
     elif given := spec["download"]:
         from mer_cache._shared.weights import Weights, Wheel, fetch
