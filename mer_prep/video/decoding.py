@@ -1,10 +1,12 @@
 """Decode a video from a key frame on, giving each frame its number and refusing damage."""
 
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, islice
 
 import av
+from av.container import InputContainer
 from av.video.frame import PictureType
 
 from mer_cache._shared.errors import InputError
@@ -63,25 +65,13 @@ def decode_from(index: Index, start: int, wanted: int) -> Iterator[tuple[int, av
 def _pictures(index: Index, start: int, unwanted: set[int]) -> Iterator[av.VideoFrame]:
     """The decoder's frames from the number `start` on, each with its packet's ordinal as its `pts`."""
     key = index.order[start] if start else 0
-    with ExitStack() as stack:
-        container, stream = open_video(index.path)
-        stack.enter_context(container)
-        codec, packets = stream.codec_context, demux(container, stream)
-        # Threads would report damage after its frame was handed on.
-        codec.thread_count = 1
-        # H.264's decoder marks the frames that it patches up, and would "explode" at harmless metadata too.
-        checks = "crccheck" if codec.name == "h264" else "crccheck+explode"
-        codec.options = {"err_detect": checks, "max_pixels": str(MAX_PIXELS)}
-        if start:
-            # The first packet may hold what the others do not repeat, such as a palette or the encoder's version.
-            with suppress(av.FFmpegError):
-                codec.decode(next(packets, None))
-            codec.flush_buffers()
-            if (found := seek(index, container, stream, key)) is None:
-                container, stream = open_video(index.path)
-                stack.enter_context(container)
-                found = islice(demux(container, stream), key, None)
-            packets = found
+    with _decoder(index, seeks=bool(start)) as (container, stream), ExitStack() as stack:
+        codec = stream.codec_context
+        packets = seek(index, container, stream, key) if start else demux(container, stream)
+        if packets is None:
+            container, stream = open_video(index.path)
+            stack.enter_context(container)
+            packets = islice(demux(container, stream), key, None)
         frames = _decoded(index, codec, packets, start, unwanted)
         if start:
             # An open GOP starts with frames that are shown before its key frame, and cannot be decoded from here.
@@ -99,6 +89,34 @@ def _pictures(index: Index, start: int, unwanted: set[int]) -> Iterator[av.Video
                 yield from waiting
                 waiting.clear()
         yield from waiting
+
+
+@contextmanager
+def _decoder(index: Index, seeks: bool) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """Opening a long video costs as much as decoding many frames, so one that `seeks` is kept for the next clip."""
+    if not (seeks and (opened := index.idle.pop(os.getpid(), None))):
+        container, stream = opened = open_video(index.path)
+        codec = stream.codec_context
+        # Threads would report damage after its frame was handed on.
+        codec.thread_count = 1
+        # H.264's decoder marks the frames that it patches up, and would "explode" at harmless metadata too.
+        checks = "crccheck" if codec.name == "h264" else "crccheck+explode"
+        codec.options = {"err_detect": checks, "max_pixels": str(MAX_PIXELS)}
+        if seeks:
+            # The first packet may hold what the others do not repeat, such as a palette or the encoder's version.
+            with suppress(av.FFmpegError):
+                codec.decode(next(demux(container, stream), None))
+    if seeks:
+        opened[1].codec_context.flush_buffers()
+    kept = False
+    try:
+        yield opened
+    except GeneratorExit:  # its reader has all that it wants, and nothing has gone wrong
+        kept = seeks and index.idle.setdefault(os.getpid(), opened) is opened
+        raise
+    finally:
+        if not kept:
+            opened[0].close()
 
 
 def _decoded(

@@ -61,6 +61,8 @@ class Index:
     checksummed: bool = False
     broken: int | None = None
     promised: int | None = None
+    # Open for the next clip, by process: a forked one would share its position in the file.
+    idle: dict[int, tuple[InputContainer, av.VideoStream]] = field(default_factory=dict)
 
 
 def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
