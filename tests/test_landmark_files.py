@@ -47,7 +47,7 @@ def given(root, clip, landmarks, /, choice="", **keys):
     [found] = read_dataset("mine", "manifest", root, root / "clips.csv", **keys)
     if found.problem:
         raise InputError(found.problem)
-    return Landmarks().given(found)
+    return Landmarks().clip_inputs(found)
 
 
 def frame_of(root, clip, landmarks, choice="", **keys):

@@ -44,7 +44,7 @@ def code_of(modules: Iterable[str], without: str = "") -> Code:
         top = name.partition(".")[0]
         if top not in OWN_PACKAGES and name not in named and (top in libraries or top in sys.stdlib_module_names):
             continue
-        path = _locate_own(name) if top in OWN_PACKAGES else _locate(name, tuple(sys.path))
+        path = _locate_own(name, OWN_ROOT) if top in OWN_PACKAGES else _locate(name, tuple(sys.path))
         installed = top not in OWN_PACKAGES and bool(path and {"site-packages", "dist-packages"} & set(path.parts))
         if installed or (path is None and name == top):
             libraries.add(top)
@@ -62,8 +62,8 @@ def code_of(modules: Iterable[str], without: str = "") -> Code:
 
 
 @cache
-def _locate_own(module: str) -> Path | None:
-    return _locate(module, (str(OWN_ROOT),))
+def _locate_own(module: str, root: Path) -> Path | None:
+    return _locate(module, (str(root),))
 
 
 def _locate(module: str, places: tuple[str, ...]) -> Path | None:
