@@ -103,7 +103,7 @@ def test_a_pair_of_faces_reads_few_frames():
     film, frame = filmed(1)
     faces, findings = aligned(frames := Reel(70, frame), film.landmarks)
     assert frames.read == faces.key_positions
-    assert (len(frames.read), frames.read[0], frames.read[-1]) == (10, 0, 69)
+    assert (len(frames.read), frames.read[0], frames.read[-1]) == (12, 0, 69)
     assert KEY in frames.read
     assert not findings
     assert sum(array.nbytes for array in faces.track.values()) < 30_000
@@ -125,7 +125,7 @@ def test_all_faces_read_each_frame_once_and_keep_few():
         faces[70]
 
 
-@pytest.mark.parametrize(("count", "keys"), [(2, 2), (12, 12), (13, 10), (401, 51)])
+@pytest.mark.parametrize(("count", "keys"), [(2, 2), (12, 12), (13, 12), (401, 51)])
 def test_the_keys_of_a_still_clip(count, keys):
     image, landmarks = subject_face(1, 0)
     faces, _ = aligned([image] * count, landmarks)

@@ -95,6 +95,10 @@ def test_a_unit_is_never_guessed(root):
         read(root, "start;end", "10;20", "30;40", "50;600", path="long.mp4")
     with pytest.raises(InputError, match="may be in frames or milliseconds"):
         read(root, "start;end", "880;1280", path="long.mp4")
+    with pytest.raises(InputError, match="may be in frames or seconds"):
+        read(root, "onset;offset", "1.00;2.00")
+    assert span(read(root, "onset;offset", "22.00;32.00")[0]) == (22, None, 32)
+    assert span(read(root, "onset;offset", "1.0;2.0")[0]) == (1, None, 2)
     for header in ("start;end", "onset;offset"):
         assert span(read(root, header, "10;20", path="long.mp4", unit="seconds")[0]) == (250, None, 500)
         assert span(read(root, header, "10;20", path="long.mp4", unit="frames")[0]) == (10, None, 20)

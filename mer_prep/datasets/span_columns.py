@@ -24,6 +24,7 @@ UNITS: dict[str, tuple[Unit, ...]] = {
 UNREADABLE = r"imageindex(start|stop)|timerelative(hms|f)|(begin|start|end|duration)(time)?(pal|pal50|ntsc|hhmmssff)"
 CLOCK = re.compile(r"(?:([0-9]{1,3}):(?=[0-5]?[0-9]:))?([0-9]{1,4}):([0-5][0-9](?:[.,][0-9]+)?)")
 NUMBER = re.compile(r"([0-9]{1,15}(?:[.,][0-9]*)?|[.,][0-9]+) ?(s|sec|ms)?")
+HUNDREDTHS = re.compile(r"[0-9]+[.,]00")  # as seconds are typed, and as a spreadsheet may show any number
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -111,7 +112,7 @@ def _mark(row: SheetRow, column: Column, cell: str, unit: Unit | None) -> Mark:
     if len(units) > 1 and unit in units:
         units = (unit,)
     elif column.rank < 0:
-        units = ("frames",)
+        units = ("frames", "seconds") if HUNDREDTHS.fullmatch(cell) else ("frames",)
     if values := _values(cell, units, may_be_time=column.units != ("frames",)):
         return Mark(column.heading, values)
     wanted: dict[tuple[Unit, ...], str] = {
