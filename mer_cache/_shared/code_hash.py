@@ -5,12 +5,13 @@ Comments, docstrings, layout, and the wording of errors and logs do not count. N
 """
 
 import ast
+import hashlib
 import sys
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.hashes import digest
@@ -22,6 +23,9 @@ OWN_ROOT = Path(__file__).resolve().parents[2]
 BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")  # the parts of a statement that hold others
 LOG_CALLS = ("debug", "info", "warning", "warn", "error", "exception", "critical")
 
+_OWN_SOURCE = Path(__file__).read_bytes() + sys.version.encode()  # on which a scan depends too
+_SCANNED: dict[str, Any] = {}
+
 
 class Code(NamedTuple):
     """`files` are those that were hashed, and `libraries` the installed packages that they import."""
@@ -31,8 +35,11 @@ class Code(NamedTuple):
     libraries: set[str]
 
 
-def code_of(modules: Iterable[str], without: str = "") -> Code:
-    """The code is read and not run. Methods that are named `without` are left out, with what only they import."""
+def code_of(modules: Iterable[str], without: str = "", memo: dict[str, Any] = _SCANNED) -> Code:
+    """The code is read and not run. Methods that are named `without` are left out, with what only they import.
+
+    Parsing takes longer than all else, so what it finds is kept in `memo`, which the caller may save as JSON.
+    """
     named = list(modules)
     hashes: dict[str, str] = {}
     files, libraries = [], set()
@@ -52,7 +59,10 @@ def code_of(modules: Iterable[str], without: str = "") -> Code:
             continue
         package = name if path.stem == "__init__" else name.rpartition(".")[0]
         source = path.read_bytes()
-        if scanned := _scan(path, source, package, without if f"def {without}(".encode() in source else ""):
+        left_out = without if f"def {without}(".encode() in source else ""
+        if (key := hashlib.sha256(_OWN_SOURCE + source + f"{package}:{left_out}".encode()).hexdigest()) not in memo:
+            memo[key] = _scan(path, source, package, left_out)
+        if scanned := memo[key]:
             hashes[name] = scanned[0]
             files.append(path)
             # Of an installed library only the named module counts, but what it imports tells what it needs.
@@ -79,7 +89,6 @@ def _locate(module: str, places: tuple[str, ...]) -> Path | None:
     return Path(origin) if origin and origin.endswith(".py") else None
 
 
-@lru_cache(1024)
 def _scan(path: Path, source: bytes, package: str, without: str) -> tuple[str, list[str]] | None:
     """A module's own hash, and every module that it may import. None if it does not affect results."""
     if b"\nAFFECTS_RESULTS = False" in source:
@@ -103,7 +112,9 @@ def _scan(path: Path, source: bytes, package: str, without: str) -> tuple[str, l
         elif call := _message(node):
             call.args = [argument for argument in call.args if not _is_text(argument)]
         waiting += (child for part in BLOCKS for child in getattr(node, part, ()))
-    return digest(ast.unparse(tree)), [".".join(name[:end]) for name in names for end in range(1, len(name) + 1)]
+    return digest(ast.unparse(tree)), sorted(
+        {".".join(name[:end]) for name in names for end in range(1, len(name) + 1)}
+    )
 
 
 def _is_idle(line: ast.stmt, owner: ast.AST, without: str) -> bool:

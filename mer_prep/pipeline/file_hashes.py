@@ -21,12 +21,16 @@ log = logging.getLogger(__name__)
 
 
 class FileHashes:
+    """`scans` is the memo of `code_of`, which is saved with them."""
+
     def __init__(self, store: Path) -> None:
         self._store = store
-        self._known: dict[str, list[str]] = {}
+        self._known: dict[str, Any] = {}
         self._read, self._reported = 0, time.monotonic()
         with suppress(OSError, ValueError):
             self._known = json.loads(store.read_bytes())
+        self.scans: dict[str, Any] = self._known.setdefault("", {})
+        self._saved_scans = len(self.scans)
 
     def identify(self, value: Any, watched: dict[str, str | None]) -> Any:
         """`value` with each `Path` in it replaced by the hash of that file, whose state is added to `watched`."""
@@ -53,10 +57,10 @@ class FileHashes:
         return entry[1]
 
     def save(self) -> None:
-        if self._read:
+        if self._read or len(self.scans) > self._saved_scans:
             with whole_file(self._store) as partial:
                 partial.write_text(json.dumps(self._known))
-            self._read = 0
+            self._read, self._saved_scans = 0, len(self.scans)
 
 
 def state_of(path: str | Path) -> str | None:

@@ -155,7 +155,7 @@ class Plan:
 
     @once
     def code(self, modules: Sequence[str], without: str) -> Code:
-        return code_of(modules, without)
+        return code_of(modules, without, self.hashes.scans)
 
     @once
     def states(self, *files: Path) -> Watched:

@@ -71,10 +71,7 @@ def experiment(plan: Plan, name: str, trainer: Any) -> Result:
     options |= {"scratch": folds(plan, name), "device": plan.config.device, "weights": plan.config.weights}
     words = ["loso", str(source.path), *(f"--{key}={value}" for key, value in options.items())]
     words += [f"--set={k}={v if isinstance(v, str) else json.dumps(v, default=str)}" for k, v in asked.set.items()]
-    # Its scores do not depend on the bundle's config, which names the sheet.
-    contents = [source.arguments[key] for key in ("clips", "features")], folds(plan, name).name
-    identity = [described.identity, described.code.digest, asked.feature, asked.seeds, contents]
-    identity += [[task.digest for task in tasks] for tasks in source.arguments["files"].values()]
+    identity = [described.identity, described.code.digest, asked.feature, asked.seeds, source.digest]
     identity += map(plan.identity, described.weights)
     function, arguments = "mer_prep.pipeline.training:train", {"command": trainer.COMMAND, "words": words}
     path, environment = RESULTS / "experiments" / name, "torch" if described.network else "light"
