@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+from base64 import urlsafe_b64encode
 
 import pytest
 from helpers import own_config, snakemake
@@ -83,3 +84,12 @@ def test_raw_data_is_only_read(clean, pristine_videos):
         return {path.relative_to(root): path.stat().st_mtime_ns for path in root.rglob("*")}
 
     assert state(clean / "videos") == state(pristine_videos)
+
+
+def test_a_job_that_was_done_just_before_a_kill_may_be_run_again(tmp_path, clean):
+    folder = shutil.copytree(clean, tmp_path / "copy")
+    output = stored(folder, "apex", "s01")[0].relative_to(folder)
+    (folder / ".snakemake/incomplete").mkdir(exist_ok=True)
+    (folder / ".snakemake/incomplete" / urlsafe_b64encode(bytes(output)).decode()).write_text("{}")
+    assert "rule apex" in snakemake(folder, CONFIG, "--cores", "1")
+    finish(folder, clean)

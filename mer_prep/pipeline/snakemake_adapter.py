@@ -125,10 +125,7 @@ class Pipeline:
 
     def inputs(self, job: Job) -> dict[str, list[str]]:
         """A job that is done names only the inputs that cannot make Snakemake run it, unless some rule is forced."""
-        settings, inputs = self.workflow.dag_settings, dict[str, dict[str, None]]()
-        settled = (
-            job.is_done and job.output.exists() and not (settings.forceall or settings.forcerun or self._forced(job))
-        )
+        settled, inputs = self._is_settled(job), dict[str, dict[str, None]]()
         for member in self.batches.get(job, [job]):
             for role, needed in ((role, needed) for role, jobs in member.inputs.items() for needed in jobs):
                 if not settled or (needed.is_done and _is_older(needed.output, job.output)):
@@ -136,6 +133,19 @@ class Pipeline:
         if job.output.exists() and (not job.is_done or self._forced(job)):
             inputs["rerun"] = {self._rerun: None}
         return {role: list(files) for role, files in inputs.items()}
+
+    def may_run(self, job: Job) -> bool:
+        return not self._is_settled(job) or self._has_own_reasons
+
+    def _is_settled(self, job: Job) -> bool:
+        settings = self.workflow.dag_settings
+        return job.is_done and job.output.exists() and not (settings.forceall or settings.forcerun or self._forced(job))
+
+    @cached_property
+    def _has_own_reasons(self) -> bool:
+        """Whether Snakemake may run a job that is done: after a kill, or with another profile's triggers."""
+        triggers = {trigger.name for trigger in self.workflow.dag_settings.rerun_triggers}
+        return triggers != {"MTIME"} or any(Path(".snakemake/incomplete").glob("*"))
 
     def spec(self, job: Job) -> dict[str, Any]:
         """All that a cluster's node must know to run it."""
@@ -223,11 +233,11 @@ class Wiring:
         }
 
     def command(self, wildcards: Any, output: Any) -> str:
-        """Snakemake asks for it only when the job is to run, so this is when its spec is written.
+        """Snakemake asks for it before any job runs, even without hooks, so this is when the job's spec is written.
 
         It takes `output` so that Snakemake does not track it: another install is no reason to rerun.
         """
-        if self._plans and not self._workflow.dryrun:
+        if self._plans and not self._workflow.dryrun and self._pipeline.may_run(self._job(wildcards)):
             spec = self._pipeline.spec(self._job(wildcards))
             with whole_file(note_file(output[0], ".json")) as partial:
                 partial.write_text(json.dumps(spec, default=lambda v: v.spec() if isinstance(v, Task) else str(v)))
