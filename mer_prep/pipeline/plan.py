@@ -84,15 +84,17 @@ class Plan:
         inputs["weights"] = self.missing(needs.weights)
 
         given = {clip.clip_id: stage.clip_inputs(clip) for clip in clips}
-        if not isinstance(self.config.datasets[dataset], Synthetic):
-            contents = self.hashes.identify(given, watched)
-        elif (contents := json.dumps(given, default=str)).count(str(raw_folder(dataset))):
-            # Its files may not exist yet, and the job that makes them vouches for their contents.
-            inputs["raw"] = [raw := self.synthesis(dataset, subject)]
-            contents += raw.digest
         if isinstance(self.config.datasets[dataset], Synthetic):
-            corrected = [clip.landmarks for clip in clips if clip.landmarks and "landmarks" in clip.corrected]
-            contents += "".join(str(self.hashes.identify(file, watched)) for file in corrected if not stage.inputs)
+            # Its files may not exist yet, and the job that makes them vouches for their contents.
+            contents = json.dumps(given, default=str)
+            if str(raw_folder(dataset)) in contents:
+                inputs["raw"] = [raw := self.synthesis(dataset, subject)]
+                contents += raw.digest
+            if not stage.inputs:  # A correction's landmarks are the user's own file.
+                corrected = [clip.landmarks for clip in clips if clip.landmarks and "landmarks" in clip.corrected]
+                contents += "".join(map(str, self.hashes.identify(corrected, watched)))
+        else:
+            contents = self.hashes.identify(given, watched)
         how = [type(stage).__name__, stage.settings(), code.digest, [*weights.values()], self._pinned(environment)]
         step = digest([how, {key: parent.step for key, parent in parents.items()}])
         whole = digest([step, contents, {key: parent.digest for key, parent in parents.items()}])
