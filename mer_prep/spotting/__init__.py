@@ -1,0 +1,1 @@
+"""Find when a face moves in a long recording, and score what was found."""
