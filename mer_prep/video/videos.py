@@ -13,7 +13,7 @@ from mer_cache._shared.errors import InputError
 from mer_prep.video.colours import to_rgb
 from mer_prep.video.decoding import Astray, decode_from, key_before
 from mer_prep.video.limits import MAX_FRAMES, check_length, check_side
-from mer_prep.video.packets import index_of
+from mer_prep.video.packets import Index, index_of
 
 KEPT_BYTES = 80_000_000  # of the frames that were decoded last, so that stepping back is cheap
 SEEK_FRAMES = 16  # Decoding this many frames costs about as much as seeking past them.
@@ -60,28 +60,12 @@ class Video:
     def stretch(self) -> tuple[float, float]:
         """By how much the upright picture is stretched in x and y to make its pixels square."""
         width = self._needed(0).width
-        stretch = self._square_width(width) / width
+        stretch = square_width(self._index, width) / width
         return (1, stretch) if self._index.turn.transpose else (stretch, 1)
-
-    def _square_width(self, width: int) -> int:
-        # Scaling a video to an even size leaves an aspect next to 1, which is not worth blurring it for.
-        aspect = self._index.pixel_aspect
-        return max(1, round(width * aspect)) if abs(aspect - 1) > 0.01 else width
 
     def read(self, position: int) -> np.ndarray:
         """RGB uint8 H×W×3."""
-        frame = self._needed(position)
-        width = self._square_width(frame.width)
-        check_side(self._index.path, max(width, frame.width, frame.height))
-        try:
-            image = to_rgb(frame, self._reformatter)
-        except av.FFmpegError as error:
-            raise InputError(f"{self._index.path} has colours that cannot be made RGB. Convert it to H.264.") from error
-        if frame.interlaced_frame:
-            image = cv2.filter2D(image, -1, BLEND_FIELDS)
-        if width != frame.width:
-            image = cv2.resize(image, (width, frame.height), interpolation=cv2.INTER_LANCZOS4)
-        return self._index.turn.apply(image)
+        return upright_rgb(self._index, self._needed(position), self._reformatter)
 
     def _needed(self, position: int) -> av.VideoFrame:
         if (frame := self._frame(number := self._onset + position)) is None:
@@ -118,3 +102,23 @@ class Video:
         room = max(1, KEPT_BYTES // sum(plane.buffer_size for plane in frame.planes))
         while len(self._kept) > room:
             del self._kept[next(iter(self._kept))]
+
+
+def square_width(index: Index, width: int) -> int:
+    # Scaling a video to an even size leaves an aspect next to 1, which is not worth blurring it for.
+    aspect = index.pixel_aspect
+    return max(1, round(width * aspect)) if abs(aspect - 1) > 0.01 else width
+
+
+def upright_rgb(index: Index, frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+    width = square_width(index, frame.width)
+    check_side(index.path, max(width, frame.width, frame.height))
+    try:
+        image = to_rgb(frame, reformatter)
+    except av.FFmpegError as error:
+        raise InputError(f"{index.path} has colours that cannot be made RGB. Convert it to H.264.") from error
+    if frame.interlaced_frame:
+        image = cv2.filter2D(image, -1, BLEND_FIELDS)
+    if width != frame.width:
+        image = cv2.resize(image, (width, frame.height), interpolation=cv2.INTER_LANCZOS4)
+    return index.turn.apply(image)

@@ -67,6 +67,18 @@ class Search:
             self._check_edges(image, face)
         return face
 
+    def every(self, image: np.ndarray) -> list[Found]:
+        """The faces of all sizes."""
+        return self._faces(image, "left")
+
+    def near(self, image: np.ndarray, points: np.ndarray) -> Found | None:
+        """The face that lies about where these 68×2 landmarks do, which takes no search."""
+        left, right = eye_centres(points)
+        roll, centre = float(np.arctan2(*(right - left)[::-1])), points.mean(axis=0)
+        sighting = Sighting(0, centre, float(np.ptp(points, axis=0).mean()), roll)
+        plain = self.fit_upright and _landmarks(self.fit_upright, image, sighting)
+        return plain or _landmarks(self.fit, image, sighting)
+
     def _faces(self, image: np.ndarray, choice: FaceChoice | None) -> list[Found]:
         """From the largest down, an octave at a time, until no smaller one could change the choice."""
         faces: list[Found] = []
