@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mer_prep.geometry.median import quantile
-from mer_prep.spotting.pulses import Pulse, best_apart, bulge, candidates, curvature, shifts
+from mer_prep.spotting.pulses import SMOOTHING, Pulse, best_apart, bulge, candidates, curvature, shifts, smoothed
+from mer_prep.spotting.brief import fitted
 from mer_prep.spotting.skin import HALVES
 
 SHORTEST, LONGEST = 0.15, 7.0  # seconds
@@ -18,6 +19,8 @@ DRIFT = 0.4  # the power of a pulse's duration with which the noise grows
 BLINK_DOUBT, TURN_DOUBT = 0.2, 0.5  # times the noise, for each pixel of the lids and each degree of the head
 LASTING, HELD = 2.5, 0.5  # times as clear must a movement be that does not return; seconds for which it is shown
 BLINK, LONGEST_BLINK = 1.4, 0.8  # pixels of the view, and seconds
+PRICE = 0.6  # of clarity for each event, so that a long one is not split into faint ones
+BRIEF = 1.0  # seconds, up to which a pulse is timed by its whole shape
 TOUCHING = 0.1  # seconds by which two events in a row may overlap
 
 
@@ -76,8 +79,9 @@ class _Half:
     """The upper or the lower face, each with its own noise, so that the brows are still watched during speech."""
 
     def __init__(self, path: np.ndarray, causes: np.ndarray, rate: float, index: int) -> None:
-        self.path, self._causes, self._rate, self._index = path, causes, rate, index
-        self._unrest = np.linalg.norm(curvature(path, rate), axis=1)
+        self.path, self._causes = (smoothed(each, SMOOTHING * rate) for each in (path, causes))
+        self._raw, self._rate, self._index = path, rate, index
+        self._unrest = np.linalg.norm(curvature(self.path, rate), axis=1)
         self._noise = float(np.hypot(quantile(self._unrest, QUIET), LEAST_NOISE))
 
     def pulses(self, earlier: Sequence[Movement]) -> list[Movement]:
@@ -90,8 +94,13 @@ class _Half:
             if movement.clarity >= 1 and all(old.half != self._index or movement.overlap(old) <= slack for old in earlier):
                 pulses.append(pulse)
                 found.append(movement)
-                worths.append(size / max(1, seconds) ** 0.1)
-        return [found[index] for index in best_apart(pulses, worths, slack)]
+                worths.append(movement.clarity - PRICE)
+        return [self._timed(found[index], pulses[index].pattern) for index in best_apart(pulses, worths, slack)]
+
+    def _timed(self, movement: Movement, pattern: np.ndarray) -> Movement:
+        if movement.length > BRIEF * self._rate:
+            return movement
+        return Movement(*fitted(self._raw @ pattern, movement.apex, self._rate), *movement[3:])
 
     def lasting(self) -> Iterator[Movement]:
         """Large movements that do not return, or whose return is not seen."""

@@ -6,12 +6,13 @@ regression finds them. It is robust, since an expression may come with any of th
 
 import numpy as np
 
-from mer_prep.spotting.pulses import curvature
+from mer_prep.spotting.pulses import SMOOTHING, curvature, smoothed
 from mer_prep.spotting.skin import AT_PLACES, COLUMNS
 
 SIZES = np.array([1, 170, 170])  # make a pixel of the lids and a radian of the head about alike
 DOUBT = 0.07  # seconds of a cause of that size, which count as showing no leak
 MEMORY = 60.0  # seconds
+REACH = 0.3  # seconds. Over longer times, an expression and a turn coincide too often.
 ROUNDS = 4
 
 
@@ -25,7 +26,7 @@ class Leaks:
         The first `fresh` samples will not be given again, so what they teach is kept.
         """
         causes = causes * SIZES
-        x, y = curvature(causes, self._rate), curvature(path, self._rate)
+        x, y = (curvature(smoothed(each, SMOOTHING * self._rate), self._rate, REACH) for each in (causes, path))
         effects = np.linalg.solve(self._normal + DOUBT * np.eye(3), self._pull)
         for _ in range(ROUNDS):
             misfit = np.square((y - x @ effects)[:, : AT_PLACES.start]).sum(axis=1)

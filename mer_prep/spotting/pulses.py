@@ -4,12 +4,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 REACHES = (0.13, 0.2, 0.3, 0.45, 0.7, 1.1, 1.7, 2.5, 3.5)  # seconds to each side of an apex
 RETURN = 0.45  # of the longer way, that the shorter must cover
 RELAPSE = 0.3  # of its fall, by which a curve may rise again within one pulse
 JUMP = 0.15  # seconds, within which no face makes a lasting movement, but a cut in the video does
+SMOOTHING = 0.045  # seconds over which a path is blurred before its heights are measured
 TAIL = 0.6  # of the time from three quarters to a quarter of the height, which the last quarter takes
 
 
@@ -33,10 +35,15 @@ def bulge(path: np.ndarray, pulse: Pulse) -> np.ndarray:
     return path[pulse.apex] - (1 - share) * path[onset] - share * path[offset]
 
 
-def curvature(path: np.ndarray, rate: float) -> np.ndarray:
-    """How far each sample of a T×K path lies from the middle of those a fifth of a second before and after it."""
-    positions, reach = np.arange(len(path)), round(0.2 * rate)
+def curvature(path: np.ndarray, rate: float, seconds: float = 0.2) -> np.ndarray:
+    """How far each sample of a T×K path lies from the middle of those that are `seconds` before and after it."""
+    positions, reach = np.arange(len(path)), round(seconds * rate)
     return path - (path[np.maximum(positions - reach, 0)] + path[np.minimum(positions + reach, len(path) - 1)]) / 2
+
+
+def smoothed(path: np.ndarray, sigma: float) -> np.ndarray:
+    """A T×K path, blurred over `sigma` samples."""
+    return cv2.GaussianBlur(path, (1, 2 * round(3 * sigma) + 1), 0, sigmaY=sigma, borderType=cv2.BORDER_REPLICATE)
 
 
 def candidates(path: np.ndarray, rate: float, least: float, reaches: tuple[float, ...] = REACHES) -> Iterator[Pulse]:

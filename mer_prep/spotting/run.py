@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from mer_prep.spotting import judging, skin
@@ -12,9 +11,9 @@ from mer_prep.spotting.events import Blink, Curves, Event, Evidence
 from mer_prep.spotting.following import Step
 from mer_prep.spotting.judging import Movement
 from mer_prep.spotting.leaks import Leaks
+from mer_prep.spotting.pulses import SMOOTHING, smoothed
 
 BEHIND, HOP, AHEAD = 2.0, 4.0, judging.LONGEST + 0.5  # seconds of a window. Events that start in the hop are final.
-SMOOTHING = 0.045  # seconds
 REST = 1.0  # seconds over which the face's rest may drift
 
 
@@ -47,12 +46,11 @@ class Run:
     def _judge(self, until: int) -> Iterator[Event | Blink | Curves]:
         self._measure()
         count, rate = len(self.samples), self._rate
-        lids = self._causes[:count, 0].cumsum()
-        path, causes = (_smoothed(steps[:count].cumsum(axis=0), SMOOTHING * rate) for steps in (self._steps, self._causes))
+        path, causes = self._steps[:count].cumsum(axis=0), self._causes[:count].cumsum(axis=0)
         path = self._leaks.removed(path, causes, until - self._judged)
         found = judging.movements(path, causes, rate, self._earlier)
 
-        for pulse in judging.blinks(lids, rate):
+        for pulse in judging.blinks(causes[:, 0], rate):
             first, last = (self.samples[end] for end in pulse.ends)
             if pulse.onset < until and self.samples[pulse.apex].second > self._blinked:
                 self._blinked = last.second
@@ -94,12 +92,8 @@ class Run:
         for movement in movements:
             resting &= (positions <= movement.onset) | (positions >= movement.offset)
         resting[0] |= not resting.any()
-        places = path[:, skin.AT_PLACES]
+        places = smoothed(path[:, skin.AT_PLACES], SMOOTHING * self._rate)
         rest = np.column_stack([np.interp(positions, positions[resting], column[resting]) for column in places.T])
-        sizes = skin.region_sizes(places - _smoothed(rest, REST * self._rate))[wanted]
+        sizes = skin.region_sizes(places - smoothed(rest, REST * self._rate))[wanted]
         seconds, units = np.array([(sample.second, sample.step.anchor.unit) for sample in self.samples[wanted]]).T
         return Curves(seconds, (sizes * units[:, None]).astype(np.float32))
-
-
-def _smoothed(path: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(path, (1, 2 * round(3 * sigma) + 1), 0, sigmaY=sigma, borderType=cv2.BORDER_REPLICATE)
