@@ -12,6 +12,7 @@ rule all:
 
 
 include: "workflow/rules/inputs.smk"
+include: "workflow/rules/spotting.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/results.smk"
 include: "workflow/rules/reports.smk"

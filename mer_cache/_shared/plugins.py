@@ -1,6 +1,8 @@
 """A user's own stage, flow or model, named as `module:name`."""
 
+import inspect
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,22 @@ def load_plugin(plugin: str) -> Any:
     if not callable(getattr(found, name, None)):
         raise InputError(f"{module} has no class or function {name!r}.")
     return getattr(found, name)
+
+
+def check_call(plugin: str, settings: Sequence[str], pair: str) -> None:
+    """Whether a user's function exists, and takes two arguments, which `pair` describes, and these settings."""
+    try:
+        signature = inspect.signature(load_plugin(plugin))
+    except InputError as error:
+        # A library that it imports may be only in the job's environment.
+        missing = getattr(error.__cause__, "name", None)
+        if missing and missing.partition(".")[0] != module_of(plugin).partition(".")[0]:
+            return
+        raise
+    try:
+        signature.bind(None, None, **dict.fromkeys(settings))
+    except TypeError as error:
+        raise InputError(f"{plugin}{signature} cannot be called with {pair} and these settings: {error}.") from None
 
 
 def allow_working_folder() -> None:

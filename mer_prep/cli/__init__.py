@@ -3,8 +3,11 @@
 import argparse
 import io
 import logging
+import math
+import os
 import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
@@ -39,6 +42,18 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("run", help="run the workflow in this folder; all arguments go to Snakemake")
     commands.add_parser("fetch", help="download weights, and with --use-conda build environments; arguments as for run")
 
+    command = commands.add_parser("spot", help="find when a face moves in long recordings, and what moves")
+    add = command.add_argument
+    add("paths", type=Path, nargs="+", metavar="PATH", help="a video, a folder of frames, or a folder of either")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
+    add("--fps", type=_positive(float), metavar="N", help="the rate of a folder's frames; it overrules a video's own")
+    add("--face", help="which of several: left, right, or a point on it such as 320,240 (default: the largest)")
+    add("--cores", type=_positive(int), metavar="N", help="recordings to spot at once (default: one on each core)")
+    add("--method", metavar="MODULE:NAME", help="a spotter of your own")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="one of its settings; may be repeated")
+    add("--weights", type=Path, metavar="DIR", help="where the face models are kept (default: resources/weights)")
+    command.set_defaults(func=_spot)
+
     command = commands.add_parser("init", help="write a config for a dataset's folder, or for a folder of videos")
     command.add_argument("folder", type=Path)
     command.add_argument("--sheet", type=Path, help="its sheet, if the folder has none or several")
@@ -70,6 +85,24 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--feature", default="regions", help="one of the regions stage (default: regions)")
     command.set_defaults(func=_regions)
     return parser
+
+
+def _positive(kind: type) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise argparse.ArgumentTypeError(f"{text} will not do. Give a number above 0.")
+        return value
+
+    return number
+
+
+def _spot(args: argparse.Namespace) -> None:
+    # Before the libraries start their threads, which on such small arrays only cost time.
+    for library in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(library, "1")
+    from mer_prep.cli.spot import spot
+
+    spot(args)
 
 
 def _init(args: argparse.Namespace) -> None:

@@ -5,22 +5,31 @@ import sys
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import UNKNOWN
 from mer_prep.cli.disk_space import estimate, size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
+from mer_prep.config.schema import Spotted
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.overview import overview, problems
+from mer_prep.datasets.spotted import whole_clips
 from mer_prep.pipeline.paths import RESULTS
 from mer_prep.pipeline.plan import Plan
+from mer_prep.spotting.request import source_of
 
 
 def check(configfile: Path | None, out: Path | None) -> None:
     user = read_yaml(configfile) if configfile else {}
-    plan, clips = Plan(load_config(user)), []
+    plan, clips, wholes = Plan(load_config(user)), [], []
     for name in map(str, user.get("datasets") or plan.config.datasets):
+        if isinstance(dataset := plan.config.datasets[name], Spotted):
+            wholes += _recordings(name, dataset)
+            continue
         _count_frames(plan.clips(name))
         print(*overview(name, plan.clips(name)), sep="\n")
         clips += plan.clips(name)
+    if out and not clips:
+        raise InputError("--out lists clips, and spotted ones are known only after a run. Leave it out.")
     if out:
         from mer_prep.cli.clip_table import write_clip_table
 
@@ -34,8 +43,30 @@ def check(configfile: Path | None, out: Path | None) -> None:
             *(f"  not counted in full: {name}, whose size is unknown" for name in unknown),
             sep="\n",
         )
-    if lines := problems(clips):
+    if lines := problems(clips + wholes):
         sys.exit("\n".join(f"error: {line}" for line in lines))
+
+
+def _recordings(name: str, dataset: Spotted) -> list[Clip]:
+    """Say what there is to spot. Returns each recording as one clip, with its problem if it cannot be opened."""
+    try:
+        recordings = dataset.recordings()
+    except (InputError, OSError) as error:
+        raise InputError(f"datasets.{name}: {error}") from error
+    wholes = whole_clips(name, recordings, dataset.exclude)
+    for recording, whole in zip(recordings, wholes, strict=True):
+        try:
+            if whole.usable and isinstance(source := source_of(recording), Path):
+                from mer_prep.video.packets import open_video
+
+                open_video(source)[0].close()
+        except (InputError, OSError) as error:
+            whole.problem = str(error)
+    usable = [recording for recording, whole in zip(recordings, wholes, strict=True) if whole.usable]
+    subjects, events = {r.subject for r in usable} - {UNKNOWN}, sum(len(r.events) for r in usable)
+    print(f"{name}: {len(usable)} recordings to spot, {len(subjects)} subjects, {events} annotated events")
+    print(*(f"  excluded {whole.name}\n" for whole in wholes if whole.excluded), sep="", end="")
+    return wholes
 
 
 def _count_frames(clips: list[Clip]) -> None:

@@ -6,25 +6,34 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from mer_cache._shared.errors import InputError
 from mer_prep.cli.disk_space import size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
+from mer_prep.config.schema import Spotted
 from mer_prep.datasets.overview import problems
 from mer_prep.pipeline import results
-from mer_prep.pipeline.jobs import Task
+from mer_prep.pipeline.jobs import Spot, Task
 from mer_prep.pipeline.paths import RESULTS, STORE
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.reports import bundle_report, experiment_previews
 from mer_prep.pipeline.store import DIGITS, has_header
 from mer_prep.pipeline.targets import target_bundles
+from mer_prep.spotting.stored import NAME
 
 
 def clean(configfiles: Sequence[Path], delete: bool) -> list[str]:
     if delete and any(Path(".snakemake/locks").glob("*.lock")):
         raise InputError("a run is going on in this folder. If it was killed, use `mer-prep run --unlock` first.")
-    needed = {entry for file in configfiles for conda in (False, True) for entry in _needed(file, conda)}
+    needed: set[Path] = set()
+    for file in configfiles:
+        user = read_yaml(file)
+        plans = [Plan(load_config(user), conda) for conda in (False, True)]
+        needed |= {entry for plan in plans for entry in _needed(file, user, plan)}
+        if all(plan.unspotted for plan in plans):
+            raise InputError(f"{file} has recordings that are not spotted, so it is not clear what it needs. Run it.")
     entries = (path for path in sorted(STORE.glob("*/*")) if re.fullmatch(f"[0-9a-f]{{{DIGITS}}}", path.name))
     unneeded = {entry: paths for entry in entries if (paths := _ours(entry, entry in needed))}
     if not unneeded:
@@ -42,10 +51,11 @@ def clean(configfiles: Sequence[Path], delete: bool) -> list[str]:
     return [*lines, f"Freed {size_text(sizes.total())}."]
 
 
-def _needed(configfile: Path, conda: bool) -> Iterator[Path]:
+def _needed(configfile: Path, user: dict[str, Any], plan: Plan) -> Iterator[Path]:
     """The store's folders for the config's targets, and for all the bundles and experiments that the file names."""
-    user = read_yaml(configfile)
-    plan = Plan(load_config(user), conda)
+    for name in map(str, user.get("datasets") or ()):
+        if isinstance(plan.config.datasets[name], Spotted):
+            plan.clips(name)
     for name in {*target_bundles(plan), *map(str, user.get("bundles") or ())}:
         bundle_report(plan, name)
     for name in plan.config.experiments.keys() & {*plan.config.targets, *map(str, user.get("experiments") or ())}:
@@ -55,7 +65,7 @@ def _needed(configfile: Path, conda: bool) -> Iterator[Path]:
     if lines := [line for clips in plan.datasets.values() for line in problems(clips)]:
         raise InputError(f"{configfile} has clips that cannot be read, so it is not clear what it needs. {lines[0]}")
     plan.hashes.save()
-    yield from (job.output.parent for job in plan.jobs.values() if isinstance(job, Task))
+    yield from (job.output.parent for job in plan.jobs.values() if isinstance(job, Task | Spot))
 
 
 def _ours(entry: Path, needed: bool) -> list[Path]:
@@ -65,7 +75,7 @@ def _ours(entry: Path, needed: bool) -> list[Path]:
         return partial
     if entry.parent.name == "folds":
         return [*entry.glob(".folds-*"), *entry.glob(".inputs-*")]
-    return partial + [path for path in entry.glob("*.h5") if has_header(path)]
+    return partial + [path for path in (*entry.glob("*.h5"), *entry.glob(NAME)) if has_header(path)]
 
 
 def _delete(entry: Path, paths: list[Path]) -> None:

@@ -7,7 +7,7 @@ from mer_prep.config.load import lineage
 from mer_prep.config.schema import Synthetic
 from mer_prep.datasets.clips import Clip
 from mer_prep.pipeline.plan import Plan
-from mer_prep.pipeline.targets import target_bundles
+from mer_prep.pipeline.targets import spotted_targets, target_bundles
 from mer_prep.stages.base import Size
 
 PACKED = 0.55  # what is left of a training view in a working file
@@ -18,11 +18,13 @@ SYNTHETIC_FRAME_BYTES, SYNTHETIC_TRUTH_BYTES = 60_000, 700_000
 class Estimate(NamedTuple):
     working: float
     bundles: float
-    unknown: list[str]  # features whose stage gives no estimate, or whose clips' lengths are not known
+    unknown: list[
+        str
+    ]  # features whose stage gives no estimate, or whose clips' lengths are not known; spotted datasets
 
 
 def estimate(plan: Plan) -> Estimate:
-    features = plan.config.features
+    features, spotted = plan.config.features, spotted_targets(plan)
 
     @cache
     def size(name: str) -> Size | None:
@@ -30,7 +32,7 @@ def estimate(plan: Plan) -> Estimate:
         return parent and features[name].output_size(parent)
 
     def clips(dataset: str) -> list[Clip]:
-        return [clip for clip in plan.clips(dataset) if clip.usable]
+        return [] if dataset in spotted else [clip for clip in plan.clips(dataset) if clip.usable]
 
     bundles = [plan.config.bundles[name] for name in target_bundles(plan)]
     made = {(d, feature) for b in bundles for d in b.datasets for feature in lineage(plan.config, *b.features)}
@@ -47,7 +49,7 @@ def estimate(plan: Plan) -> Estimate:
             counts = [_frames(clip) if in_time else 1 for clip in clips(dataset)]
             bundled += found.views * found.each * sum(counts)
             unknown |= set() if all(counts) else {feature}
-    return Estimate(working, bundled, sorted(unknown))
+    return Estimate(working, bundled, sorted(unknown) + spotted)
 
 
 def size_text(size: float) -> str:

@@ -12,20 +12,13 @@ from mer_cache._shared.people import UNKNOWN
 from mer_prep.config.files import read_yaml
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import NoFolders
+from mer_prep.datasets.own_recordings import subject_of, videos_in
 from mer_prep.datasets.readers import READERS, manifest
 from mer_prep.datasets.sheets import NoHeader, read_sheet, sheet_files
 from mer_prep.pipeline.paths import RESULTS, file_name
 
 # The customary task of a published dataset. With none, the classes are the labels as they are.
 TASKS = {"casme": "four", "casme2": "five", "samm": "five", "4dme": "five"}
-VIDEOS = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts")
-# Folders that sort videos by something other than the person.
-NO_PERSON = re.compile(
-    r"(train(ing)?|test(ing)?|val(id(ation)?)?|session|day|take|trial|block|cam(era)?|part|batch|videos?|clips?|raw"
-    r"|micro|macro|posed|spontaneous|truth(ful)?|lies?|deceptive|positive|negative|neutral|others?|happy|happiness"
-    r"|sad(ness)?|anger|angry|fear(ful)?|disgust(ed)?|surprised?|contempt|repression|tense|smiles?|frowns?)[\W_]*[0-9]*",
-    re.IGNORECASE,
-)
 
 
 def write_config(root: Path, out: Path, sheet: Path | None = None) -> list[str]:
@@ -128,9 +121,8 @@ def _manifest_in(root: Path) -> Path | None:
 
 
 def _list_videos(root: Path, sheet: Path) -> list[Clip]:
-    """Write a manifest of the videos in `root`. Only a subfolder is taken for a person, never a file's name."""
-    videos = sorted(path.relative_to(root) for path in root.rglob("[!.]*") if path.suffix.lower() in VIDEOS)
-    if not videos:
+    """Write a manifest of the videos in `root`."""
+    if not (videos := videos_in(root)):
         raise InputError(
             f"{root} holds no videos, and no dataset for the readers {', '.join(READERS)}. "
             "For your own frames, write a sheet with the columns subject, clip and path, and give it with --sheet."
@@ -138,12 +130,9 @@ def _list_videos(root: Path, sheet: Path) -> list[Clip]:
     _check_new(sheet)
     clips, names = [], set()
     for video in videos:
-        subject, *inner = video.with_suffix("").parts
+        subject = subject_of(parts := video.with_suffix("").parts)
         # Plain names, and "./" before a path, keep a spreadsheet from taking any cell for a formula.
-        if inner and not NO_PERSON.fullmatch(subject):
-            clip = Clip(file_name(subject), file_name("_".join(inner)), video)
-        else:
-            clip = Clip(UNKNOWN, file_name("_".join([subject, *inner])), video)
+        clip = Clip(subject, file_name("_".join(parts if subject == UNKNOWN else parts[1:])), video)
         if clip.name in names:
             clip.clip = file_name(video.as_posix())
         names.add(clip.name)

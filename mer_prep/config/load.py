@@ -7,7 +7,7 @@ from typing import Any
 
 from mer_cache._shared.errors import InputError, check_choice, suggest
 from mer_prep.config.files import read_yaml
-from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment, OnDisk
+from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment, OnDisk, Spotted, dataset_kind
 from mer_prep.config.section import Section
 from mer_prep.pipeline.paths import RAW, RESERVED, workflow_folder
 from mer_prep.stages.base import Stage
@@ -18,12 +18,13 @@ SECTIONS = {"datasets": "reader", "features": "stage", "bundles": "", "experimen
 
 
 def load_config(user: Mapping[str, Any]) -> Config:
-    """With no `targets` of its own, a config that has bundles or experiments makes all of them."""
+    """With no `targets` of its own, a config makes all of its bundles and experiments, and spots its recordings."""
     values = read_yaml(workflow_folder() / "config.yaml")
     own = {section: _entries(section, user.get(section)) for section in SECTIONS}
     # The demo must not run in place of a dataset that the user has just described.
     if own["bundles"] or own["experiments"] or set(own["datasets"]) - {"demo"}:
-        values["targets"] = [*own["bundles"], *own["experiments"]]
+        spotted = [name for name, entry in own["datasets"].items() if issubclass(dataset_kind(entry), Spotted)]
+        values["targets"] = list(dict.fromkeys([*spotted, *own["bundles"], *own["experiments"]]))
     values |= {key: value for key, value in user.items() if key not in SECTIONS}
     for section in SECTIONS:
         shipped = _entries(section, values.get(section))
@@ -71,7 +72,7 @@ def _parse_entry(section: str, name: str, shipped: dict[str, Any], own: dict[str
         raise InputError(f"{where}.{kind}: this key is missing. Choose from: {choices}.")
     if section == "datasets":
         check_choice(kind, str(entry[kind]), DATASETS, f"{where}.{kind}")
-        return DATASETS[entry[kind]].parse(entry, where)
+        return dataset_kind(entry).parse(entry, where)
     try:
         stage = find_stage(str(entry[kind]))
     except InputError as error:
@@ -123,8 +124,9 @@ def _check_references(config: Config) -> None:
                     raise InputError(f"bundles.{name}.{kind}s: {entry!r} is listed twice. Keep one.")
     for name, experiment in config.experiments.items():
         check_choice("bundle", experiment.bundle, config.bundles, f"experiments.{name}.bundle")
+    spotted = [name for name, dataset in config.datasets.items() if isinstance(dataset, Spotted)]
     for target in config.targets:
-        check_choice("bundle or experiment", target, [*config.bundles, *config.experiments], "targets")
+        check_choice("bundle or experiment", target, [*config.bundles, *config.experiments, *spotted], "targets")
         if chosen := config.experiments.get(target):
             features = config.bundles[chosen.bundle].features
             check_choice("bundled feature", chosen.feature, features, f"experiments.{target}.feature")
@@ -142,6 +144,15 @@ def _check_paths(config: Config) -> None:
                 _check_path(f"datasets.{name}.landmarks", dataset.landmarks, "folder")
             if dataset.sheet:
                 _check_path(f"datasets.{name}.sheet", dataset.sheet, "file", also=dataset.root)
+        if isinstance(dataset, Spotted):
+            if not dataset.root.is_file():
+                _check_path(f"datasets.{name}.root", dataset.root, "folder")
+            if sheet := getattr(dataset, "sheet", None):
+                _check_path(f"datasets.{name}.sheet", sheet, "file", also=dataset.root)
+            try:
+                dataset.spotting(config.weights).check()
+            except InputError as error:
+                raise InputError(f"datasets.{name}.spot: {error}") from error
     if config.weights.exists():
         _check_path("weights", config.weights, "folder")
     for name, feature in config.features.items():

@@ -1,5 +1,6 @@
 """Every key of the configuration, with its type and default. A feature's settings are in its stage's file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,8 +10,12 @@ from mer_prep.config.section import Section
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, Unit, parse_face
 from mer_prep.datasets.clocks import Clocks
 from mer_prep.datasets.corrections import Corrections, apply_corrections, mark_excluded
+from mer_prep.datasets.own_recordings import find_recordings
 from mer_prep.datasets.readers import READERS, read_dataset, synthetic
+from mer_prep.datasets.readers.long import LONG_READERS, read_recordings
+from mer_prep.datasets.recordings import EventType, Recording
 from mer_prep.pipeline.paths import STATE, raw_folder
+from mer_prep.spotting.request import Spotting
 from mer_prep.stages.base import Stage
 
 
@@ -98,6 +103,49 @@ class Manifest(OnDisk):
     unit: Unit | None = None
 
 
+class Spot(Section):
+    """A user's own spotter with its settings, and the one type of event that is to give clips."""
+
+    method: str | None = None
+    set: dict[str, Any] = {}
+    type: EventType | None = None
+
+
+class Spotted(Dataset):
+    """Long recordings, whose clips are the events that are spotted in them."""
+
+    root: UserPath
+    face: Face = None
+    spot: Spot = Field(default_factory=Spot)
+
+    @field_validator("spot", mode="before")
+    @classmethod
+    def _settings(cls, values: object) -> Spot:
+        if not isinstance(values, dict) and str(values).lower() != "true":
+            raise ValueError(f"{values!r} will not do. Give true, or settings such as {{type: micro}}.")
+        return Spot.parse(values if isinstance(values, dict) else {}, "")
+
+    def spotting(self, weights: Path) -> Spotting:
+        return Spotting(weights, self.face, self.spot.method, self.spot.model_dump(mode="json")["set"])
+
+    def recordings(self) -> list[Recording]:
+        raise NotImplementedError
+
+
+class OwnRecordings(Spotted):
+    fps: float | None = Field(None, gt=0, allow_inf_nan=False)
+
+    def recordings(self) -> list[Recording]:
+        return find_recordings([self.root], self.fps)
+
+
+class PublishedRecordings(Spotted):
+    sheet: UserPath | None = None
+
+    def recordings(self) -> list[Recording]:
+        return read_recordings(self.reader, self.root, self.sheet)
+
+
 class Synthetic(Dataset):
     subjects: int = Field(8, ge=1, le=999)
     clips: int = Field(9, ge=1, le=999)
@@ -114,6 +162,13 @@ class Synthetic(Dataset):
 
 
 DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, Published), "manifest": Manifest, "synthetic": Synthetic}
+DATASETS["recordings"] = OwnRecordings
+
+
+def dataset_kind(entry: Mapping[str, Any]) -> type[Dataset]:
+    """Without `spot`, the clips of a published dataset of long recordings are its annotated events."""
+    reader = str(entry.get("reader"))
+    return PublishedRecordings if reader in LONG_READERS and "spot" in entry else DATASETS.get(reader, Dataset)
 
 
 class Bundle(Section):

@@ -1,8 +1,6 @@
 """The table of flow methods, and where their weights are."""
 
-import inspect
 import json
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -55,22 +53,6 @@ def module_of(method: str) -> str:
 def is_network(method: str) -> bool:
     """Whether it is one of ptlflow's models that are supported."""
     return method in ptlflow_checkpoints()
-
-
-def check_own_flow(method: str, settings: Sequence[str]) -> None:
-    """Whether a user's function exists, and takes two images and these settings."""
-    try:
-        signature = inspect.signature(plugins.load_plugin(method))
-    except InputError as error:
-        # A library that it imports may be only in the job's environment.
-        missing = getattr(error.__cause__, "name", None)
-        if missing and missing.partition(".")[0] != plugins.module_of(method).partition(".")[0]:
-            return
-        raise
-    try:
-        signature.bind("first", "second", **dict.fromkeys(settings))
-    except TypeError as error:
-        raise InputError(f"{method}{signature} cannot be called with two images and these settings: {error}.") from None
 
 
 def network_weights(method: str, checkpoint: str | None, folder: Path) -> Weights:

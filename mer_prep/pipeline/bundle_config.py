@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from mer_prep.config.load import lineage
-from mer_prep.config.schema import Config, Dataset, OnDisk
+from mer_prep.config.schema import Config, Dataset, OnDisk, Spotted
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.sheet_names import public_name
 from mer_prep.pipeline.paths import file_name
@@ -53,4 +53,9 @@ def _dataset(name: str, dataset: Dataset, clips: list[Clip]) -> dict[str, Any]:
             values["sheet"] = f"data/{name}/{sheet}"
         if dataset.landmarks:
             values["landmarks"] = f"data/{name}/landmarks"
+    if isinstance(dataset, Spotted):
+        values["root"] = f"data/{name}"
+        if values.pop("sheet", None) and clips and clips[0].sheet:
+            values["sheet"] = f"data/{name}/{public_name(clips[0].sheet, named=True)}"
+        values["spot"]["set"] |= {key: file.name for key, file in dataset.spotting(Path()).files.items()}
     return values

@@ -65,6 +65,20 @@ class Task(Job):
 
 
 @dataclass(eq=False, kw_only=True)
+class Spot(Job):
+    """The spotting of one recording, in the store. One that was `tried` in this run is not tried again."""
+
+    name: str
+    dataset: str
+    arguments: dict[str, Any]
+    tried: bool
+
+    @cached_property
+    def is_done(self) -> bool:
+        return self.tried or store.is_final(self.output)
+
+
+@dataclass(eq=False, kw_only=True)
 class Result(Job):
     """What `function` makes of `arguments` at a fixed `path`. A `Task` among those is handed over as its spec."""
 
@@ -109,6 +123,8 @@ def job_spec(jobs: list[Job], device: str) -> dict[str, Any]:
         spec = {key: getattr(job, key) for key in ("path", "digest", "function", "arguments")}
         needs = {str(r.path): r.digest for needed in job.inputs.values() for r in needed if isinstance(r, Result)}
         return {"result": spec | {"watched": job.watched | watched_by(tasks)}, "needs": needs}
+    if isinstance(job, Spot):
+        return {"spot": job.arguments}
     if isinstance(job, Download):
         return {"download": job.weights and asdict(job.weights)}
     assert isinstance(job, Task)

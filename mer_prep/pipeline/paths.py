@@ -12,7 +12,7 @@ RESULTS = Path("results")
 STORE = RESULTS / ".store"
 STATE = RESULTS / ".state"
 NOTES = STATE / ".jobs"
-RAW = "raw"
+RAW, SPOTTED = "raw", "spotted"
 RESERVED = ["benchmarks", "bundles", "experiments", "logs", "reports"]
 
 

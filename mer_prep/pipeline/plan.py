@@ -10,12 +10,16 @@ from mer_cache._shared.code_hash import Code, code_of
 from mer_cache._shared.errors import InputError, suggest
 from mer_cache._shared.hashes import digest
 from mer_cache._shared.weights import Weights
-from mer_prep.config.schema import Config, Synthetic
+from mer_prep.config.schema import Config, Spotted, Synthetic
 from mer_prep.datasets.clips import Clip
+from mer_prep.datasets.recordings import Recording
+from mer_prep.datasets.spotted import read_spotted, to_spot
 from mer_prep.pipeline import store
 from mer_prep.pipeline.file_hashes import FileHashes, state_of
-from mer_prep.pipeline.jobs import Download, Job, Result, Task, Watched, marker
+from mer_prep.pipeline.jobs import Download, Job, Result, Spot, Task, Watched, marker
 from mer_prep.pipeline.paths import STATE, file_name, raw_folder, workflow_folder
+from mer_prep.report import TEMPLATES
+from mer_prep.spotting.stored import NAME, Found, read_found
 from mer_prep.stages.base import Stage
 from mer_prep.stages.registry import rule_name
 
@@ -33,22 +37,63 @@ def once(build: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Plan:
-    """`jobs` has those that were asked for so far, by their outputs. With `conda`, environments count in digests."""
+    """`jobs` has those that were asked for so far, by their outputs. With `conda`, environments count in digests.
 
-    def __init__(self, config: Config, conda: bool = False) -> None:
-        self.config, self.conda = config, conda
+    While any recording is `unspotted`, the plan is only an outline. The one that is made after spotting is `final`.
+    """
+
+    def __init__(self, config: Config, conda: bool = False, final: bool = False) -> None:
+        self.config, self.conda, self.final = config, conda, final
         self.built: dict[tuple[Any, ...], Any] = {}
         self.jobs: dict[str, Any] = {}
         self.datasets: dict[str, list[Clip]] = {}
+        self.recordings: dict[str, list[Recording]] = {}
+        self.spots: dict[tuple[str, str], Spot] = {}  # by dataset and recording
         self.hashes = FileHashes(STATE / "contents.json")
 
     def clips(self, dataset: str) -> list[Clip]:
         if dataset not in self.datasets:
             try:
-                self.datasets[dataset] = self.config.datasets[dataset].read(dataset)
+                self.datasets[dataset] = self._read(dataset)
             except (InputError, OSError) as error:
                 raise InputError(f"datasets.{dataset}: {error}") from error
         return self.datasets[dataset]
+
+    def _read(self, name: str) -> list[Clip]:
+        if not isinstance(dataset := self.config.datasets[name], Spotted):
+            return dataset.read(name)
+        self.recordings[name] = recordings = dataset.recordings()
+        found: dict[str, Found | None] = {}
+        for recording in to_spot(name, recordings, dataset.exclude):
+            try:
+                self.spots[name, recording.name] = job = self._spot(name, dataset, recording)
+                found[recording.name] = read_found(job.output) if job.is_done else None
+            except (InputError, OSError) as error:
+                found[recording.name] = Found(str(error))
+        return read_spotted(name, recordings, found, dataset.spot.type, dataset.exclude, dataset.right_values)
+
+    def _spot(self, name: str, dataset: Spotted, recording: Recording) -> Spot:
+        spotting = dataset.spotting(self.config.weights)
+        code = self.code(("mer_prep.stages.spot", *spotting.own_modules), "")
+        environment = "torch" if "torch" in code.libraries else "light"
+        how = [code.digest, [*map(self.identity, spotting.weights)], self._pinned(environment)]
+        whole, arguments = spotting.request(recording, self.hashes, how)
+        arguments["watched"] |= self.states(*code.files)
+        job = Spot(
+            rule="spot",
+            output=store.entry("spot", whole) / NAME,
+            environment=environment,
+            inputs={"weights": self.missing(spotting.weights)},
+            name=recording.name,
+            dataset=name,
+            arguments=arguments,
+            tried=self.final,
+        )
+        return self.jobs.setdefault(str(job.output), job)
+
+    @property
+    def unspotted(self) -> list[Spot]:
+        return [job for job in dict.fromkeys(self.spots.values()) if not job.is_done]
 
     @once
     def subjects(self, dataset: str) -> dict[str, list[Clip]]:
@@ -162,6 +207,9 @@ class Plan:
     @once
     def states(self, *files: Path) -> Watched:
         return {str(file): state_of(file) for file in files}
+
+    def templates(self) -> Any:
+        return self.hashes.identify(sorted(TEMPLATES.iterdir()), {})
 
     def missing(self, weights: Sequence[Weights]) -> list[Job]:
         return [self.download(file) for file in weights if not file.path.is_file()]

@@ -9,7 +9,6 @@ from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Result, Task
 from mer_prep.pipeline.paths import RESULTS
 from mer_prep.pipeline.plan import Plan, once
-from mer_prep.report import TEMPLATES
 from mer_prep.stages.base import Stage
 from mer_prep.stages.registry import find_stage
 
@@ -49,8 +48,7 @@ def experiment_previews(plan: Plan, name: str) -> list[Task]:
 
 def _report(plan: Plan, of: Result, function: str, arguments: Any, previews: list[Task], names: Any) -> Result:
     path = Path(f"{RESULTS / 'reports' / of.path.relative_to(RESULTS)}.html")
-    templates = plan.hashes.identify(sorted(TEMPLATES.iterdir()), {})
-    identity = [of.digest, templates, names, [task.digest for task in previews]]
+    identity = [of.digest, plan.templates(), names, [task.digest for task in previews]]
     return plan.result(f"{of.rule}_report", path, function, arguments, identity, {of.rule: [of], "previews": previews})
 
 

@@ -11,8 +11,10 @@ from mer_prep.datasets.overview import problems
 from mer_prep.pipeline import store
 from mer_prep.pipeline.bundle_config import rebuilding_config
 from mer_prep.pipeline.jobs import Result
-from mer_prep.pipeline.paths import RESULTS
+from mer_prep.pipeline.paths import RESULTS, SPOTTED
 from mer_prep.pipeline.plan import Plan, once
+from mer_prep.spotting.request import described
+from mer_prep.spotting.stored import read_found
 
 
 @once
@@ -23,15 +25,30 @@ def working_file(plan: Plan, dataset: str, name: str, subject: str) -> Result:
 
 
 @once
+def events(plan: Plan, dataset: str) -> Result:
+    """The folder of a spotted dataset. Its events count by value, since a forced rule can give others."""
+    failed = problems([clip for clip in plan.clips(dataset) if "recording" not in clip.own_columns])
+    spots = [(r, plan.spots[dataset, r.name]) for r in plan.recordings[dataset] if (dataset, r.name) in plan.spots]
+    if not (spots or failed):
+        raise InputError(f"datasets.{dataset}: all of its recordings are excluded.")
+    arguments: dict[str, Any] = {"recordings": [described(r, job.output) for r, job in spots], "problems": failed}
+    annotated = [[(event.onset, event.offset, event.type) for event in recording.events] for recording, _ in spots]
+    arguments |= {"dataset": dataset, "annotated": annotated}
+    identity = [arguments, plan.templates(), [read_found(job.output) for _, job in spots]]
+    function, inputs = "mer_prep.pipeline.events:write_events", {"spots": [job for _, job in spots]}
+    return plan.result("events", RESULTS / dataset / SPOTTED, function, arguments, identity, inputs)
+
+
+@once
 def bundle(plan: Plan, name: str) -> Result:
     asked = plan.config.bundles[name]
     clips = [clip for dataset in asked.datasets for clip in plan.clips(dataset)]
-    if all(clip.excluded for clip in clips):
+    if clips and all(clip.excluded for clip in clips):
         raise InputError(f"bundles.{name}: all of its clips are excluded.")
     files = {feature: plan.bundled(name, feature) for feature in asked.features}
     arguments = {
         "clips": [clip.row() for clip in clips],
-        "problems": problems(clips),
+        "problems": problems(clips) if clips else [f"bundles.{name}: it has no clips, because no event was spotted."],
         "config": rebuilding_config(plan.config, name, plan.datasets),
         "features": [_feature_description(plan, name, feature) for feature in asked.features],
     }

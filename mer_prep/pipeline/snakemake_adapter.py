@@ -52,10 +52,11 @@ def _in_one_line() -> Iterator[None]:
 class Pipeline:
     """The plan of one Snakemake run."""
 
-    def __init__(self, workflow: Any, config: Mapping[str, Any], trainer: Any) -> None:
-        self.workflow, self.trainer = workflow, trainer
+    def __init__(self, workflow: Any, config: Mapping[str, Any], trainer: Any, checkpoints: Any) -> None:
+        self.workflow, self.trainer, self._checkpoints = workflow, trainer, checkpoints
         self.conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         self.requested: dict[str, Result] = {}
+        self.unspotted: list[str] = []
         # On a cluster each job's process comes here too. It plans nothing, and reads its spec.
         if workflow.is_main_process:
             self._plan(config)
@@ -69,15 +70,33 @@ class Pipeline:
         logging.getLogger("mer_prep").setLevel(logging.INFO)
         config = as_written(config, self.workflow.overwrite_configfiles, self.workflow.config_settings.config)
         self.plan = Plan(load_config(config), self.conda)
-        self.requested = {word: found for word in sys.argv if (found := named_result(self.plan, word, self.trainer))}
+        self._request()
         for name in config.get("experiments") or ():
             description(self.plan, str(name), self.trainer)  # which checks it, even if it is no target
-        if not self.requested:
-            self.targets  # noqa: B018, so that a fault ends the run before Snakemake goes on
+        self.wanted  # noqa: B018, so that a fault ends the run before Snakemake goes on
+        settings = self.workflow.dag_settings
+        again = settings.forceall or "spot" in settings.forcerun
+        if spots := [job for job in self.plan.spots.values() if again or not job.is_done]:
+            self.unspotted = [*dict.fromkeys(str(job.output) for job in spots), self._rerun]
         self.plan.hashes.save()
         if "gpu" not in self.workflow.global_resources:
             networks = any(job.environment == "torch" for job in self.plan.jobs.values())
             self.workflow.register_resource("gpu", max(1, len(self.gpus)) if networks else 1)
+
+    def _request(self) -> None:
+        self.requested = {word: found for word in sys.argv if (found := named_result(self.plan, word, self.trainer))}
+
+    def _await_events(self) -> None:
+        """The clips of long recordings are known only once these are spotted, and the run is then planned again."""
+        if not self.unspotted:
+            return
+        self._checkpoints.spotted.get()  # which raises until then
+        self.unspotted, self.plan = [], Plan(self.plan.config, self.conda, final=True)
+        for name in ("targets", "wanted", "due", "batches"):
+            self.__dict__.pop(name, None)
+        with _in_one_line():
+            self._request()
+            self._begin()
 
     @cached_property
     @_in_one_line()
@@ -86,7 +105,17 @@ class Pipeline:
         return default_targets(self.plan, self.trainer)
 
     def outputs(self, wildcards: Any) -> list[str]:
+        self._await_events()
         return [str(result.output) for result in self.targets]
+
+    def output_of(self, path: str) -> Callable[[Any], str]:
+        """The input function of the rule by which a result is asked for."""
+
+        def output(wildcards: Any) -> str:
+            self._await_events()
+            return str(self.requested[path].output)
+
+        return output
 
     def wire(self, output: str) -> "Wiring":
         return Wiring(self, output)
@@ -107,7 +136,7 @@ class Pipeline:
 
     @cached_property
     def due(self) -> list[Job]:
-        return due_jobs(self.wanted)
+        return due_jobs(self.plan.spots.values() if self.unspotted else self.wanted)
 
     @cached_property
     def batches(self) -> dict[Job, list[Job]]:
@@ -164,9 +193,13 @@ class Pipeline:
 
     @_in_one_line()
     def start(self) -> None:
-        summary.say(summary.datasets(self.plan))
         for note in NOTES.rglob("*.failed"):
             note.unlink()
+        if not self.unspotted:
+            self._begin()
+
+    def _begin(self) -> None:
+        summary.say(summary.datasets(self.plan))
         for result in (job for job in self.due if isinstance(job, Result)):
             check_replaceable(result.path)
             if result.rule == "experiment" and (result.path / "metrics.json").exists():

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from mer_prep.datasets.overview import overview, problems
-from mer_prep.pipeline.jobs import Job, Result, Task
+from mer_prep.pipeline.jobs import Job, Result, Spot, Task
 from mer_prep.pipeline.paths import note_file
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.publishing import is_published, read_receipt
@@ -26,12 +26,17 @@ def work(due: list[Job]) -> list[str]:
     """Snakemake names only the last subject of a batch, and no feature."""
     subjects = Counter(f"{job.name} of {job.dataset}" for job in due if isinstance(job, Task))
     lines = [f"  {name}: {count} subject{'s' * (count > 1)}" for name, count in subjects.items()]
+    spots = Counter(job.dataset for job in due if isinstance(job, Spot))
+    lines += [f"  events of {name}: {count} recording{'s' * (count > 1)}" for name, count in spots.items()]
+    lines += ["  and then all else, which is planned once the events are known"] * bool(spots)
     lines += [f"  {job.path}" for job in due if isinstance(job, Result) and job.rule != "synthesize"]
     return ["To make:", *lines, ""] if lines else []
 
 
 def title(batch: list[Job]) -> str:
-    if not isinstance(job := batch[0], Task):
+    if isinstance(job := batch[0], Spot):
+        return f"{job.dataset}/{job.name}"
+    if not isinstance(job, Task):
         return str(job.path if isinstance(job, Result) else job.output.stem)
     subjects = ", ".join(task.output.stem for task in batch[:NAMED]) + " and more" * (len(batch) > NAMED)
     return f"{job.name} of {job.dataset} ({subjects})"

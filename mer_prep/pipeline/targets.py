@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError
-from mer_prep.config.schema import Synthetic
+from mer_prep.config.schema import Spotted, Synthetic
 from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Download, Job, Result, Task
 from mer_prep.pipeline.plan import Plan
@@ -23,11 +23,19 @@ def target_bundles(plan: Plan) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def spotted_targets(plan: Plan) -> list[str]:
+    """The datasets of long recordings among the targets, and in their bundles."""
+    config = plan.config
+    names = [*config.targets, *(name for bundle in target_bundles(plan) for name in config.bundles[bundle].datasets)]
+    return [name for name in dict.fromkeys(names) if isinstance(config.datasets.get(name), Spotted)]
+
+
 def default_targets(plan: Plan, trainer: Any) -> list[Result]:
     if not plan.config.targets:
         raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
     bundles, experiments = target_bundles(plan), [n for n in plan.config.targets if n in plan.config.experiments]
     return [
+        *(results.events(plan, name) for name in spotted_targets(plan)),
         *(results.bundle(plan, name) for name in bundles),
         *(results.experiment(plan, name, trainer) for name in experiments),
         *(bundle_report(plan, name) for name in bundles),
@@ -47,6 +55,8 @@ def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
             return bundle_report(plan, page.removesuffix(".html"))
         case ("results", "reports", "experiments", page) if page.removesuffix(".html") in config.experiments:
             return experiment_report(plan, page.removesuffix(".html"), trainer)
+        case ("results", dataset, "spotted") if isinstance(config.datasets.get(dataset), Spotted):
+            return results.events(plan, dataset)
         case ("results", dataset, "raw", subject) if isinstance(config.datasets.get(dataset), Synthetic):
             return plan.synthesis(dataset, subject) if subject in plan.subjects(dataset) else None
         case ("results", dataset, feature, file) if dataset in config.datasets and feature in config.features:

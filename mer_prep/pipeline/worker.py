@@ -57,6 +57,13 @@ def _carry_out(spec: dict[str, Any], output: Path) -> list[str]:
         from mer_prep.stages.runner import run_stage
 
         return run_stage(**spec["stage"])
+    if "spot" in spec:
+        from mer_prep.spotting.progress import showing_progress
+        from mer_prep.stages.spot import spot_recording
+
+        with showing_progress(spec["title"]) as progress:
+            spot_recording(output, progress, **spec["spot"])
+        return []  # the plan finds a recording's problem in its file
     if result := spec.get("result"):
         publish(**result | {"path": Path(result["path"])})
     elif given := spec["download"]:

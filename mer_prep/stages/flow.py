@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from mer_cache._shared.errors import InputError
-from mer_cache._shared.plugins import is_plugin
+from mer_cache._shared.plugins import check_call, is_plugin
 from mer_prep.datasets.clips import Clip
-from mer_prep.flow.registry import check_own_flow, is_network, module_of, network_weights
+from mer_prep.flow.registry import is_network, module_of, network_weights
 from mer_prep.stages.base import PAIR, Context, Item, Record, Requirements, Size
 from mer_prep.stages.settings import Learned
 
@@ -42,7 +42,7 @@ class Flow(Learned):
     def _consistent(self) -> Self:
         module_of(self.method)  # which refuses a method that is unknown or cannot work
         if is_plugin(self.method):
-            check_own_flow(self.method, [*self.own, *self.files(), *["checkpoint"] * bool(self.checkpoint)])
+            check_call(self.method, [*self.own, *self.files(), *["checkpoint"] * bool(self.checkpoint)], "two images")
         elif self.own:
             raise InputError(f"{self.method} has no settings of its own. Remove `set`.")
         elif not is_network(self.method) and (self.checkpoint or self.weights):

@@ -7,8 +7,10 @@ from mer_prep.pipeline.snakemake_adapter import Pipeline
 #                                                   |           +-> bundle_report
 #                                                   +-> preview -> both reports
 #
+#   weights -> spot -> events, and then the above for the clips that were spotted
+#
 # The config says which stage follows which. `pipeline` looks that up, and knows which jobs are due.
-pipeline = Pipeline(workflow, config, mer_train.workflow)
+pipeline = Pipeline(workflow, config, mer_train.workflow, checkpoints)
 RUN = "{params.command} {output:q} {log:q} >{log:q} 2>&1"
 
 

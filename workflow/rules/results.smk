@@ -73,12 +73,12 @@ rule working_file:
         RUN
 
 
-for path, result in pipeline.requested.items():
+for path in pipeline.requested:
 
     rule:
         """Let a result be asked for by its path."""
         name:
             path
         input:
-            result.output,
+            pipeline.output_of(path),
         localrule: True

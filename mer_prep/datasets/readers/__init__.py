@@ -72,7 +72,7 @@ def read_dataset(
     if repeated := [key for key, count in Counter(clip.name for clip in clips).items() if count > 1]:
         raise InputError(f"{clips[0].sheet} lists {repeated[0]} more than once. Give each clip its own name.")
     synthetic = (root / MARKER).exists()
-    listing, clocks = lru_cache(16)(list_frames), clocks or Clocks()
+    clocks = clocks or Clocks()
     for clip in clips:
         clip.dataset, clip.synthetic = name, synthetic
         clip.corpus = None if reader == "manifest" else reader
@@ -87,6 +87,13 @@ def read_dataset(
             clip.problem = next(iter(clip.lacks.values()))
     if reader == "manifest":
         manifest.check_spans(clips)
+    settle_clips(clips, clocks)
+    return clips
+
+
+def settle_clips(clips: Sequence[Clip], clocks: Clocks) -> None:
+    """Match their frame numbers to what is on disk."""
+    listing = lru_cache(16)(list_frames)
     for clip in clips:
         if clip.usable:
             wanted = {end: getattr(clip, end) for end in ENDS}
@@ -95,4 +102,3 @@ def read_dataset(
                 check_corrected(clip, wanted, clocks)
             except (InputError, OSError) as error:
                 clip.problem = str(error)
-    return clips

@@ -1,0 +1,89 @@
+"""Find a user's own videos and folders of frames, and name them."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import UNKNOWN
+from mer_prep.datasets.numbering import IMAGES
+from mer_prep.datasets.recordings import Recording
+from mer_prep.pipeline.paths import file_name
+
+VIDEOS = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts")
+# Folders that sort videos by something other than the person.
+NO_PERSON = re.compile(
+    r"(train(ing)?|test(ing)?|val(id(ation)?)?|session|day|take|trial|block|cam(era)?|part|batch|videos?|clips?|raw"
+    r"|micro|macro|posed|spontaneous|truth(ful)?|lies?|deceptive|positive|negative|neutral|others?|happy|happiness"
+    r"|sad(ness)?|anger|angry|fear(ful)?|disgust(ed)?|surprised?|contempt|repression|tense|smiles?|frowns?)[\W_]*[0-9]*",
+    re.IGNORECASE,
+)
+UNFIT_FOR_A_SHEET = re.compile("[\r\n\\\\\ud800-\udfff]")
+
+
+def videos_in(root: Path) -> list[Path]:
+    """Their paths below `root`."""
+    return sorted(path.relative_to(root) for path in root.rglob("[!.]*") if path.suffix.lower() in VIDEOS)
+
+
+def subject_of(parts: Sequence[str]) -> str:
+    """From a recording's place below the folder that was given. Only a subfolder is taken for a person."""
+    return file_name(parts[0]) if len(parts) > 1 and not NO_PERSON.fullmatch(parts[0]) else UNKNOWN
+
+
+def find_recordings(paths: Sequence[Path], fps: float | None) -> list[Recording]:
+    """Each path is a video, a folder of frames, or a folder that holds either kind. Their paths become absolute."""
+    found: dict[Path, Recording] = {}
+    for given in paths:
+        top = Path(os.path.abspath(given))  # noqa: PTH100 - which drops "..", and keeps the name of a link
+        inside = (videos_in(top) or list(_frame_folders(top))) if top.is_dir() else []
+        for place in inside or [Path()]:
+            path = top / place
+            parts = [*place.parts[:-1], _stem(path)]
+            recording = Recording(subject_of(parts), file_name("_".join(parts)), path, fps, first=0)
+            recording.problem = _problem(path, is_empty=top.is_dir() and not inside)
+            found.setdefault(path, recording)
+    _tell_apart(found)
+    return list(found.values())
+
+
+def _frame_folders(root: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if sum(name.lower().endswith(IMAGES) for name in files) > 1:
+            folders.clear()
+            yield Path(folder).relative_to(root)
+
+
+def _stem(path: Path) -> str:
+    return path.name if path.is_dir() else path.stem
+
+
+def _problem(path: Path, is_empty: bool) -> str | None:
+    if UNFIT_FOR_A_SHEET.search(str(path)):
+        return f"a sheet cannot hold the path {str(path)!r}. Rename the file or its folder."
+    if is_empty:
+        return f"{path} holds no videos and no frames. Give a video, or a folder of numbered images."
+    if not path.exists():
+        return f"{path} does not exist. Correct the path."
+    if path.is_file() and path.suffix.lower() in IMAGES:
+        return f"{path} is one image. Give its folder."
+    return None
+
+
+def _tell_apart(found: dict[Path, Recording]) -> None:
+    """Equal names get the folders in which they differ, or else a hash. Some disks ignore the case of letters."""
+    for plain in (True, False):
+        alike = defaultdict(list)
+        for path, recording in found.items():
+            alike[recording.name.casefold()].append(path)
+        for paths in (paths for paths in alike.values() if len(paths) > 1):
+            above = Path(os.path.commonpath([path.parent for path in paths]))
+            for path in paths:
+                place = path.relative_to(above)
+                words = "_".join([*place.parts[:-1], _stem(path)]) if plain else f"{place}/"
+                found[path].name = file_name(words)
+    if len({recording.name.casefold() for recording in found.values()}) < len(found):
+        raise InputError("two recordings would get one name. Rename one of them, or spot them apart.")

@@ -1,0 +1,57 @@
+spotting = pipeline.wire("results/.store/spot/{digest}/found.jsonl")
+
+
+rule spot:
+    """Find the events in one long recording, and read what moved in each."""
+    input:
+        unpack(spotting.inputs),
+    output:
+        spotting.output,
+    log:
+        "results/logs/spot/found/{digest}.log",
+    benchmark:
+        "results/benchmarks/spot/found/{digest}.tsv"
+    conda:
+        spotting.environment
+    threads: spotting.threads
+    resources:
+        **spotting.resources,
+    params:
+        command=spotting.command,
+    shell:
+        RUN
+
+
+listing = pipeline.wire("results/.state/{dataset}/spotted.done")
+
+
+rule events:
+    """Gather a dataset's `spots` into results/{dataset}/spotted: tables, exports and a report."""
+    input:
+        unpack(listing.inputs),
+    output:
+        listing.output,
+    log:
+        "results/logs/{dataset}/spotted.log",
+    benchmark:
+        "results/benchmarks/{dataset}/spotted.tsv"
+    conda:
+        listing.environment
+    threads: listing.threads
+    resources:
+        **listing.resources,
+    params:
+        command=listing.command,
+    shell:
+        RUN
+
+
+if pipeline.unspotted:
+
+    checkpoint spotted:
+        """Hold the targets back until the events are known. No job reads its output, so it makes nothing rerun."""
+        input:
+            pipeline.unspotted,
+        output:
+            touch("results/.state/.spotted"),
+        localrule: True
