@@ -18,9 +18,7 @@ SYNTHETIC_FRAME_BYTES, SYNTHETIC_TRUTH_BYTES = 60_000, 700_000
 class Estimate(NamedTuple):
     working: float
     bundles: float
-    unknown: list[
-        str
-    ]  # features whose stage gives no estimate, or whose clips' lengths are not known; spotted datasets
+    unknown: list[str]  # features with no estimate or with clips of unknown length, and spotted datasets
 
 
 def estimate(plan: Plan) -> Estimate:

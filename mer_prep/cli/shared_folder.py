@@ -25,9 +25,7 @@ class SharedFolder:
         receipt = self._receipt()
         for name in names:
             if ((file := self._path / name).exists() or file.is_symlink()) and not _is_among(file, receipt.get(name)):
-                cause = (
-                    "has been changed since it was written" if name in receipt else "was not written by this command"
-                )
+                cause = "was edited" if name in receipt else "was not written by this command"
                 raise InputError(f"{file} {cause}, and would be replaced. Move it, or choose another --out.")
 
     @contextmanager

@@ -1,6 +1,7 @@
 """The config that rebuilds a bundle. It states every setting, and no path of the machine that made it."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml

@@ -20,9 +20,7 @@ def write_events(
     write_outputs(spotted, Path(output))
     lines = summary(spotted)
     if any(annotated):
-        true = [
-            Interval(r["name"], *event) for r, events in zip(recordings, annotated, strict=True) for event in events
-        ]
+        true = [Interval(r["name"], *e) for r, events in zip(recordings, annotated, strict=True) for e in events]
         ours = [Interval(r["name"], e["onset"], e["offset"], e["type"]) for r, found in spotted for e in found.events]
         counts = {name: by_type(ours, true, rule) for name, rule in RULES.items()}
         rows = Comparison({dataset: Scores(len(recordings), counts, None)}, []).rows()
