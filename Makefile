@@ -28,9 +28,9 @@ install: $(VENV)/.extras-all
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-# The peers are in OpenCV's contrib build, which cannot be installed beside another.
-$(VENV)/.contrib: $(VENV)/.extras-dev
-	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(VENV)/contrib "opencv-contrib-python-headless>=4.13,<4.14"
+# The peers are in OpenCV's contrib build, which cannot be installed beside another. He's spotter needs EMD-signal.
+$(VENV)/.contrib: $(VENV)/.extras-dev Makefile
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(VENV)/contrib "opencv-contrib-python-headless>=4.13,<4.14" "EMD-signal>=1.10"
 	touch $@
 
 # ptlflow and face-alignment ask for the OpenCV build that needs libGL, which servers often lack.

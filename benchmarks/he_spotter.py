@@ -143,11 +143,12 @@ def _flow(first: np.ndarray, second: np.ndarray, box: Box) -> np.ndarray:
 
 def _longest(flow: np.ndarray, share: float) -> np.ndarray:
     """The mean of this share of the vectors, taken from the longest."""
-    vectors = flow.reshape(-1, 2)
+    vectors = flow.view(np.complex64).ravel()
     if not len(vectors):  # the region lies outside the crop
         return np.zeros(2)
     rest = int(len(vectors) * (1 - share))
-    return vectors[np.argpartition(np.einsum("ij,ij->i", vectors, vectors), rest)[rest:]].mean(axis=0)
+    total = vectors[np.abs(vectors).argpartition(rest)[rest:]].sum()
+    return np.array([total.real, total.imag]) / (len(vectors) - rest)
 
 
 def _rises(curve: np.ndarray, rise: float) -> list[Span]:

@@ -10,6 +10,7 @@ from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, Unit, parse_
 from mer_prep.datasets.clocks import Clocks
 from mer_prep.datasets.corrections import Corrections, apply_corrections, mark_excluded
 from mer_prep.datasets.readers import READERS, read_dataset, synthetic
+from mer_prep.datasets.readers.long import LONG_READERS
 from mer_prep.pipeline.paths import STATE, raw_folder
 from mer_prep.stages.base import Stage
 
@@ -113,7 +114,12 @@ class Synthetic(Dataset):
         return clips
 
 
-DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, Published), "manifest": Manifest, "synthetic": Synthetic}
+DATASETS: dict[str, type[Dataset]] = {
+    **dict.fromkeys(READERS, Published),
+    **dict.fromkeys(LONG_READERS, OnDisk),
+    "manifest": Manifest,
+    "synthetic": Synthetic,
+}
 
 
 class Bundle(Section):

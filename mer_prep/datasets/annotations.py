@@ -9,6 +9,7 @@ from pathlib import Path
 from mer_cache._shared.errors import InputError
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import Folders
+from mer_prep.datasets.recordings import EventType
 from mer_prep.datasets.sheets import WHOLE_NUMBER, Columns, NoHeader, SheetRow, differ, read_sheet, sheet_files
 
 # (subject/clip, field, the wrong value) -> the right one. A copy of the sheet that has another value is left alone.
@@ -28,6 +29,7 @@ class Workbook:
     sibling: str = ""  # a pattern in the name of the publisher's other workbook, which is mistaken for it
     in_parts: bool = False  # Several sheets may each list some of the clips.
     subject: re.Pattern[str] = SUBJECT  # Its first group is the subject's number.
+    lists: str = "micro-expressions"
 
 
 def read_download(
@@ -121,7 +123,7 @@ def _share_a_clip(rows: list[SheetRow], sheets: Mapping[Path, list[SheetRow]]) -
 
 def _missing(refusals: Mapping[Path, NoHeader], workbook: Workbook, opening: str) -> InputError:
     """Where another workbook of the same download was tried, it is certain which dataset is meant."""
-    right = f"{workbook.dataset}'s micro-expressions are listed in a workbook such as {workbook.name}"
+    right = f"{workbook.dataset}'s {workbook.lists} are listed in a workbook such as {workbook.name}"
     for file in refusals:
         if workbook.sibling and re.search(workbook.sibling, file.name, re.IGNORECASE):
             return InputError(f"{file} is another of the publisher's workbooks. {right}. Name that with `sheet:`.")
@@ -157,6 +159,13 @@ def require_ends(clip: Clip) -> Clip:
         end: problem for end, lacking in (("onset", clip.onset is None), ("offset", not clip.offset)) if lacking
     }
     return clip
+
+
+def event_type(row: SheetRow) -> EventType:
+    """Sheets write `Micro - 1/2`, `macro-expression`, or the abbreviations ME and MaE."""
+    if not (match := re.match(r"(micro|me$)|macro|mae$", row.cells["type"], re.IGNORECASE)):
+        raise row.refuse("type", "micro-expression or macro-expression")
+    return "micro" if match[1] else "macro"
 
 
 def objective_class(row: SheetRow) -> int | None:

@@ -61,6 +61,7 @@ class Clip:
 
     # The rest is filled in after the reader.
     dataset: str = ""
+    reader: str = ""
     corpus: str | None = None
     synthetic: bool = False
     files: dict[int, str] | None = None  # a folder's frames from onset to offset

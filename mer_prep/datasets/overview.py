@@ -34,7 +34,7 @@ def _origin(clips: list[Clip]) -> list[str]:
         lines.append(
             f"  frames from {os.path.commonpath(folders) or '.'}" + (f", sheet {first.sheet}" if first.sheet else "")
         )
-    if not first.synthetic and (sizes := RELEASES.get(first.corpus or "")) and len(clips) not in sizes:
+    if not first.synthetic and (sizes := RELEASES.get(first.reader)) and len(clips) not in sizes:
         lines.append(f"  warning: this copy has {len(clips)} clips, but the published one has {sizes[0]}")
     return lines
 

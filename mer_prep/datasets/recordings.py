@@ -22,6 +22,7 @@ class Annotation:
     aus: str | None = None
     objective: int | None = None  # its class by action units, 1 to 7
     repairs: list[str] = field(default_factory=list)
+    has_onset: bool = True  # False where the recording's first frame only stands in for it
 
 
 @dataclass

@@ -19,6 +19,7 @@ PUBLISHED = (
     "MMEW_Micro_Exp.xlsx",
     "SAMM_Micro_FACS_Codes_v2.xlsx",
     "SAMM_20181215_Micro_FACS_Codes_v2.xlsx",
+    "SAMM_LongVideos_V2_Release.xlsx",
     "SMIC-HS-E_annotation.xlsx",
     "SMIC-HS-E_annotation_2019.xlsx",
 )

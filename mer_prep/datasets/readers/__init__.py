@@ -12,6 +12,7 @@ from mer_prep.datasets.corrections import Corrections, apply_corrections, check_
 from mer_prep.datasets.landmark_sources import find_landmarks
 from mer_prep.datasets.numbering import list_frames, settle_frames
 from mer_prep.datasets.readers import casme, casme2, casme3, casme_sq, dfme, fourdme, manifest, mmew, samm, smic, smic_e
+from mer_prep.datasets.readers.long import LONG_READERS, read_events
 from mer_prep.datasets.synthetic import MARKER
 from mer_prep.datasets.times import settle_times
 
@@ -48,6 +49,10 @@ RELEASES = {
     "smic_e": (157,),
     "smic_e_vis": (71,),
     "smic_e_nir": (71,),
+    "casme_sq_long": (357,),
+    "casme3_long": (4206,),
+    "samm_long": (502,),
+    "smic_e_long": (167,),
 }
 
 
@@ -66,7 +71,8 @@ def read_dataset(
 ) -> list[Clip]:
     """Every clip of a dataset. One that cannot be processed has a `problem`; a wrong sheet raises."""
     options = {key: value for key, value in {"cropped": cropped, "unit": unit}.items() if value}
-    clips = READERS[reader](root, sheet, **options)
+    read = partial(read_events, reader) if reader in LONG_READERS else READERS[reader]
+    clips = read(root, sheet, **options)
     if not clips:
         raise InputError(f"{sheet or root} has no clips.")
     if repeated := [key for key, count in Counter(clip.name for clip in clips).items() if count > 1]:
@@ -74,8 +80,8 @@ def read_dataset(
     synthetic = (root / MARKER).exists()
     listing, clocks = lru_cache(16)(list_frames), clocks or Clocks()
     for clip in clips:
-        clip.dataset, clip.synthetic = name, synthetic
-        clip.corpus = None if reader == "manifest" else reader
+        clip.dataset, clip.reader, clip.synthetic = name, reader, synthetic
+        clip.corpus = None if reader == "manifest" else clip.corpus or reader
         clip.face = clip.face or face
     mark_excluded(clips, exclude)
     settle_times(clips, clocks)

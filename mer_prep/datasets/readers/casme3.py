@@ -9,7 +9,7 @@ from pathlib import Path
 from mer_prep.datasets.annotations import Errata, Workbook, annotations, require_ends, to_clip
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import Folders
-from mer_prep.datasets.sheets import Columns, read_sheet
+from mer_prep.datasets.sheets import Columns, SheetRow, read_sheet
 
 WORKBOOK = Workbook("CAS(ME)³", "cas(me)3_part_A_ME_label_JpgIndex_v2.xlsx", sibling="part_A_v[0-9]")
 COLUMNS = Columns(
@@ -43,11 +43,16 @@ def read(root: Path, sheet: Path | None, cropped: bool = False) -> list[Clip]:
     for subject, row in annotations(folders.sheet_places(), sheet, partial(read_sheet, columns=COLUMNS), WORKBOOK):
         if row.cells.get("type", "").lower().startswith("macro"):
             continue
-        if (onset := row.frame("onset")) is None:
-            raise row.refuse("onset", "a frame number")
-        video = row.required("clip").lower()
-        clip = to_clip(row, f"spNO.{subject}", listed := f"{video}_{onset}", 30.0, ERRATA)
-        clip.clip = f"{video}_{clip.onset}"  # as a corrected sheet would name it
-        folders.locate(clip, subject, clip.clip, listed, video)
+        clip, video = row_clip(subject, row), row.required("clip").lower()
+        folders.locate(clip, subject, clip.clip, f"{video}_{row.frame('onset')}", video)
         clips.append(require_ends(clip) if clip.path and clip.path.name.lower() == "color" else clip)
     return clips
+
+
+def row_clip(subject: int, row: SheetRow) -> Clip:
+    if (onset := row.frame("onset")) is None:
+        raise row.refuse("onset", "a frame number")
+    video = row.required("clip").lower()
+    clip = to_clip(row, f"spNO.{subject}", f"{video}_{onset}", 30.0, ERRATA)
+    clip.clip = f"{video}_{clip.onset}"  # as a corrected sheet would name it
+    return clip

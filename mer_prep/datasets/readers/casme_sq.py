@@ -1,10 +1,9 @@
 """CAS(ME)²: `selectedpic/s15/anger1_1/img557.jpg`, or the long `rawpic/s15/15_0101disgustingteeth/`. Micro clips."""
 
 import re
-from functools import partial
 from pathlib import Path
 
-from mer_prep.datasets.annotations import Workbook, annotations, require_ends, to_clip
+from mer_prep.datasets.annotations import Workbook, annotations, event_type, require_ends, to_clip
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.folders import Folders
 from mer_prep.datasets.sheets import SheetRow, read_headless_sheet
@@ -34,19 +33,20 @@ def read(root: Path, sheet: Path | None, cropped: bool = False) -> list[Clip]:
     pattern = r"s?(?P<subject>[0-9]{2})/(?:[0-9]{2}_)?(?P<clip>[a-z]+[0-9]_[0-9]+$|0[0-9]{3})[^/]*"
     folders = Folders(root, pattern, "s15/anger1_1", cropped)
     clips = []
-    parse = partial(read_headless_sheet, names=COLUMNS, mark=TYPE)
     for participant, row in annotations(folders.sheet_places(), sheet, parse, WORKBOOK):
-        subject = _folder_number(participant, row)
-        if not (kind := TYPE.fullmatch(row.cells["type"])):
-            raise row.refuse("type", "micro-expression or macro-expression")
-        if kind[1].lower() == "micro":
+        subject = folder_number(participant, row)
+        if event_type(row) == "micro":
             clip = to_clip(row, f"s{subject}", row.required("clip").lower(), fps=30.0)
             folders.locate(clip, subject, clip.clip, VIDEOS.get(clip.clip.partition("_")[0], ""))
             clips.append(clip if clip.path and clip.path.name == clip.clip else require_ends(clip))
     return clips
 
 
-def _folder_number(participant: int, row: SheetRow) -> int:
+def parse(path: Path) -> list[SheetRow]:
+    return read_headless_sheet(path, COLUMNS, TYPE)
+
+
+def folder_number(participant: int, row: SheetRow) -> int:
     if row.cells["subject"][0] in "sS":
         return participant
     if participant not in PARTICIPANTS:

@@ -4,9 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mer_cache._shared.errors import check_choice
+from mer_prep.datasets.clips import Clip
+from mer_prep.datasets.readers.long import casme3, casme_sq, samm, smic_e
 from mer_prep.datasets.recordings import Recording
 
-LONG_READERS: dict[str, Callable[[Path | None, Path | None], list[Recording]]] = {}
+LONG_READERS: dict[str, Callable[[Path | None, Path | None], list[Recording]]] = {
+    "casme_sq_long": casme_sq.read,
+    "casme3_long": casme3.read,
+    "samm_long": samm.read,
+    "smic_e_long": smic_e.read,
+}
 
 
 def read_recordings(reader: str, root: Path | None, sheet: Path | None = None) -> list[Recording]:
@@ -16,3 +23,30 @@ def read_recordings(reader: str, root: Path | None, sheet: Path | None = None) -
     """
     check_choice("reader of long recordings", reader, LONG_READERS)
     return LONG_READERS[reader](root, sheet)
+
+
+def read_events(reader: str, root: Path, sheet: Path | None) -> list[Clip]:
+    """The annotated events as clips."""
+    lacking = "the sheet gives no onset. Add it under corrections."
+    return [
+        Clip(
+            recording.subject,
+            event.name,
+            recording.path,
+            label=event.label,
+            aus=event.aus,
+            fps=recording.fps,
+            onset=event.onset,
+            apex=event.apex,
+            offset=event.offset,
+            objective=event.objective,
+            sheet=recording.sheet,
+            problem=recording.problem,
+            lacks={} if event.has_onset else {"onset": lacking},
+            repairs=event.repairs + recording.repairs,
+            own_columns={"type": event.type, "recording": recording.name},
+            corpus=recording.corpus,
+        )
+        for recording in read_recordings(reader, root, sheet)
+        for event in recording.events
+    ]
