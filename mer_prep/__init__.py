@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mer_prep.api import open_video as open_video
     from mer_prep.flow.api import estimate_flow as estimate_flow
     from mer_prep.flow.drawing import draw_flow as draw_flow
+    from mer_prep.spotting.comparison import score_events as score_events
     from mer_prep.stages.base import Stage as Stage
 
 AFFECTS_RESULTS = False
@@ -23,6 +24,7 @@ __all__, __getattr__ = lazy_names(
         "api": ["Faces", "align", "detect_landmarks", "find_apex", "open_video"],
         "flow.api": ["estimate_flow"],
         "flow.drawing": ["draw_flow"],
+        "spotting.comparison": ["score_events"],
         "stages.base": ["InputError", "Stage"],
     },
 )

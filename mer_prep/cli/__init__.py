@@ -32,6 +32,7 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
+    from mer_prep.cli import score
     from mer_prep.datasets.readers import READERS
 
     parser = argparse.ArgumentParser(prog="mer-prep", description="From raw videos to cached features.")
@@ -49,6 +50,8 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--configfile", type=Path, help="without it, the demo")
     command.add_argument("--out", type=Path, help="write the table of clips to this .parquet file")
     command.set_defaults(func=_check)
+
+    score.add_arguments(commands.add_parser("score", help="score any spotter's events against the true ones"))
 
     command = commands.add_parser("clean", help="list the working files that the given configs no longer need")
     command.add_argument(

@@ -1,18 +1,19 @@
 """Readers of long recordings: from a dataset's sheet, and its folders if they are there, to its recordings."""
 
-from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 
 from mer_cache._shared.errors import check_choice
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.readers.long import casme3, casme_sq, samm, smic_e
 from mer_prep.datasets.recordings import Recording
 
-LONG_READERS: dict[str, Callable[[Path | None, Path | None], list[Recording]]] = {
-    "casme_sq_long": casme_sq.read,
-    "casme3_long": casme3.read,
-    "samm_long": samm.read,
-    "smic_e_long": smic_e.read,
+# Each has `read(root, sheet)`, and `parse(sheet)`, which raises `NoHeader` for another dataset's sheet.
+LONG_READERS: dict[str, ModuleType] = {
+    "casme3_long": casme3,
+    "samm_long": samm,
+    "smic_e_long": smic_e,
+    "casme_sq_long": casme_sq,
 }
 
 
@@ -22,7 +23,7 @@ def read_recordings(reader: str, root: Path | None, sheet: Path | None = None) -
     With no `root`, they come from the sheet alone and have no path. A wrong sheet raises.
     """
     check_choice("reader of long recordings", reader, LONG_READERS)
-    return LONG_READERS[reader](root, sheet)
+    return LONG_READERS[reader].read(root, sheet)
 
 
 def read_events(reader: str, root: Path, sheet: Path | None) -> list[Clip]:

@@ -1,6 +1,7 @@
 """CAS(ME)³ part A's long recordings: `spNO.1/a/color/1.jpg`. An event is named by its video and onset: `a_355`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mer_prep.datasets.annotations import Workbook
@@ -21,19 +22,20 @@ COLUMNS = Columns(
 
 
 def read(root: Path | None, sheet: Path | None) -> list[Recording]:
-    def parse(path: Path) -> list[SheetRow]:
-        try:
-            rows = read_sheet(path, COLUMNS)
-        except NoHeader:
-            if path != sheet:
-                raise
-            # Only the sheet of the micro-expressions has emotions, so a user may ask for it.
-            rows = [replace(row, cells={**row.cells, "type": "micro"}) for row in read_sheet(path, casme3.COLUMNS)]
-        if not any(row.cells["subject"].lower().startswith("spno") for row in rows):
-            raise NoHeader(f"{path} has no subject such as spNO.1.")
-        return rows
-
     catalogue = Catalogue(LAYOUT, root)
-    for subject, row in catalogue.rows(sheet, parse, WORKBOOK):
+    for subject, row in catalogue.rows(sheet, parse if sheet else partial(parse, or_micro=False), WORKBOOK):
         catalogue.add(catalogue.recording(subject, row.required("clip").lower()), casme3.row_clip(subject, row), row)
     return catalogue.recordings()
+
+
+def parse(path: Path, or_micro: bool = True) -> list[SheetRow]:
+    """Only the sheet of the micro-expressions has emotions, so a user may name that one."""
+    try:
+        rows = read_sheet(path, COLUMNS)
+    except NoHeader:
+        if not or_micro:
+            raise
+        rows = [replace(row, cells={**row.cells, "type": "micro"}) for row in read_sheet(path, casme3.COLUMNS)]
+    if not any(row.cells["subject"].lower().startswith("spno") for row in rows):
+        raise NoHeader(f"{path} has no subject such as spNO.1.")
+    return rows

@@ -24,7 +24,7 @@ ERRATA: Errata = {("020/020_6_5", "offset", 5476): 5001, ("036/036_7_4", "offset
 
 def read(root: Path | None, sheet: Path | None) -> list[Recording]:
     catalogue = Catalogue(LAYOUT, root)
-    for subject, row in catalogue.rows(sheet, _parse, WORKBOOK):
+    for subject, row in catalogue.rows(sheet, parse, WORKBOOK):
         if not (name := NAME.fullmatch(row.cells["clip"])):
             raise row.refuse("clip", "a name such as 006_1_2")
         recording = catalogue.recording(subject, name[1])
@@ -41,7 +41,7 @@ def read(root: Path | None, sheet: Path | None) -> list[Recording]:
     return catalogue.recordings()
 
 
-def _parse(path: Path) -> list[SheetRow]:
+def parse(path: Path) -> list[SheetRow]:
     rows = read_sheet(path, COLUMNS)
     if not any(NAME.fullmatch(row.cells["clip"]) for row in rows):
         raise NoHeader(f"{path} has no event such as 006_1_2.")

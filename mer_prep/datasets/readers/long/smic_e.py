@@ -22,7 +22,7 @@ NAME = re.compile(rf"s[0-9]+_({'|'.join(LABELS)})_([0-9]+)")
 
 def read(root: Path | None, sheet: Path | None) -> list[Recording]:
     catalogue = Catalogue(LAYOUT, root)
-    for subject, row in catalogue.rows(sheet, _parse, WORKBOOK):
+    for subject, row in catalogue.rows(sheet, parse, WORKBOOK):
         if not (video := re.fullmatch(LAYOUT.pattern, row.cells["video"].lower())):
             raise row.refuse("video", "a name such as s01_01")
         if (first := row.frame("first")) is None:
@@ -37,7 +37,7 @@ def read(root: Path | None, sheet: Path | None) -> list[Recording]:
     return recordings
 
 
-def _parse(path: Path) -> list[SheetRow]:
+def parse(path: Path) -> list[SheetRow]:
     """A row for each event, and one without a `clip` for a recording that has none."""
     rows = []
     for row in read_sheet(path, COLUMNS):
