@@ -161,8 +161,13 @@ class Synthetic(Dataset):
         return clips
 
 
-DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, Published), "manifest": Manifest, "synthetic": Synthetic}
-DATASETS["recordings"] = OwnRecordings
+DATASETS: dict[str, type[Dataset]] = {
+    **dict.fromkeys(READERS, Published),
+    **dict.fromkeys(LONG_READERS, OnDisk),
+    "manifest": Manifest,
+    "recordings": OwnRecordings,
+    "synthetic": Synthetic,
+}
 
 
 def dataset_kind(entry: Mapping[str, Any]) -> type[Dataset]:

@@ -27,7 +27,7 @@ def working_file(plan: Plan, dataset: str, name: str, subject: str) -> Result:
 @once
 def events(plan: Plan, dataset: str) -> Result:
     """The folder of a spotted dataset. Its events count by value, since a forced rule can give others."""
-    failed = problems([clip for clip in plan.clips(dataset) if "recording" not in clip.own_columns])
+    failed = problems([clip for clip in plan.clips(dataset) if not clip.own_columns])  # the whole recordings
     spots = [(r, plan.spots[dataset, r.name]) for r in plan.recordings[dataset] if (dataset, r.name) in plan.spots]
     if not (spots or failed):
         raise InputError(f"datasets.{dataset}: all of its recordings are excluded.")

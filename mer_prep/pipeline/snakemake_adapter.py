@@ -73,10 +73,11 @@ class Pipeline:
         self._request()
         for name in config.get("experiments") or ():
             description(self.plan, str(name), self.trainer)  # which checks it, even if it is no target
-        self.wanted  # noqa: B018, so that a fault ends the run before Snakemake goes on
+        if not self.requested:
+            self.targets  # noqa: B018, so that a fault ends the run before Snakemake goes on
         settings = self.workflow.dag_settings
         again = settings.forceall or "spot" in settings.forcerun
-        if spots := [job for job in self.plan.spots.values() if again or not job.is_done]:
+        if self.wanted and (spots := [job for job in self.plan.spots.values() if again or not job.is_done]):
             self.unspotted = [*dict.fromkeys(str(job.output) for job in spots), self._rerun]
         self.plan.hashes.save()
         if "gpu" not in self.workflow.global_resources:

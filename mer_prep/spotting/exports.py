@@ -88,9 +88,8 @@ def _add_tiers(root: Element, tiers: dict[str, list[Span]], second: float) -> No
     """`second` is in a player's milliseconds."""
     order, slots = SubElement(root, "TIME_ORDER"), list[tuple[int, Element, str]]()
     for name, spans in tiers.items():
-        for number, lane in enumerate(
-            _lanes([(round(second * a), round(second * b), text) for a, b, text in spans]), 1
-        ):
+        timed = [(round(second * start), round(second * end), text) for start, end, text in spans]
+        for number, lane in enumerate(_lanes(timed), 1):
             tier = SubElement(root, "TIER", TIER_ID=name + f" {number}" * (number > 1), LINGUISTIC_TYPE_REF="spotted")
             for start, end, text in lane:
                 annotation = SubElement(SubElement(tier, "ANNOTATION"), "ALIGNABLE_ANNOTATION")

@@ -35,6 +35,8 @@ rule events:
         "results/logs/{dataset}/spotted.log",
     benchmark:
         "results/benchmarks/{dataset}/spotted.tsv"
+    wildcard_constraints:
+        dataset=r"(?!bundles/|experiments/)\w[\w.-]*",
     conda:
         listing.environment
     threads: listing.threads
