@@ -10,6 +10,7 @@ features:
   evm: {stage: evm, from: lwm}
   apex: {stage: apex, from: faces, method: annotated}
   flow: {stage: flow, from: apex, method: subpixel}
+  actions: {stage: actions, from: flow}
   shape: {stage: shape, from: apex}
   graph: {stage: graph, from: shape}
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mer_prep.api import detect_landmarks as detect_landmarks
     from mer_prep.api import find_apex as find_apex
     from mer_prep.api import open_video as open_video
+    from mer_prep.face.actions.reading import action_units as action_units
     from mer_prep.flow.api import estimate_flow as estimate_flow
     from mer_prep.flow.drawing import draw_flow as draw_flow
     from mer_prep.stages.base import Stage as Stage
@@ -21,6 +22,7 @@ __all__, __getattr__ = lazy_names(
     __name__,
     {
         "api": ["Faces", "align", "detect_landmarks", "find_apex", "open_video"],
+        "face.actions.reading": ["action_units"],
         "flow.api": ["estimate_flow"],
         "flow.drawing": ["draw_flow"],
         "stages.base": ["InputError", "Stage"],

@@ -1,7 +1,7 @@
 """Small pictures for a page: a JPEG, with lines and dots over it as SVG paths."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import cv2
@@ -37,6 +37,18 @@ def picture(image: np.ndarray, **paths: Iterable[np.ndarray]) -> Picture:
 def flicking(before: np.ndarray, after: np.ndarray, caption: str) -> Picture:
     """Motion of a pixel shows only when two pictures take turns."""
     return picture(after) | {"before": picture(before)["jpeg"], "caption": caption}
+
+
+def bars(shares: Mapping[str, float], mark: float) -> Picture:
+    """A bar for each named share of 1. Those that reach `mark` are dark."""
+    row, left, longest = WIDTH // len(shares), 44, WIDTH - 50
+    image = np.full((row * len(shares) + 4, WIDTH, 3), 255, np.uint8)
+    image[:, [left, left + round(mark * longest), left + longest]] = 200
+    for index, (name, share) in enumerate(shares.items(), 1):
+        colour = (30, 80, 160) if share >= mark else (165, 185, 215)
+        cv2.rectangle(image, (left, row * (index - 1) + 5), (left + round(share * longest), row * index), colour, -1)
+        cv2.putText(image, name, (3, row * index), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (0, 0, 0), 1, cv2.LINE_AA)
+    return picture(image)
 
 
 def decode(shown: Picture) -> np.ndarray:

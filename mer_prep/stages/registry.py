@@ -14,6 +14,7 @@ STAGES = {
     "apex": "mer_prep.stages.apex:Apex",
     "magnify": "mer_prep.stages.magnify:Magnify",
     "flow": "mer_prep.stages.flow:Flow",
+    "actions": "mer_prep.stages.actions:Actions",
     "sequence": "mer_prep.stages.sequence:FlowSequence",
     "strain": "mer_prep.stages.strain:Strain",
     "volume": "mer_prep.stages.volume:Volume",
