@@ -1,6 +1,7 @@
 """Every key of the configuration, with its type and default. A feature's settings are in its stage's file."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,8 +15,11 @@ from mer_prep.datasets.own_recordings import find_recordings
 from mer_prep.datasets.readers import READERS, read_dataset, synthetic
 from mer_prep.datasets.readers.long import LONG_READERS, read_recordings
 from mer_prep.datasets.recordings import EventType, Recording
+from mer_prep.datasets.spotted import read_spotted
+from mer_prep.datasets.synthetic import MARKER
 from mer_prep.pipeline.paths import STATE, raw_folder
 from mer_prep.spotting.request import Spotting
+from mer_prep.spotting.stored import Found
 from mer_prep.stages.base import Stage
 
 
@@ -130,6 +134,11 @@ class Spotted(Dataset):
 
     def recordings(self) -> list[Recording]:
         raise NotImplementedError
+
+    def clips(self, name: str, recordings: list[Recording], found: Mapping[str, Found | None]) -> list[Clip]:
+        clips = read_spotted(name, recordings, found, self.spot.type, self.exclude, self.right_values)
+        synthetic = (self.root / MARKER).exists()
+        return [replace(clip, synthetic=synthetic) for clip in clips]
 
 
 class OwnRecordings(Spotted):

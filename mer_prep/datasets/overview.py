@@ -10,13 +10,14 @@ from mer_prep.datasets.readers import RELEASES
 
 
 def overview(name: str, clips: list[Clip]) -> list[str]:
+    if not clips:
+        return [f"{name}: no clips"]
     usable = [clip for clip in clips if clip.usable]
     labels = Counter(clip.label or "(no label)" for clip in usable)
     estimated = sum(clip.apex is None for clip in usable)
     subjects, unknown = {clip.subject for clip in usable} - {UNKNOWN}, sum(clip.subject == UNKNOWN for clip in usable)
-    waiting = (
-        f"  warning: {unknown} clips have the subject {UNKNOWN!r}. Training waits until {clips[0].sheet} names them"
-    )
+    namer = clips[0].sheet or "a subfolder"
+    waiting = f"  warning: {unknown} clips have the subject {UNKNOWN!r}. Training waits until {namer} names them"
     return [
         f"{name}: {len(usable)} clips, {len(subjects)} subjects, {estimated} with no apex given",
         *(["  " + ", ".join(f"{label} {count}" for label, count in labels.most_common())] if usable else []),

@@ -13,7 +13,7 @@ from mer_cache._shared.weights import Weights
 from mer_prep.config.schema import Config, Spotted, Synthetic
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.recordings import Recording
-from mer_prep.datasets.spotted import read_spotted, to_spot
+from mer_prep.datasets.spotted import to_spot
 from mer_prep.pipeline import store
 from mer_prep.pipeline.file_hashes import FileHashes, state_of
 from mer_prep.pipeline.jobs import Download, Job, Result, Spot, Task, Watched, marker
@@ -70,7 +70,7 @@ class Plan:
                 found[recording.name] = read_found(job.output) if job.is_done else None
             except (InputError, OSError) as error:
                 found[recording.name] = Found(str(error))
-        return read_spotted(name, recordings, found, dataset.spot.type, dataset.exclude, dataset.right_values)
+        return dataset.clips(name, recordings, found)
 
     def _spot(self, name: str, dataset: Spotted, recording: Recording) -> Spot:
         spotting = dataset.spotting(self.config.weights)

@@ -17,10 +17,12 @@ from typing import Any, NamedTuple
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.files import whole_file
+from mer_cache._shared.hashes import sha256_file
 from mer_prep.pipeline.file_hashes import check_unchanged
 from mer_prep.pipeline.paths import RESULTS, STATE
 
 END_BYTES = 4096
+EDITABLE = (".csv", ".eaf", ".srt")  # in which a user may change one digit
 OUTDATED = "OUTDATED.txt"
 DISPOSABLE = (OUTDATED, ".snakemake_timestamp", ".DS_Store")
 
@@ -32,7 +34,7 @@ class Receipt(NamedTuple):
 
     def is_whole(self) -> bool:
         return bool(self.fingerprints) and all(
-            _fingerprint(Path(file)) == fingerprint for file, fingerprint in self.fingerprints.items()
+            _matches(Path(file), [fingerprint]) for file, fingerprint in self.fingerprints.items()
         )
 
 
@@ -86,7 +88,7 @@ def check_replaceable(path: Path, new: Path | None = None) -> None:
     receipts = [read_receipt(path, suffix).fingerprints for suffix in (".receipt", ".next")]
     for file in _files(path):
         known = [fingerprints[str(file)] for fingerprints in receipts if str(file) in fingerprints]
-        ours = file.name in DISPOSABLE or _fingerprint(file) in known
+        ours = file.name in DISPOSABLE or _matches(file, known)
         if ours or (new and _begins(new / file.relative_to(path), file)):
             continue
         if new or (receipts[0] and not known):
@@ -122,9 +124,15 @@ def _fingerprint(path: Path) -> str | None:
         with path.open("rb") as file:
             start, size = file.read(END_BYTES), file.seek(0, 2)
             file.seek(max(0, size - END_BYTES))
-            return f"{size} {hashlib.sha256(start + file.read()).hexdigest()[:16]}"
+            ends = f"{size} {hashlib.sha256(start + file.read()).hexdigest()[:16]}"
+        return f"{ends} {sha256_file(path)}" if path.suffix in EDITABLE else ends
     except OSError:
         return None
+
+
+def _matches(path: Path, fingerprints: list[str]) -> bool:
+    """An earlier release's fingerprint is the start of today's."""
+    return (_fingerprint(path) or "").startswith(tuple(filter(None, fingerprints)))
 
 
 def _begins(whole: Path, part: Path) -> bool:

@@ -82,6 +82,5 @@ def packed(curves: Curves) -> str:
 
 def read_curves(path: Path) -> np.ndarray:
     """A row for each sample: its seconds, and then each region's pixels."""
-    return np.frombuffer(b"".join(map(base64.b64decode, read_lines(path, "curves"))), "<f4").reshape(
-        -1, 1 + len(REGIONS)
-    )
+    samples = b"".join(map(base64.b64decode, read_lines(path, "curves")))
+    return np.frombuffer(samples, "<f4").reshape(-1, 1 + len(REGIONS))
