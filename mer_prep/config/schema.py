@@ -10,7 +10,7 @@ from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, Unit, parse_
 from mer_prep.datasets.clocks import Clocks
 from mer_prep.datasets.corrections import Corrections, apply_corrections, mark_excluded
 from mer_prep.datasets.readers import READERS, read_dataset, synthetic
-from mer_prep.datasets.readers.long import LONG_READERS
+from mer_prep.datasets.readers.long import ANNOTATED
 from mer_prep.pipeline.paths import STATE, raw_folder
 from mer_prep.stages.base import Stage
 
@@ -116,7 +116,7 @@ class Synthetic(Dataset):
 
 DATASETS: dict[str, type[Dataset]] = {
     **dict.fromkeys(READERS, Published),
-    **dict.fromkeys(LONG_READERS, OnDisk),
+    **dict.fromkeys(ANNOTATED, OnDisk),
     "manifest": Manifest,
     "synthetic": Synthetic,
 }

@@ -53,10 +53,8 @@ def read_table(path: Path) -> EventTable:
         if (offset := _frame(row, "offset")) < (onset := _frame(row, "onset")):
             raise row.refuse("offset", "a frame from the onset on")
         listed.events.append(Interval(str(name), onset, offset, _type(row), (row.text("label") or "").lower() or None))
-        # These are the columns of `mer-prep spot`, which counts a video's frames from 0.
-        source = row.cells.get("path", "")
-        if "onset_s" in row.cells and SUFFIX.search(source) and not (path.parent / source).is_dir():
-            listed.first = 0
+        if SUFFIX.search(name.path) and not (path.parent / name.path).is_dir():
+            listed.first = 0  # as `mer-prep spot` counts a video's frames
     return EventTable(path, recordings)
 
 
@@ -114,7 +112,9 @@ def _name(row: SheetRow) -> Name:
     if not (column := next((column for column in NAMES if column in row.cells), None)):
         raise InputError(f"{row.path} has no column recording or video. Add one that names each row's recording.")
     subject = row.cells.get("subject", "")
-    return Name(row.required(column), "" if subject.lower() == UNKNOWN else subject, row.cells.get("dataset", ""))
+    # A table with this column is from `mer-prep spot`. In another, a path may be that of one event's frames.
+    path = row.cells.get("path", "") if "onset_s" in row.cells else ""
+    return Name(row.required(column), "" if subject.lower() == UNKNOWN else subject, row.cells.get("dataset", ""), path)
 
 
 def _frame(row: SheetRow, end: str) -> int:

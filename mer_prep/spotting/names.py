@@ -12,11 +12,12 @@ Words = tuple[str, ...]
 
 
 class Name(NamedTuple):
-    """What a table calls a recording. It may leave the subject and the dataset empty."""
+    """What a table calls a recording. All but that may be empty."""
 
     recording: str
     subject: str = ""
     dataset: str = ""
+    path: str = ""  # if the table gives that as well
 
     def __str__(self) -> str:
         return "/".join(filter(None, (self.subject, self.recording)))
@@ -74,7 +75,7 @@ def _plain(name: Name) -> set[Hashable]:
 
 def _trimmed(name: Name) -> set[Hashable]:
     """Without any number of its folders, and of the words before its first number and after its last."""
-    parts, keys = re.split(r"[/\\]", str(name)), set[Hashable]()
+    parts, keys = re.split(r"[/\\]", name.path or str(name)), set[Hashable]()
     for words in (_words("/".join(parts[start:])) for start in range(len(parts))):
         numbers = [place for place, word in enumerate(words) if word.isdigit()]
         starts, stops = (range(numbers[0] + 1), range(numbers[-1] + 1, len(words) + 1)) if numbers else ([0], [None])

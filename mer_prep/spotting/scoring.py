@@ -70,7 +70,7 @@ Rule = Callable[[Sequence[Interval], Sequence[Interval]], Counts]
 
 def any_hit(spotted: Sequence[Interval], true: Sequence[Interval]) -> Counts:
     """The MEGC rule: a true event counts if anything hits it, so one spotted event can earn several."""
-    return Counts(len({event for event, _, _ in _hits(spotted, true)}), len(spotted), len(true))
+    return Counts(len({event for event, _, _ in hits(spotted, true)}), len(spotted), len(true))
 
 
 def one_to_one(spotted: Sequence[Interval], true: Sequence[Interval]) -> Counts:
@@ -103,7 +103,7 @@ def match(spotted: Sequence[Interval], true: Sequence[Interval]) -> list[tuple[I
 
     spotted, true = (sorted(events, key=lambda event: event[:3]) for events in (spotted, true))
     # Each true event has a column of its own in which it stays unmatched, at more than all overlaps can make up for.
-    edges = [(event, other, 2 - iou) for event, other, iou in _hits(spotted, true)]
+    edges = [(event, other, 2 - iou) for event, other, iou in hits(spotted, true)]
     if not edges:
         return []
     edges += [(event, len(spotted) + event, len(true) + 2) for event in range(len(true))]
@@ -131,7 +131,7 @@ def spot_then_recognise(
     return SpotThenRecognise(Counts(len(pairs), len(spotted), len(true)), analysis, len(labels))
 
 
-def _hits(spotted: Sequence[Interval], true: Sequence[Interval]) -> Iterator[tuple[int, int, float]]:
+def hits(spotted: Sequence[Interval], true: Sequence[Interval]) -> Iterator[tuple[int, int, float]]:
     """The index of a true event, that of a spotted one that hits it, and their IoU."""
     onsets: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for index in sorted(range(len(spotted)), key=lambda index: spotted[index].onset):

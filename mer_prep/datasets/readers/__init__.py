@@ -12,7 +12,7 @@ from mer_prep.datasets.corrections import Corrections, apply_corrections, check_
 from mer_prep.datasets.landmark_sources import find_landmarks
 from mer_prep.datasets.numbering import list_frames, settle_frames
 from mer_prep.datasets.readers import casme, casme2, casme3, casme_sq, dfme, fourdme, manifest, mmew, samm, smic, smic_e
-from mer_prep.datasets.readers.long import LONG_READERS, read_events
+from mer_prep.datasets.readers.long import ANNOTATED, read_events
 from mer_prep.datasets.synthetic import MARKER
 from mer_prep.datasets.times import settle_times
 
@@ -49,10 +49,10 @@ RELEASES = {
     "smic_e": (157,),
     "smic_e_vis": (71,),
     "smic_e_nir": (71,),
-    "casme_sq_long": (357,),
-    "casme3_long": (4206,),
-    "samm_long": (502,),
-    "smic_e_long": (167,),
+    "casme_sq_long_annotated": (357,),
+    "casme3_long_annotated": (4206,),
+    "samm_long_annotated": (502,),
+    "smic_e_long_annotated": (167,),
 }
 
 
@@ -71,7 +71,7 @@ def read_dataset(
 ) -> list[Clip]:
     """Every clip of a dataset. One that cannot be processed has a `problem`; a wrong sheet raises."""
     options = {key: value for key, value in {"cropped": cropped, "unit": unit}.items() if value}
-    read = partial(read_events, reader) if reader in LONG_READERS else READERS[reader]
+    read = partial(read_events, reader) if reader in ANNOTATED else READERS[reader]
     clips = read(root, sheet, **options)
     if not clips:
         raise InputError(f"{sheet or root} has no clips.")

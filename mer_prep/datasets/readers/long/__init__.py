@@ -15,6 +15,8 @@ LONG_READERS: dict[str, ModuleType] = {
     "smic_e_long": smic_e,
     "casme_sq_long": casme_sq,
 }
+# The readers whose clips are a dataset's annotated events.
+ANNOTATED = {f"{reader}_annotated": reader for reader in LONG_READERS}
 
 
 def read_recordings(reader: str, root: Path | None, sheet: Path | None = None) -> list[Recording]:
@@ -27,7 +29,7 @@ def read_recordings(reader: str, root: Path | None, sheet: Path | None = None) -
 
 
 def read_events(reader: str, root: Path, sheet: Path | None) -> list[Clip]:
-    """The annotated events as clips."""
+    """The clips of one of the `ANNOTATED` readers."""
     lacking = "the sheet gives no onset. Add it under corrections."
     return [
         Clip(
@@ -48,6 +50,6 @@ def read_events(reader: str, root: Path, sheet: Path | None) -> list[Clip]:
             own_columns={"type": event.type, "recording": recording.name},
             corpus=recording.corpus,
         )
-        for recording in read_recordings(reader, root, sheet)
+        for recording in read_recordings(ANNOTATED[reader], root, sheet)
         for event in recording.events
     ]
