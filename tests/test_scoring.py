@@ -5,11 +5,12 @@ import shlex
 from itertools import permutations
 
 import pytest
+from helpers import REPO, code_blocks, run
 from hypothesis import given
 from hypothesis import strategies as st
-from helpers import REPO, code_blocks, run
 from trees import touch
 
+import mer_prep
 from mer_prep.cli import main
 from mer_prep.spotting.scoring import Interval, any_hit, one_to_one
 
@@ -93,6 +94,7 @@ def test_the_manuals_example(tmp_path, monkeypatch, capsys):
     run(["bash", "-c", "\n".join(writing)], tmp_path)
     main(shlex.split(scoring)[1:])
     assert "megc overall 1 2 1" in " ".join(capsys.readouterr().out.split())
+    assert mer_prep.score_events("spotted.csv", "true.csv", fps=30).datasets["all"].counts["megc"]["micro"].fp == 1
     exec(code)
     assert capsys.readouterr().out.startswith("1 1 0 0.66")
 
