@@ -7,7 +7,7 @@ from typing import Any
 
 from mer_cache._shared.errors import InputError, check_choice, suggest
 from mer_prep.config.files import read_yaml
-from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment, OnDisk, Spotted, dataset_kind
+from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment, OnDisk, Spotted
 from mer_prep.config.section import Section
 from mer_prep.pipeline.paths import RAW, RESERVED, workflow_folder
 from mer_prep.stages.base import Stage
@@ -23,7 +23,8 @@ def load_config(user: Mapping[str, Any]) -> Config:
     own = {section: _entries(section, user.get(section)) for section in SECTIONS}
     # The demo must not run in place of a dataset that the user has just described.
     if own["bundles"] or own["experiments"] or set(own["datasets"]) - {"demo"}:
-        spotted = [name for name, entry in own["datasets"].items() if issubclass(dataset_kind(entry), Spotted)]
+        kinds = {name: DATASETS.get(str(entry.get("reader")), OnDisk) for name, entry in own["datasets"].items()}
+        spotted = [name for name, kind in kinds.items() if issubclass(kind, Spotted)]
         values["targets"] = list(dict.fromkeys([*spotted, *own["bundles"], *own["experiments"]]))
     values |= {key: value for key, value in user.items() if key not in SECTIONS}
     for section in SECTIONS:
@@ -72,7 +73,7 @@ def _parse_entry(section: str, name: str, shipped: dict[str, Any], own: dict[str
         raise InputError(f"{where}.{kind}: this key is missing. Choose from: {choices}.")
     if section == "datasets":
         check_choice(kind, str(entry[kind]), DATASETS, f"{where}.{kind}")
-        return dataset_kind(entry).parse(entry, where)
+        return DATASETS[entry[kind]].parse(entry, where)
     try:
         stage = find_stage(str(entry[kind]))
     except InputError as error:

@@ -13,7 +13,7 @@ from mer_prep.datasets.clocks import Clocks
 from mer_prep.datasets.corrections import Corrections, apply_corrections, mark_excluded
 from mer_prep.datasets.own_recordings import find_recordings
 from mer_prep.datasets.readers import READERS, read_dataset, synthetic
-from mer_prep.datasets.readers.long import LONG_READERS, read_recordings
+from mer_prep.datasets.readers.long import ANNOTATED, LONG_READERS, read_recordings
 from mer_prep.datasets.recordings import EventType, Recording
 from mer_prep.datasets.spotted import read_spotted
 from mer_prep.datasets.synthetic import MARKER
@@ -124,10 +124,9 @@ class Spotted(Dataset):
 
     @field_validator("spot", mode="before")
     @classmethod
-    def _settings(cls, values: object) -> Spot:
-        if not isinstance(values, dict) and str(values).lower() != "true":
-            raise ValueError(f"{values!r} will not do. Give true, or settings such as {{type: micro}}.")
-        return Spot.parse(values if isinstance(values, dict) else {}, "")
+    def _settings(cls, values: object) -> object:
+        """Parsed by itself, it answers a misspelt key with its own keys."""
+        return Spot.parse(values, "") if isinstance(values, dict) else values
 
     def spotting(self, weights: Path) -> Spotting:
         return Spotting(weights, self.face, self.spot.method, self.spot.model_dump(mode="json")["set"])
@@ -172,17 +171,12 @@ class Synthetic(Dataset):
 
 DATASETS: dict[str, type[Dataset]] = {
     **dict.fromkeys(READERS, Published),
-    **dict.fromkeys(LONG_READERS, OnDisk),
+    **dict.fromkeys(LONG_READERS, PublishedRecordings),
+    **dict.fromkeys(ANNOTATED, OnDisk),
     "manifest": Manifest,
     "recordings": OwnRecordings,
     "synthetic": Synthetic,
 }
-
-
-def dataset_kind(entry: Mapping[str, Any]) -> type[Dataset]:
-    """Without `spot`, the clips of a published dataset of long recordings are its annotated events."""
-    reader = str(entry.get("reader"))
-    return PublishedRecordings if reader in LONG_READERS and "spot" in entry else DATASETS.get(reader, Dataset)
 
 
 class Bundle(Section):

@@ -64,6 +64,8 @@ def _events(dataset: str, recording: Recording, found: Found) -> list[Clip]:
     for clip, event in zip(clips, found.events, strict=True):
         clip.clip, clip.face = clip_name(recording.name, event), event["face"]
         clip.onset, clip.apex, clip.offset = (event[end] for end in ENDS)
+        if event["unread"]:  # and so no stage could process it
+            clip.excluded = "the face could not be followed from its onset to its apex"
         clip.own_columns = {"recording": recording.name, "spotted_aus": event["aus"]} | {k: event[k] for k in KEPT}
     spotted = [Interval("", event["onset"], event["offset"]) for event in found.events]
     true = [Interval("", event.onset, event.offset) for event in recording.events]
