@@ -21,7 +21,7 @@ from mer_train.data.samples import Inputs, Samples
 from mer_train.evaluation.tables import markdown_table
 from mer_train.methods import base
 from mer_train.methods.base import Run
-from mer_train.methods.registry import METHODS, resolve_settings
+from mer_train.methods.registry import resolve_settings
 
 CLIPS, SUBJECTS = 442, 68  # MEGC2019's
 # By network, a prepared input at its paper's size, and how many batches of it are timed.
@@ -66,7 +66,7 @@ class PlainSTSTNet(nn.Module):
 
 def plain_loop(epochs: int, device: str) -> None:
     """The baseline. Its data is on the device already, so it pays for no DataLoader."""
-    settings = METHODS["ststnet"].defaults
+    settings = resolve_settings("ststnet", {})
     images, labels, subjects = (torch.from_numpy(array).to(device) for array in composite())
     images = (images.permute(0, 3, 1, 2) / 255).contiguous()
     for subject in range(SUBJECTS):
@@ -122,16 +122,20 @@ class Clock(list[float]):
 def epoch_row(method: str, device: str, folder: Path) -> list[str]:
     """The last of a few epochs, since the first sets things up."""
     shape, dtype, batches = INPUTS[method]
-    given = {"epochs": 2 if device == "cpu" else 6} | ({"init": "random"} if "init" in METHODS[method].defaults else {})
-    settings, random = resolve_settings(method, given), np.random.default_rng(0)
-    count = batches * settings["batch"]
-    inputs = Inputs.write(folder / "inputs", (("", random.uniform(0, 9, shape).astype(dtype)) for _ in range(count)))
+    given = {"epochs": 2 if device == "cpu" else 6} | (
+        {"init": "random"} if "init" in resolve_settings(method, {}) else {}
+    )
+    settings, random = base.method_module(method).Settings(**given), np.random.default_rng(0)
+    count = batches * settings.batch
+    inputs = Inputs.write(folder / "inputs", ({"": random.uniform(0, 9, shape).astype(dtype)} for _ in range(count)))
     rising = np.broadcast_to(np.arange(64 * 48).reshape(64, 48), (count, 64, 48))
-    samples = Samples(inputs, np.arange(count) % 2, [{}] * count, {"difference": rising})
+    samples = Samples(
+        inputs, np.arange(count) % 2, np.arange(count), np.zeros((count, 12)), [{}] * count, {"difference": rising}
+    )
     clock = Clock(device)
     base.fit(samples, Run(method, settings, 2, 0, device, losses={"training": clock, "contrastive": clock}))
     epoch = (clock.ends[-1] - clock.ends[-2]) * 250 / count
-    return [method, "×".join(map(str, shape)), str(settings["batch"]), f"{epoch:.3g}"]
+    return [method, "×".join(map(str, shape)), str(settings.batch), f"{epoch:.3g}"]
 
 
 def main() -> None:

@@ -87,7 +87,7 @@ def _predict(args: argparse.Namespace) -> str:
 
 
 def _compare(args: argparse.Namespace) -> str:
-    from mer_train.evaluation.compare import compare, write_comparison
+    from mer_train.evaluation.comparison_tables import compare, write_comparison
 
     if args.out is None:
         return compare(args.experiments, args.format or "text")
@@ -96,7 +96,12 @@ def _compare(args: argparse.Namespace) -> str:
 
 
 def _request(args: argparse.Namespace) -> Request:
-    return check_request(args.method, args.feature, args.task, args.protocol, args.seeds, dict(args.set))
+    if len(search := dict(args.search)) < len(args.search):
+        raise InputError("--search names a setting twice. Give all of its values at once, as in rate=0.1,0.01.")
+    asked = {
+        key: getattr(args, key) for key in ("method", "feature", "task", "protocol", "seeds", "train", "test", "fold")
+    }
+    return check_request(**asked, settings=dict(args.set), search=search)
 
 
 def _resources(args: argparse.Namespace) -> Resources:
@@ -105,7 +110,9 @@ def _resources(args: argparse.Namespace) -> Resources:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mer-train", description="Run experiments on a bundle.")
-    parser.set_defaults(method="", trust=None, protocol="loso", seeds=1, workers=None, threads=1)
+    parser.set_defaults(
+        method="", trust=None, protocol="loso", seeds=1, workers=None, threads=1, train=[], test=[], fold=None
+    )
     commands = parser.add_subparsers(dest="command", required=True)
     loso = commands.add_parser("loso", help="leave one subject out, and score the pooled predictions")
     compare = commands.add_parser("compare", help="make one table of many experiments")
@@ -123,15 +130,23 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--out", required=True, type=Path, help=written)
     for command in (loso, fit):
         command.add_argument("--method", required=True, help=f"{', '.join(METHODS)}, or your own as module:name")
-        command.add_argument("--feature", required=True)
-        command.add_argument("--task", help=f"{', '.join(TASKS)}; without it, the labels as they are")
+        command.add_argument("--feature", action="append", required=True, help="one, or several as a,b")
+        tasks = f"{', '.join(TASKS)}, or a map such as joy=positive,fear=negative; by default the labels as they are"
+        command.add_argument("--task", help=tasks)
         command.add_argument("--set", type=_setting, action="extend", nargs="+", default=[], metavar="KEY=VALUE")
+        searched = "choose among these values, or whole numbers A..B, on subjects held out from the training ones"
+        command.add_argument(
+            "--search", type=_setting, action="extend", nargs="+", default=[], metavar="KEY=A,B,C", help=searched
+        )
     held_out = ", ".join(f"{name} a {protocol.unit}" for name, protocol in PROTOCOLS.items())
     loso.add_argument("--protocol", default="loso", help=f"what is left out at a time: {held_out}")
     loso.add_argument("--seeds", type=_count, default=1, help="repeat with the seeds 0 to N-1")
+    for side in ("train", "test"):
+        loso.add_argument(f"--{side}", action="append", default=[], metavar="DATASETS", help=f"{side} only on these")
+    loso.add_argument("--fold", metavar="SUBJECT", help="run only this fold, in this process, for debugging")
     loso.add_argument("--retrain", action="store_true", help="discard this experiment's finished folds first")
     fit.add_argument("--seed", type=_seed, default=0)
-    predict.add_argument("--feature", help="if this bundle has another name for the model's feature")
+    predict.add_argument("--feature", action="append", help="if this bundle has other names for the model's features")
     for command in (repeat, predict):
         command.add_argument("--trust", metavar="MODULE:NAME", help="the plug-in that may be imported and run")
     for command in (loso, repeat):

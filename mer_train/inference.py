@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,29 +13,24 @@ from mer_cache._shared.people import ClipRow
 from mer_cache._shared.plugins import is_plugin
 from mer_cache._shared.spreadsheet import csv_table
 from mer_cache._shared.views import MAIN
-from mer_train.data.selection import open_verified, prepare_inputs, prepare_samples, select
-from mer_train.data.subjects import known_as, mark_copies
-from mer_train.data.tasks import class_of
-from mer_train.evaluation.metrics import confusion, scores
+from mer_train.data.preparation import prepare_candidates, prepare_inputs
+from mer_train.data.selection import open_features, select
+from mer_train.data.subjects import known_as
+from mer_train.data.targets import ACTION_UNITS, Target
+from mer_train.data.tasks import class_of, given_label
+from mer_train.evaluation.counts import count, scores
+from mer_train.evaluation.cross_validation import new_run
+from mer_train.evaluation.search import choose
 from mer_train.evaluation.tables import text_table
 from mer_train.methods import base
-from mer_train.methods.base import Run
-from mer_train.methods.registry import as_saved
-from mer_train.methods.requirements import is_network
-from mer_train.nn.devices import choose_device, device_name
-from mer_train.request import Request, Resources, check_request, check_trust
+from mer_train.nn.devices import device_name
+from mer_train.request import Request, Resources, as_saved, check_request, check_trust
 from mer_train.storage.inputs_file import inputs_file
 from mer_train.storage.model_file import ModelInfo, check_replaceable, load_model, save_model
 from mer_train.storage.outputs import check_outside, check_prediction_folder, replacing_predictions
 from mer_train.storage.recipes import DESCRIBED, check_recipe
-from mer_train.storage.results import (
-    PREDICTIONS,
-    PREDICTIONS_CSV,
-    library_versions,
-    prediction_table,
-    score_line,
-    synthetic_note,
-)
+from mer_train.storage.results import PREDICTIONS, PREDICTIONS_CSV, library_versions, prediction_table
+from mer_train.summary import left_out_line, score_line, synthetic_note
 
 SHOWN = 20
 SYNTHETIC_MODEL = "The model was trained on synthetic clips: its predictions say nothing about real emotion."
@@ -43,54 +39,66 @@ SYNTHETIC_MODEL = "The model was trained on synthetic clips: its predictions say
 def fit_model(bundle: Path, request: Request, seed: int, out: Path, resources: Resources) -> str:
     check_replaceable(out)
     check_outside(out, bundle)
-    chosen = select(bundle, request)
-    run = _run(request, len(chosen.classes), seed, resources)
+    selection = select(bundle, request)
     out.parent.mkdir(parents=True, exist_ok=True)
     with inputs_file(resources.scratch or out.parent) as file:
-        samples, _ = prepare_samples(chosen, request, file)
-        model = base.fit(samples, run)
+        candidates = prepare_candidates(selection, request, file)
+        run = new_run(request, candidates[0].settings, selection.target, resources, seed)
+        [choice] = choose(selection, candidates, [np.ones(len(selection.clips), bool)], run)
+        settings, samples, _ = candidates[choice.candidate]
+        model = base.fit(samples, run := replace(run, settings=settings, progress=True))
         # A model that diverged or cannot predict is not worth saving.
         base.predict(model, samples.inputs.subset(np.arange(1)), run)
+    first, *others = ({key: feature.description[key] for key in DESCRIBED} for feature in selection.features)
     info = ModelInfo(
         request.method,
-        request.settings,
+        request.candidates[choice.candidate],
         seed,
         request.task,
-        chosen.classes,
-        request.feature,
-        input={key: chosen.feature.description[key] for key in DESCRIBED},
-        people=sorted(set().union(*known_as(chosen.clips))),
-        synthetic=bool(synthetic_note(chosen.clips)),
+        selection.target.classes,
+        ",".join(request.features),
+        input=first | ({"others": others} if others else {}),
+        people=sorted(set().union(*known_as(selection.clips))),
+        synthetic=bool(synthetic_note(selection.clips)),
         libraries=library_versions() | {"device": device_name(run.device)},
     )
     check_replaceable(out)  # again, since training can take days
     save_model(out.resolve(), info, model)
-    line = f"{out}: {request.method} on {request.feature}, from {len(chosen.clips)} clips"
-    line += f", trained on {info.libraries['device']}" * is_network(request.method)
-    return text_table([[line], [f"classes: {', '.join(info.classes)}"]], [SYNTHETIC_MODEL] * info.synthetic)
+    lines = [
+        f"{out}: {info.method} on {info.feature}, from {len(selection.clips)} clips"
+        + f", trained on {info.libraries['device']}" * request.network,
+        f"{'action units' if run.multilabel else 'classes'}: {', '.join(info.classes)}",
+        left_out_line(selection.left_out),
+        *(f"chosen: {key}={info.settings[key]}" for key in request.search),
+    ]
+    return text_table([[line] for line in lines if line], [SYNTHETIC_MODEL] * info.synthetic)
 
 
 def apply_model(
-    path: Path, bundle: Path, feature: str | None, out: Path, trusted: str | None, resources: Resources
+    path: Path, bundle: Path, names: Sequence[str], out: Path, trusted: str | None, resources: Resources
 ) -> str:
-    """`feature` is needed only if the bundle has another name for the model's."""
+    """`names` are needed only if the bundle has other names for the model's features."""
     info, model = load_model(path)
     check_trust(info.method, trusted, path)
-    request = check_request(
-        info.method, feature or info.feature, info.task, "loso", 1, as_saved(info.method, info.settings)
-    )
+    saved = as_saved(info.method, info.settings, network="vectors" not in model)
+    request = check_request(info.method, names or info.feature, info.task, settings=saved)
+    if len(request.features) != len(info.inputs):
+        raise InputError(f"{path} was trained on {info.feature}. Give --feature a name for each, in that order.")
     check_outside(out, bundle)
     check_prediction_folder(out)
-    opened = open_verified(bundle, request.feature)
-    stored = opened[request.feature]
-    remarks = check_recipe(info.input, stored.description, f"{request.feature} of {bundle}")
-    clips = mark_copies(sorted(opened.clips, key=lambda clip: clip["clip_id"]), stored)
+    features, clips = open_features(bundle, request.features)[1:]
+    remarks = [
+        remark
+        for trained, feature in zip(info.inputs, features, strict=True)
+        for remark in check_recipe(trained, feature.description, f"{feature.path.stem} of {bundle}")
+    ]
+    target = Target(info.classes, info.task == ACTION_UNITS)
+    settings = base.method_module(info.method).Settings.model_validate(request.settings)
 
     out.mkdir(parents=True, exist_ok=True)
     with inputs_file(resources.scratch or out) as file:
-        rows = [(clip["clip_id"], MAIN) for clip in clips]
-        inputs = prepare_inputs(stored, rows, request.method, request.settings, file)
-        run = _run(request, len(info.classes), info.seed, resources)
+        inputs = prepare_inputs(features, [(clip["clip_id"], MAIN) for clip in clips], info.method, settings, file)
+        run = new_run(request, settings, target, resources, info.seed)
         try:
             probabilities = base.predict(model, inputs, run).probabilities
         except (KeyError, IndexError, ValueError, RuntimeError) as error:
@@ -100,42 +108,45 @@ def apply_model(
             raise InputError(f"{path} cannot be applied as a model of {info.method}: {cause}") from error
 
     labels = [_label(clip, info) for clip in clips]
-    table = prediction_table(clips, labels, info.classes, probabilities[None], info.seed)
+    table = prediction_table(clips, labels, target, probabilities[None], info.seed)
     with replacing_predictions(out) as staging:
         pq.write_table(table, staging / PREDICTIONS)
         (staging / PREDICTIONS_CSV).write_text(csv_table(table.to_pylist()), "utf-8")
 
-    predicted = table["predicted"].to_pylist()
-    shown = zip(clips[:SHOWN], predicted, probabilities.max(axis=1), labels, strict=False)
+    decided = target.decide(probabilities)
+    shown = zip(clips[:SHOWN], target.labels(decided), probabilities.max(axis=1), labels, strict=False)
     lines = [[clip["clip_id"], name, f"{share:.2f}", label or ""] for clip, name, share, label in shown]
-    counts = ", ".join(f"{name} {count}" for name, count in Counter(predicted).most_common())
-    notes = [f"{out / PREDICTIONS_CSV} has all {len(clips)} clips: {counts}"]
-    notes += [*_score(clips, labels, predicted, info), *remarks, *[SYNTHETIC_MODEL] * info.synthetic]
-    return text_table([["clip", "predicted", "probability", "label"], *lines], notes)
-
-
-def _run(request: Request, classes: int, seed: int, resources: Resources) -> Run:
-    device = choose_device(resources.device, request.method)
-    return Run(
-        request.method, request.settings, classes, seed, device, resources.threads, resources.weights, progress=True
-    )
+    totals = +Counter(dict(zip(info.classes, decided.sum(axis=0).tolist(), strict=True)))
+    counts = ", ".join(f"{'AU' * target.multilabel}{name} {number}" for name, number in totals.most_common())
+    notes = [f"{out / PREDICTIONS_CSV} has all {len(clips)} clips: {counts or 'no action unit'}"]
+    notes += [*_score(clips, labels, decided, target, info), *dict.fromkeys(remarks)]
+    header = ["clip", "predicted", "highest probability" if target.multilabel else "probability", "label"]
+    return text_table([header, *lines], notes + [SYNTHETIC_MODEL] * info.synthetic)
 
 
 def _label(clip: ClipRow, info: ModelInfo) -> str | None:
-    """The clip's class in the model's task, or else its label as it is."""
-    return class_of(clip, info.task) or clip["label"]
+    """The clip's label in the model's task, or else an emotion as it is."""
+    label = class_of(clip, info.task)
+    return label if info.task == ACTION_UNITS else label or clip["label"]
 
 
-def _score(clips: Sequence[ClipRow], labels: list[str | None], predicted: list[str], info: ModelInfo) -> list[str]:
+def _score(
+    clips: Sequence[ClipRow], labels: list[str | None], decided: np.ndarray, target: Target, info: ModelInfo
+) -> list[str]:
     """Only people whom the model has not seen can test it."""
-    known = [row for row, label in enumerate(labels) if label in info.classes]
-    names = known_as(clips)
-    new = [row for row in known if names[row].isdisjoint(info.people)]
+    known = [
+        row for row, label in enumerate(labels) if label is not None and (target.multilabel or label in info.classes)
+    ]
+    names, trained = known_as(clips), set(info.people)
+    new = [row for row in known if names[row].isdisjoint(trained)]
     lines = []
     if new:
-        true, guessed = (np.array([info.classes.index(str(c[row])) for row in new]) for c in (labels, predicted))
-        scored = scores(confusion(true, guessed, len(info.classes)))
-        lines += [f"on {len(new)} labelled clips of new subjects: {score_line(scored)}", synthetic_note(clips)]
-    if trained := len(known) - len(new):
-        lines.append(f"{trained} labelled clips are of subjects that the model was trained on, and are not scored.")
-    return [line for line in lines if line]
+        scored = scores(count(target.flags([str(labels[row]) for row in new]), decided[new]).sum(axis=0))
+        lines += [
+            f"on {len(new)} labelled clips of new subjects: {score_line(scored, info.task)}",
+            synthetic_note(clips),
+        ]
+    if seen := len(known) - len(new):
+        lines.append(f"{seen} labelled clips are of subjects that the model was trained on, and are not scored.")
+    others = (given_label(clips[row], info.task) for row in sorted(set(range(len(clips))) - set(known)))
+    return [line for line in [*lines, left_out_line(Counter(filter(None, others)))] if line]

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from mer_cache._shared.errors import InputError
 from mer_train.experiment import run_experiment
-from mer_train.methods.registry import as_saved
-from mer_train.request import Resources, check_request, check_trust
-from mer_train.storage.results import device_list, library_versions, read_metrics
+from mer_train.methods.requirements import is_network
+from mer_train.request import Resources, as_saved, check_request, check_trust
+from mer_train.storage.results import library_versions, read_metrics
+from mer_train.summary import device_list
 
 
 def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None, resources: Resources) -> str:
@@ -15,8 +16,9 @@ def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None
     check_trust(saved["method"], trusted, folder)
     if out.resolve() == folder.resolve():
         raise InputError(f"{out} holds the experiment that is to be repeated. Choose another folder.")
-    named = {key: saved[key] for key in ("method", "feature", "task", "protocol")}
-    request = check_request(**named, seeds=len(saved["seeds"]), given=as_saved(saved["method"], saved["settings"]))
+    named = {key: saved[key] for key in ("method", "feature", "task", "protocol", "search", "train", "test", "fold")}
+    settings = as_saved(saved["method"], saved["settings"], is_network(saved["method"]))
+    request = check_request(**named, seeds=len(saved["seeds"]), settings=settings)
     summary = run_experiment(bundle, request, out, resources)
 
     new = read_metrics(out)
@@ -28,13 +30,13 @@ def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None
         then = saved.get("libraries")
         changed = f" It was run with {then}." if then and then != library_versions() else ""
         lines.append(f"The scores differ from those in {folder}, whose UF1 is {saved.get('uf1')}.{changed}")
-        lines += _device_remarks(saved.get("devices"), new["devices"])
+        lines += _device_remarks(saved["devices"], new["devices"])
     return summary + "".join(f"{line}\n" for line in lines)
 
 
-def _device_remarks(then: object, now: dict[str, int]) -> list[str]:
+def _device_remarks(then: dict[str, int], now: dict[str, int]) -> list[str]:
     """Older results do not name their devices."""
-    if isinstance(then, dict) and then and (then.keys() != now.keys() or len(now) > 1):
+    if then and (then.keys() != now.keys() or len(now) > 1):
         return [
             f"It was trained on {device_list(then)}, and this run on {device_list(now)}. "
             "Devices differ in their rounding and their random numbers."

@@ -1,35 +1,62 @@
 """What an experiment asks for, and the resources that it may use."""
 
-from collections.abc import Mapping
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError, check_choice
 from mer_cache._shared.plugins import is_plugin
 from mer_cache._shared.weights import DEFAULT_FOLDER
-from mer_train.data.tasks import TASKS
+from mer_train.data.tasks import Task, check_task
 from mer_train.evaluation.protocols import PROTOCOLS
-from mer_train.methods.registry import Settings, resolve_settings
+from mer_train.methods.registry import METHODS, PASSED, find_method, resolve_settings
+from mer_train.methods.requirements import is_network
 
 AFFECTS_RESULTS = False
+
+MAX_CANDIDATES = 1000
 
 
 @dataclass(frozen=True)
 class Request:
-    """With the bundle and the code, this is all that the predictions depend on."""
+    """With the bundle and the code, this is all that the predictions depend on.
+
+    `settings` has all but those in `search`. `factory` builds a user's model that was given itself, and not by name.
+    """
 
     method: str
-    feature: str
-    task: str | None
+    features: list[str]
+    task: Task
     protocol: str
     seeds: int
-    settings: Settings
+    settings: dict[str, Any]
+    search: dict[str, list[Any]]
+    train: list[str]
+    test: list[str]
+    fold: str | None
+    factory: Callable[..., Any] | None
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What a fold depends on. The feature counts by its contents, and each seed has folds of its own."""
-        return {"method": self.method, "task": self.task, "protocol": self.protocol, "settings": self.settings}
+        """What a fold depends on. The features count by their contents, and each seed has folds of its own."""
+        keys = ("method", "task", "protocol", "settings", "search", "train", "test")
+        return {key: getattr(self, key) for key in keys}
+
+    @property
+    def candidates(self) -> list[dict[str, Any]]:
+        """The full settings, for each combination of the values that are searched."""
+        return [self.settings | chosen for chosen in _combinations(self.search)]
+
+    @property
+    def network(self) -> bool:
+        """Whether it may use a GPU."""
+        return "torch" in sys.modules if self.factory else is_network(self.method)
 
 
 @dataclass(frozen=True)
@@ -44,15 +71,33 @@ class Resources:
 
 
 def check_request(
-    method: str, feature: str, task: str | None, protocol: str, seeds: int, given: Mapping[str, Any]
+    method: str,
+    feature: str | Sequence[str],
+    task: str | Mapping[Any, Any] | None = None,
+    protocol: str = "loso",
+    seeds: int = 1,
+    settings: Mapping[str, Any] | None = None,
+    search: Mapping[str, Any] | None = None,
+    train: str | Sequence[str] = (),
+    test: str | Sequence[str] = (),
+    fold: str | None = None,
+    factory: Callable[..., Any] | None = None,
 ) -> Request:
-    settings = resolve_settings(method, given)
-    if task is not None:
-        check_choice("task", task, TASKS)
+    """Names come as a list, or as text with commas. So do the values that are searched."""
+    fixed, searched = _check_settings(method, settings or {}, search or {})
+    if not (features := _names("feature", feature)):
+        raise InputError("an experiment needs a feature.")
+    if len(features) > 1 and not find_method(method).several_features:
+        able = ", ".join(name for name, entry in METHODS.items() if entry.several_features)
+        raise InputError(
+            f"{method} takes one feature, but was given {' and '.join(features)}. "
+            f"The methods that take several are {able}, and your own."
+        )
     check_choice("protocol", protocol, PROTOCOLS)
     if seeds < 1:
         raise InputError("an experiment takes at least one seed.")
-    return Request(method, feature, task, protocol, seeds, settings)
+    datasets = sorted(_names("dataset", train)), sorted(_names("dataset", test))
+    return Request(method, features, check_task(task), protocol, seeds, fixed, searched, *datasets, fold, factory)
 
 
 def check_trust(method: str, trusted: str | None, origin: Path) -> None:
@@ -62,3 +107,62 @@ def check_trust(method: str, trusted: str | None, origin: Path) -> None:
             f"{origin} was made with {method!r}, which would be imported and called with the settings saved there. "
             "If you trust both, give that name with --trust."
         )
+
+
+def as_saved(method: str, settings: dict[str, Any], network: bool) -> dict[str, Any]:
+    """Saved settings have every default written out, and a plug-in must be built from those that it got then.
+
+    Before version 0.5, a network got none of `SHARED_SETTINGS` by being given them, and their list was `_stated`.
+    """
+    if not is_plugin(method) or PASSED in settings:
+        return settings
+    kept = dict(settings)
+    stated = kept.pop("_stated", [])
+    return kept | {PASSED: [] if network else stated}
+
+
+def _names(kind: str, given: str | Sequence[str]) -> list[str]:
+    texts = [given] if isinstance(given, str) else given
+    names = [name.strip() for text in texts for name in text.split(",") if name.strip()]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"the {kind} {repeated[0]} is given twice. Keep one.")
+    return names
+
+
+def _check_settings(
+    method: str, given: Mapping[str, Any], search: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    if both := given.keys() & search.keys():
+        raise InputError(f"{min(both)} is both set and searched. Keep one of the two.")
+    listed = {key: _values(key, search[key]) for key in sorted(search)}
+    if math.prod(map(len, listed.values())) > MAX_CANDIDATES:
+        raise InputError(f"a search may have at most {MAX_CANDIDATES:,} combinations of values. Give fewer.")
+    candidates = [resolve_settings(method, {**given, **chosen}) for chosen in _combinations(listed)]
+    values = {key: list({repr(each[key]): each[key] for each in candidates}.values()) for key in listed}
+    return {key: value for key, value in candidates[0].items() if key not in listed}, values
+
+
+def _values(key: str, given: Any) -> Sequence[Any]:
+    """From a list, or from text such as `a,b,c`, `(8, 8),(16, 16)` or `1..50`."""
+    if isinstance(given, str):
+        if ends := re.fullmatch(r"([0-9]{1,9})\.\.([0-9]{1,9})", given.strip()):
+            given = range(int(ends[1]), int(ends[2]) + 1)
+        else:
+            given = _listed(given)
+    values = given.tolist() if hasattr(given, "tolist") else given
+    if not isinstance(values, list | tuple | range) or not values:
+        raise InputError(f"the search needs values for {key}, such as {key}=1,2,4 or {key}=1..10.")
+    return values
+
+
+def _listed(text: str) -> list[Any]:
+    try:
+        if isinstance(values := json.loads(text), list):
+            return values
+    except ValueError:
+        pass
+    return [value.strip() for value in re.split(r",(?![^\[({]*[\])}])", text) if value.strip()]
+
+
+def _combinations(search: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(search, values, strict=True)) for values in product(*search.values())]

@@ -1,23 +1,23 @@
 """What the workflow needs to know about an experiment in order to plan it. Nothing heavy is imported."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mer_cache._shared.code_hash import Code
 from mer_cache._shared.weights import Weights
-from mer_train.methods.requirements import code_with_method, is_network, weights_of
+from mer_train.methods.requirements import code_with_method, weights_of
 from mer_train.request import check_request
 
 AFFECTS_RESULTS = False
 
-COMMAND = "mer_train.cli:main"  # which an experiment's job calls
+# An experiment's job calls it. It takes a task's map of labels, and each list of values to search, as JSON.
+COMMAND = "mer_train.cli:main"
 
 
 class Description(NamedTuple):
-    """The result depends on `identity`, `code` and the contents of `weights`, beside the feature and the seeds.
+    """The result depends on `identity`, `code` and the contents of `weights`, beside the features and the seeds.
 
-    `identity` has the method, task, protocol and full settings. A `network` needs torch, and uses a GPU if it has one.
+    A `network` needs torch, and uses a GPU if it has one.
     """
 
     identity: dict[str, Any]
@@ -26,20 +26,12 @@ class Description(NamedTuple):
     weights: list[Weights]
 
 
-def describe(
-    method: str,
-    feature: str,
-    task: str | None,
-    protocol: str,
-    seeds: int,
-    settings: Mapping[str, Any],
-    weights_folder: str | Path,
-) -> Description:
-    """Raises `InputError` for a bad request. A plug-in's code is looked for on `sys.path`, and is not run."""
-    request = check_request(method, feature, task, protocol, seeds, settings)
+def describe(weights_folder: str | Path, **asked: Any) -> Description:
+    """`asked` are the arguments of `check_request`. A plug-in's code is looked for on `sys.path`, and is not run."""
+    request = check_request(**asked)
     return Description(
         request.identity,
-        code_with_method("mer_train.experiment", method),
-        is_network(method),
-        weights_of(method, request.settings, Path(weights_folder)),
+        code_with_method("mer_train.experiment", request.method),
+        request.network,
+        weights_of(request.method, request.candidates, Path(weights_folder)),
     )

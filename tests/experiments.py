@@ -70,12 +70,12 @@ def train(*words):
     main([str(word) for word in words])
 
 
-def options(method, settings=""):
+def options(method, settings="", feature="x"):
     given = f"{QUICK.get(method, ('', ''))[1]} {settings}".split()
-    return ["--method", method, "--feature", "x", "--device", "cpu", *(f"--set={pair}" for pair in given)]
+    return ["--method", method, "--feature", feature, "--device", "cpu", *(f"--set={pair}" for pair in given)]
 
 
-def loso(path, method, *more, settings="", out="out"):
+def loso(path, method, *more, settings="", out="out", feature="x"):
     out = path.parent / out
-    train("loso", path, *options(method, settings), "--out", out, "--workers", "1", *more)
+    train("loso", path, *options(method, settings, feature), "--out", out, "--workers", "1", *more)
     return json.loads((out / "metrics.json").read_text()), pq.read_table(out / "predictions.parquet")

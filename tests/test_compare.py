@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from experiments import bundle, flows, loso, train
 
-from mer_train.evaluation.compare import compare, comparison
+from mer_train.evaluation.compare import comparison
+from mer_train.evaluation.comparison_tables import compare
 
 LABELS = [0, 1, 2] * 16
 ODD = "=a_b|c&d"

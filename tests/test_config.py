@@ -8,7 +8,7 @@ from mer_cache._shared.errors import InputError
 from mer_prep.config.load import load_config
 from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment
 from mer_prep.stages.registry import STAGES, find_stage
-from mer_train.methods.registry import METHODS
+from mer_train.methods.registry import METHODS, resolve_settings
 
 
 @pytest.fixture(autouse=True)
@@ -79,5 +79,5 @@ def test_the_docs_name_every_key():
     text = "".join(page.read_text() for page in (REPO / "docs").rglob("*.md"))
     models = [Config, Bundle, Experiment, *DATASETS.values(), *map(find_stage, STAGES)]
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
-    keys |= {*DATASETS, *STAGES, *METHODS, *(key for method in METHODS.values() for key in method.defaults)}
+    keys |= {*DATASETS, *STAGES, *METHODS, *(key for method in METHODS for key in resolve_settings(method, {}))}
     assert {key for key in keys if f"`{key}`" not in text} == set()

@@ -44,9 +44,9 @@ def test_names_seeds_and_going_back_train_nothing_twice(path, trained):
     write_bundle(path.parent / "other", clip_rows(LABELS), {"y": flows(LABELS), "z": 2 * flows(LABELS)})
     shutil.rmtree(path)
     (path.parent / "other").rename(path)
-    assert trained("--feature=y") == 0
+    assert trained(feature="y") == 0
     assert json.loads((path.parent / "out/metrics.json").read_text())["feature"] == "y"
-    assert trained("--feature=z") == 3
+    assert trained(feature="z") == 3
 
 
 def test_labels_count_and_retrain_discards_only_its_own_folds(path, trained):
@@ -96,7 +96,7 @@ with inputs_file(pathlib.Path()) as path:
 @pytest.mark.parametrize(
     ("file", "old", "new", "rescored", "retrained"),
     [
-        ("mer_train/methods/registry.py", '    "svm":', '    "new": _classical("new"),\n    "svm":', False, False),
+        ("mer_train/methods/registry.py", '    "svm":', '    "new": Method("new"),\n    "svm":', False, False),
         ("mer_train/cli.py", "folder for the results", "where results go", False, False),
         ("mer_train/data/selection.py", "training needs at least", "it takes at least", False, False),
         ("mer_train/progress.py", "were finished", "are done", False, False),
@@ -104,7 +104,7 @@ with inputs_file(pathlib.Path()) as path:
         ("mer_train/data/transforms.py", "import numpy", "# A comment.\nimport numpy", False, False),
         ("mer_train/nn/loop.py", "1 << 28", "1 << 27", False, False),
         ("mer_train/evaluation/metrics.py", "2000", "1000", True, False),
-        ("mer_train/storage/results.py", "chance:", "by chance:", True, False),
+        ("mer_train/summary.py", "chance:", "by chance:", True, False),
         ("mer_train/data/transforms.py", "1e-6", "1e-5", True, True),
         ("mer_train/data/tasks.py", '"tense"', '"calm"', True, True),
         ("mer_train/methods/svms.py", '"balanced"', "None", True, True),
@@ -119,33 +119,33 @@ def test_how_far_an_edit_reaches(tmp_path, monkeypatch, trained, file, old, new,
     for package in ("mer_cache", "mer_train"):
         shutil.copytree(REPO / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(code_hash, "OWN_ROOT", tmp_path)
-    before = describe("svm", "x", None, "loso", 1, {}, "weights").code.digest
+    before = describe("weights", method="svm", feature="x").code.digest
     trained()
     source = (tmp_path / file).read_text()
     assert old in source
     (tmp_path / file).write_text(source.replace(old, new))
-    assert (describe("svm", "x", None, "loso", 1, {}, "weights").code.digest != before) == rescored
+    assert (describe("weights", method="svm", feature="x").code.digest != before) == rescored
     assert trained() == 3 * retrained
 
 
 def test_a_description(tmp_path):
-    one = describe("stanet", "x", "three", "loso", 1, {"epochs": 30}, tmp_path)
-    assert one == describe("stanet", "y", "three", "loso", 5, {}, tmp_path)
+    one = describe(tmp_path, method="stanet", feature="x", task="three", settings={"epochs": 30})
+    assert one == describe(tmp_path, method="stanet", feature="y", task="three", seeds=5)
     assert json.loads(json.dumps(one.identity))["settings"]["size"] == 192
     assert one.network
     assert [weights.path for weights in one.weights] == [tmp_path / "resnet18.a1_in1k.safetensors"]
-    assert describe("stanet", "x", None, "loso", 1, {"init": "random"}, tmp_path).weights == []
+    assert describe(tmp_path, method="stanet", feature="x", settings={"init": "random"}).weights == []
     for method in ("svn", "mine.py:Net"):
         with pytest.raises(InputError):
-            describe(method, "x", None, "loso", 1, {}, tmp_path)
+            describe(tmp_path, method=method, feature="x")
 
 
 def test_describing_imports_nothing_heavy():
     code = """
 import sys
 from mer_train.workflow import describe
-for method in ("supcon", "torchvision.models:resnet18", "sklearn.svm:SVC"):
-    describe(method, "x", None, "loso", 1, {}, "weights")
+for method in ("supcon", "strcn-a", "torchvision.models:resnet18", "sklearn.svm:SVC"):
+    describe("weights", method=method, feature="x")
 print(*sys.modules)
 """
     assert not set(run([sys.executable, "-c", code], REPO).split()) & {"torch", "sklearn", "h5py", "pyarrow", "tqdm"}

@@ -26,7 +26,7 @@ from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import flow_image
 from mer_train.methods import base, bi_woof, default, graph_tcn, lbp_top, stanet, strcn, strcn_a, ststnet, supcon
 from mer_train.methods.base import Run
-from mer_train.methods.registry import METHODS, resolve_settings
+from mer_train.methods.registry import METHODS
 from mer_train.methods.svms import fit_svm, predict_svm
 from mer_train.nn import loop
 from mer_train.nn.layers import Dropout, RecurrentConvolution
@@ -36,13 +36,12 @@ from mer_train.request import check_request
 
 
 def settings(method, **given):
-    return resolve_settings(method, given)
+    return base.method_module(method).Settings(**given)
 
 
 def samples(path, values, labels, views=None):
-    return Samples(
-        Inputs.write(path / "inputs", (("", v) for v in values)), np.array(labels), views or [{}] * len(labels)
-    )
+    inputs, count = Inputs.write(path / "inputs", ({"": v} for v in values)), len(labels)
+    return Samples(inputs, np.array(labels), np.arange(count), np.zeros((count, 12)), views or [{}] * count)
 
 
 def test_flow_images():
@@ -58,7 +57,7 @@ def test_flow_images():
 def test_the_default_ignores_mirroring_strength_and_drift():
     flow, other = flows([1, 2])
     variants = [flow, flow[:, ::-1] * [-1, 1], 7 * flow + [3, -2], other, 0 * flow]
-    halves = np.stack([default.prepare(variant, {}) for variant in variants])
+    halves = np.stack([default.prepare(variant) for variant in variants])
     alike = default.kernel(halves[:1], halves, 3)[0]
     np.testing.assert_allclose(alike[:3], 1, atol=1e-3)
     assert alike[3:].max() < 0.6
@@ -83,12 +82,12 @@ def test_an_svms_arrays_predict_as_scikit_learn_does(classes):
 def test_bi_woof_counts_a_blocks_direction():
     flow = np.zeros((20, 20, 2))
     flow[2:8, 12:18] = [1, 2]
-    assert np.flatnonzero(bi_woof.prepare(flow, settings("bi-woof", blocks=2))).tolist() == [1 * 8 + 5]
+    assert np.flatnonzero(bi_woof.prepare(flow, blocks=2, bins=8)).tolist() == [1 * 8 + 5]
 
 
 def test_lbp_top_sees_time_only_on_its_planes():
     brightening = np.broadcast_to(np.arange(9.0)[:, None, None], (9, 8, 8))
-    codes = lbp_top.prepare(brightening, settings("lbp-top", blocks=1)).reshape(3, 16).argmax(axis=1)
+    codes = lbp_top.prepare(brightening, blocks=1, radius=1, time_radius=4, neighbours=4).reshape(3, 16).argmax(axis=1)
     assert codes.tolist() == [0b1111, 0b0111, 0b0111]
     assert lbp_top.pattern_bins(8).max() + 1 == 59
 
@@ -124,8 +123,9 @@ def test_the_balanced_loss_weighs_classes_alike():
     logits, labels = torch.tensor([[0.0, 1], [2, 0], [1, 1], [0, 3]]), torch.tensor([0, 0, 0, 1])
     p = logits.softmax(dim=1)[range(4), labels]
     each = -((1 - p) ** 2) * p.log()
-    assert strcn.balanced_loss(logits, labels, 2, True) == pytest.approx((each[:3].mean() + each[3]) / 2)
-    assert strcn.balanced_loss(logits, labels, 0, False) == pytest.approx(-p.log().mean())
+    focal, plain = (Run("strcn-g", settings("strcn-g", **given), 2, 0) for given in ({"gamma": 2}, {"balance": False}))
+    assert strcn.balanced_loss(logits, labels, focal) == pytest.approx((each[:3].mean() + each[3]) / 2)
+    assert strcn.balanced_loss(logits, labels, plain) == pytest.approx(-p.log().mean())
 
 
 def test_the_mask_keeps_the_active_region_and_drops_specks():
@@ -184,7 +184,7 @@ def test_stanets_flips_negate_u_and_testing_takes_the_centre():
 def test_the_resnets_learn_their_labels_and_not_shuffled_ones(tmp_path, method, given):
     labels = np.array([0, 1, 2] * 24)
     run, module = Run(method, settings(method, init="random", **given), 3, 0), globals()[method]
-    prepared = [module.prepare(value, run.settings) for value in feature(QUICK[method][0], labels)]
+    prepared = [module.prepare(value, run.settings.size) for value in feature(QUICK[method][0], labels)]
     for used, expected in ((labels, 1), (np.random.default_rng(0).permutation(labels), 1 / 3)):
         both = samples(tmp_path, prepared, used)
         model = base.fit(both.subset(np.arange(24)), run)

@@ -12,7 +12,7 @@ from mer_train.workflow import describe
 
 
 def described(method):
-    return describe(method, "x", None, "loso", 1, {}, "weights")
+    return describe("weights", method=method, feature="x")
 
 
 @pytest.fixture

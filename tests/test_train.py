@@ -9,7 +9,9 @@ from experiments import CLIPS_A_SUBJECT, LABELS, QUICK, bundle, clip_rows, featu
 from sklearn import metrics as reference
 
 from mer_cache import write_bundle
-from mer_train.evaluation.metrics import confusion, evaluate, scores
+from mer_train.data.targets import Target
+from mer_train.evaluation import counts
+from mer_train.evaluation.metrics import evaluate
 from mer_train.methods import base
 from mer_train.methods.registry import METHODS
 
@@ -89,7 +91,7 @@ def test_an_interrupted_run_goes_on_from_its_finished_folds(tmp_path, monkeypatc
     fitted, fit = [], base.fit
 
     def interrupted(samples, run):
-        fitted.append(run.settings["epochs"])
+        fitted.append(run.settings.epochs)
         if len(fitted) in (3, 7):
             raise KeyboardInterrupt
         return fit(samples, run)
@@ -153,9 +155,13 @@ def test_a_class_of_one_subject_and_unlabelled_clips(tmp_path):
     assert table["p_lone"][0].as_py() == 0
 
 
+def scores(labels, predicted, classes):
+    return counts.scores(counts.count(*np.eye(classes, dtype=bool)[[labels, predicted]]).sum(axis=0))
+
+
 def test_scores_agree_with_scikit_learn():
     labels, predicted = np.random.default_rng(0).integers(0, [[4], [3]], (2, 200))
-    assert scores(confusion(labels, predicted, 4)) == pytest.approx(
+    assert scores(labels, predicted, 4) == pytest.approx(
         {
             "accuracy": reference.accuracy_score(labels, predicted),
             "uf1": reference.f1_score(labels, predicted, average="macro"),
@@ -168,7 +174,8 @@ def test_the_interval_is_over_subjects():
     """Ten subjects are all right and ten all wrong, so their many clips make the score no surer."""
     labels, subjects = np.tile([0, 1], 1000), np.repeat(np.arange(20), 100)
     predicted = np.where(subjects < 10, labels, 1 - labels)
-    scored = evaluate(labels, predicted[None], ["a", "b"], subjects.astype(str), ["d"] * 2000)
+    true, flags = np.eye(2, dtype=bool)[[labels, predicted]]
+    scored = evaluate(Target(["a", "b"], False), true, flags[None], subjects.astype(str), ["d"] * 2000)
     assert scored["interval"]["accuracy"] == pytest.approx([0.3, 0.7], abs=0.051)
 
 
@@ -176,7 +183,7 @@ def test_scores_of_the_predictions_that_ststnets_authors_logged(shared):
     log = (shared / "megc2019/STSTNet_logfile.txt").read_text()
     labels, predicted = np.array(re.findall(r"^\S+ (\d) (\d)\s*$", log, re.MULTILINE), int).T
     assert len(labels) == 442
-    scored = scores(confusion(labels, predicted, 3))
+    scored = scores(labels, predicted, 3)
     assert (round(scored["uf1"], 4), round(scored["uar"], 4)) == (0.7353, 0.7186)
 
 
@@ -199,10 +206,10 @@ def test_real_megc2019_inputs(tmp_path, shared, method, least):
         (["--task", "five"], "but not for d"),
         (["--protocol", "lovoo"], "Did you mean 'lovo'"),
         (["--set", "cc=1"], "Did you mean 'c'"),
-        (["--set", "size=big"], "size must be a whole number"),
-        (["--set", "c=nan"], "c must be a number above 0"),
+        (["--set", "size=big"], "svm.size: .* integer"),
+        (["--set", "c=nan"], "svm.c: .* finite number"),
         (["--set", "views=terminal"], "no kind of view 'terminal'"),
-        (["--method", "graph-tcn", "--set", "dropout=1"], "dropout must be a number of 0 or more and below 1"),
+        (["--method", "graph-tcn", "--set", "dropout=1"], "dropout: .* less than 1"),
         (["--method", "graph-tcn"], "cannot take x of d/0/c000: this method takes a graph"),
         (["--method", "ststnet", "--device", "cuda:99"], "torch finds"),
         (["--method", "strcn-g", "--set", "rate=1e30", "width=4"], "diverged"),
@@ -215,7 +222,7 @@ def test_bad_arguments(tmp_path, arguments, message):
 
 def test_one_subject_and_a_damaged_bundle_are_refused(tmp_path):
     path = bundle(tmp_path / "b", LABELS[:6], flows(LABELS[:6]))
-    with pytest.raises(SystemExit, match="at least two of each"):
+    with pytest.raises(SystemExit, match="Leaving one subject out takes two"):
         loso(path, "svm")
     with (path / "x.h5").open("r+b") as file:
         file.seek(20000)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError, check_choice, suggest
+from mer_cache._shared.section import Section
 from mer_prep.config.files import read_yaml
 from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment, OnDisk
-from mer_prep.config.section import Section
 from mer_prep.pipeline.paths import RAW, RESERVED, workflow_folder
 from mer_prep.stages.base import Stage
 from mer_prep.stages.registry import STAGES, find_stage

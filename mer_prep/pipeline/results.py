@@ -85,7 +85,7 @@ def experiment(plan: Plan, name: str, trainer: Any) -> Result:
 def description(plan: Plan, experiment: str, trainer: Any) -> Any:
     asked = plan.config.experiments[experiment]
     try:
-        request = asked.method, asked.feature, asked.task, asked.protocol, asked.seeds, asked.set
-        return trainer.describe(*request, plan.config.weights)
+        request = asked.model_dump(mode="json", exclude={"bundle"})
+        return trainer.describe(plan.config.weights, settings=request.pop("set"), **request)
     except InputError as error:
         raise InputError(f"experiments.{experiment}: {error}") from error

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from mer_cache._shared.errors import InputError as InputError  # a stage raises it for a clip that it cannot process
+from mer_cache._shared.section import Section
 from mer_cache._shared.weights import Weights
-from mer_prep.config.section import Section
 
 if TYPE_CHECKING:
     from mer_prep.datasets.clips import Clip

@@ -1,7 +1,7 @@
 """A method's inputs. They are prepared once, kept in a file, and read a batch at a time."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -17,33 +17,51 @@ View = dict[str, str]
 
 @dataclass(frozen=True)
 class Inputs:
-    """Some rows of a file of equal arrays. No file stays open, so any process or DataLoader worker can read it."""
+    """Some rows of a file of equal arrays. No file stays open, so any process or DataLoader worker can read it.
+
+    A row has a part for each feature. These inputs are one `part`, at first the first, and `parts` has all of them.
+    """
 
     path: Path
-    shape: tuple[int, ...]
-    dtype: np.dtype
+    record: np.dtype
     rows: np.ndarray
+    part: int = 0
 
     @classmethod
-    def write(cls, path: Path, arrays: Iterable[tuple[str, np.ndarray]]) -> Self:
-        """`arrays` come with names for the error that one of them may cause."""
-        forms: list[tuple[tuple[int, ...], np.dtype]] = []
+    def write(cls, path: Path, rows: Iterable[Mapping[str, np.ndarray]]) -> Self:
+        """A row's arrays have names for the error that one of them may cause."""
+        forms: list[tuple[np.dtype, tuple[int, ...]]] = []
+        count = 0
         with path.open("wb") as file:
-            for name, array in arrays:
-                forms.append((array.shape, array.dtype))
-                if forms[-1] != forms[0]:
-                    raise InputError(
-                        f"{name} gives shape {array.shape} and earlier clips {forms[0][0]}. "
-                        "This method cannot take clips that differ in length."
-                    )
-                if not np.isfinite(array).all():
-                    raise InputError(f"{name} has values that are too large for this method.")
-                file.write(array.tobytes())
-        return cls(path, *forms[0], np.arange(len(forms)))
+            for row in rows:
+                forms = forms or [(array.dtype, array.shape) for array in row.values()]
+                for (name, array), form in zip(row.items(), forms, strict=True):
+                    if (array.dtype, array.shape) != form:
+                        raise InputError(
+                            f"{name} gives shape {array.shape} and earlier clips {form[1]}. "
+                            "This method cannot take clips that differ in length."
+                        )
+                    if not np.isfinite(array).all():
+                        raise InputError(f"{name} has values that are too large for this method.")
+                    file.write(array.tobytes())
+                count += 1
+        return cls(path, np.dtype([("", *form) for form in forms]), np.arange(count))
+
+    @property
+    def parts(self) -> list[Self]:
+        return [replace(self, part=part) for part in range(len(self.record.names or ()))]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.record[self.part].shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.record[self.part].base
 
     @property
     def row_bytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+        return self.record[self.part].itemsize
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,11 +73,11 @@ class Inputs:
         return replace(self, rows=self.rows[chosen])
 
     def read(self, indices: Sequence[int] | np.ndarray | slice = slice(None)) -> np.ndarray:
-        rows = self.rows[indices]
+        rows, start = self.rows[indices], sum(self.record[part].itemsize for part in range(self.part))
         flat = np.empty((len(rows), math.prod(self.shape)), self.dtype)
         with self.path.open("rb") as file:
             for row, target in zip(rows, flat, strict=True):
-                file.seek(int(row) * self.row_bytes)
+                file.seek(int(row) * self.record.itemsize + start)
                 if file.readinto(target) != self.row_bytes:
                     raise InputError(f"{self.path} was changed while it was in use. Run again.")
         return flat.reshape(len(rows), *self.shape)
@@ -72,10 +90,16 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Samples:
-    """Inputs with a class and a view for each. The main view is empty. `extras` have an entry for each main view."""
+    """Inputs, each with its label, the number of its person, its coded action units, and its view.
+
+    `labels` are N class numbers, or N×12 booleans for action units. `units` is N×12 too, with NaN where a clip is not
+    coded. The main view is empty, and `extras` have an entry for each main view.
+    """
 
     inputs: Inputs
     labels: np.ndarray
+    groups: np.ndarray
+    units: np.ndarray
     views: list[View]
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -91,4 +115,5 @@ class Samples:
         indices, main = np.arange(len(self))[chosen], self.main
         entries = (np.cumsum(main) - 1)[indices[main[indices]]]
         extras = {name: values[entries] for name, values in self.extras.items()}
-        return Samples(self.inputs.subset(indices), self.labels[indices], [self.views[i] for i in indices], extras)
+        arrays = self.labels[indices], self.groups[indices], self.units[indices]
+        return Samples(self.inputs.subset(indices), *arrays, [self.views[i] for i in indices.tolist()], extras)

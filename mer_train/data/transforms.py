@@ -74,9 +74,20 @@ def channel_moments(inputs: Inputs) -> dict[str, np.ndarray]:
     return {"mean": (origin + mean).astype(np.float32), "deviation": deviation.astype(np.float32)}
 
 
-def standard_vectors(moments: dict[str, np.ndarray], inputs: Inputs) -> np.ndarray:
-    """All inputs, standardised and flattened."""
-    return ((inputs.read() - moments["mean"]) / moments["deviation"]).reshape(len(inputs), -1)
+def vector_moments(inputs: Inputs) -> dict[str, np.ndarray]:
+    """The `channel_moments` of every feature. Their names are numbered after the first feature's."""
+    moments = enumerate(map(channel_moments, inputs.parts))
+    return {f"{name}{number or ''}": values for number, found in moments for name, values in found.items()}
+
+
+def standard_vectors(moments: dict[str, np.ndarray], inputs: Inputs, even: bool = False) -> np.ndarray:
+    """All inputs, standardised, flattened and joined. With `even`, a small feature weighs as much as a large one."""
+    vectors = [
+        ((part.read() - moments[f"mean{number or ''}"]) / moments[f"deviation{number or ''}"]).reshape(len(part), -1)
+        for number, part in enumerate(inputs.parts)
+    ]
+    size = sum(part.shape[1] for part in vectors) / len(vectors)
+    return np.hstack([part * (size / part.shape[1]) ** 0.5 for part in vectors] if even else vectors)
 
 
 def _averages(size: int, length: int) -> np.ndarray:

@@ -1,129 +1,113 @@
-"""One table of many experiments, with paired differences."""
+"""Many experiments side by side: their scores, the settings in which they differ, and paired tests."""
 
+import json
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from mer_cache._shared.errors import InputError
-from mer_cache._shared.files import whole_file
-from mer_cache._shared.spreadsheet import csv_table
-from mer_train.evaluation.metrics import SCORES, bootstrap, evaluate, grouped_confusion, interval
-from mer_train.evaluation.tables import latex_table, markdown_table, text_table
-from mer_train.storage.outputs import check_file, csv_header
-from mer_train.storage.results import OUTDATED, PREDICTIONS, SYNTHETIC_NOTE, read_metrics
+from mer_train.evaluation.counts import grouped, scores
+from mer_train.evaluation.metrics import bootstrap, interval
+from mer_train.evaluation.significance import holm, paired_p
+from mer_train.storage.results import OUTDATED, Predictions, read_metrics, read_predictions
 
-LAYOUTS = {"text": text_table, "markdown": markdown_table, "latex": latex_table}
-LEGEND = (
-    "± is the deviation over seeds. Brackets hold a 95% bootstrap interval over subjects. "
-    "A difference is paired, from the first experiment on the same clips, labels and protocol."
-)
-OUTDATED_NOTE = "Outdated: these scores are from earlier data or settings. Run the workflow again to remake them."
-HEADER = ["Experiment", "Method", "Feature", "Task", "Protocol", "Clips", "Seeds", "Accuracy", "UF1", "UAR"]
-HEADER += ["UF1 difference", "From"]
+Record = dict[str, Any]
+
+# A record's keys for a setting and for a dataset's score start so.
+SETTING, DATASET = "setting:", "dataset:"
 
 
-def compare(folders: Sequence[Path], form: str) -> str:
-    return _table(comparison(folders), form)
-
-
-def write_comparison(folders: Sequence[Path], form: str, out: Path) -> None:
-    """It replaces an earlier table in any format, and nothing else."""
-    records = comparison(folders)
-    check_file(out, lambda path: _is_table(path, records), "a table as mer-train compare wrote it")
-    with whole_file(out.resolve()) as partial:
-        partial.write_text(_table(records, form), "utf-8")
-
-
-def _table(records: list[dict[str, Any]], form: str) -> str:
-    if form == "csv":
-        return csv_table([record | {"note": " ".join(_notes([record])) or None} for record in records])
-    return LAYOUTS[form]([HEADER, *map(_cells, records)], [LEGEND, *_notes(records)])
-
-
-def _notes(records: list[dict[str, Any]]) -> list[str]:
-    notes = [record["note"] for record in records] + [OUTDATED_NOTE for record in records if record["outdated"]]
-    return list(dict.fromkeys(filter(None, notes)))
-
-
-def _is_table(path: Path, records: list[dict[str, Any]]) -> bool:
-    """Whether it has only our columns, or starts with our header and ends with one of our notes."""
-
-    def words(text: str) -> str:
-        """Without the markup, in which the formats differ."""
-        return " ".join(re.findall(r"[A-Za-z0-9]+", re.sub(r"\\begin\{tabular\}\{l+\}|\\[a-z]+", "", text)))
-
-    columns = set(csv_header(path))
-    if records[0].keys() - {"outdated"} <= columns <= records[0].keys():
-        return True
-    text, notes = words(path.read_text("utf-8")), [LEGEND, SYNTHETIC_NOTE, OUTDATED_NOTE, *_notes(records)]
-    return text.startswith(" ".join(HEADER)) and text.endswith(tuple(map(words, notes)))
-
-
-def comparison(folders: Sequence[Path]) -> list[dict[str, Any]]:
+def comparison(folders: Sequence[Path]) -> list[Record]:
     """A record for each experiment. Its baseline is the first one that has its clips, labels and protocol."""
     names = [Path(os.path.abspath(folder)).name for folder in folders]  # noqa: PTH100, a link keeps its own name
-    baselines: dict[Any, tuple[dict[str, Any], dict[str, np.ndarray]]] = {}
+    described = [read_metrics(folder) for folder in folders]
+    baselines: dict[Any, tuple[Record, Predictions]] = {}
     records = []
-    for folder, name in zip(folders, names, strict=True):
-        metrics = read_metrics(folder)
-        clips, scored, resampled = _score(folder)
-        record: dict[str, Any] = {"experiment": name if names.count(name) == 1 else str(folder)}
-        record |= {key: metrics[key] for key in ("method", "feature", "task", "protocol")}
-        record |= {"clips": scored["clips"], "seeds": len(scored["seeds"])}
-        baseline, theirs = baselines.setdefault((metrics["protocol"], clips), (record, resampled))
-        paired = baseline is not record
-        for score in SCORES:
-            record |= _figures(score, scored[score], scored["interval"][score])
-            record[f"{score}_spread"] = scored["spread"][score]
-            change = _figures(
-                f"{score}_difference", record[score] - baseline[score], interval(resampled[score] - theirs[score])
-            )
-            record |= change if paired else dict.fromkeys(change)
-        record |= {"baseline": baseline["experiment"] if paired else None, "note": metrics["note"]}
-        record["outdated"] = (folder / OUTDATED).exists()
-        records.append(record)
-    return records
+    for folder, name, metrics, settings in zip(folders, names, described, _differences(described), strict=True):
+        ours = read_predictions(folder, metrics)
+        record: Record = {"experiment": name if names.count(name) == 1 else str(folder)}
+        record |= {"method": metrics["method"], "feature": metrics["feature"], **settings}
+        record |= {"task": metrics["task"] and _text(metrics["task"]), "protocol": _protocol(metrics)}
+        record |= {"clips": len(ours.ids), "seeds": len(ours.predicted)}
+        baseline, theirs = baselines.setdefault((metrics["protocol"], ours.ids, ours.labels), (record, ours))
+        record |= _scores(ours, theirs) | _dataset_scores(ours, metrics["corpora"])
+        record |= {"baseline": None if baseline is record else baseline["experiment"], "note": metrics["note"]}
+        records.append(record | {"outdated": (folder / OUTDATED).exists()})
+    tested = [record for record in records if record["baseline"] is not None]
+    for record, corrected in zip(tested, holm([record["p"] for record in tested]), strict=True):
+        record["p_holm"] = corrected
+    keys = dict.fromkeys(key for record in records for key in record)
+    return [keys | record for record in records]
 
 
-def _score(folder: Path) -> tuple[Any, dict[str, Any], dict[str, np.ndarray]]:
-    """What was predicted, its scores, and those of the bootstrap's resamples."""
-    try:
-        table = pq.read_table(folder / PREDICTIONS).sort_by([("seed", "ascending"), ("clip_id", "ascending")])
-        seeds = len(table["seed"].unique())
-        ids, people, labels = (table[key].to_pylist()[: len(table) // seeds] for key in ("clip_id", "person", "label"))
-        classes, indices = np.unique([*labels, *table["predicted"].to_pylist()], return_inverse=True)
-        true, predicted = indices[: len(ids)], indices[len(ids) :].reshape(seeds, len(ids))
-    except (pa.ArrowException, OSError, KeyError, ValueError, TypeError, ZeroDivisionError) as error:
-        raise InputError(
-            f"{folder / PREDICTIONS} is damaged or lacks a column ({error}). Make it again with mer-train repeat."
-        ) from error
-    resampled = bootstrap(grouped_confusion(true, predicted, len(classes), people)[1])
-    scored = evaluate(true, predicted, classes.tolist(), people, [""] * len(ids))
-    return (tuple(ids), tuple(people), tuple(labels)), scored, resampled
+def _scores(ours: Predictions, baseline: Predictions) -> Record:
+    def by_subject(predictions: Predictions, people: Sequence[str]) -> np.ndarray:
+        return np.stack(list(grouped(predictions.true, predictions.predicted, people).values()))
+
+    # Releases may name one person differently, so a pair is resampled by the baseline's names.
+    own, paired, theirs = (
+        by_subject(*pair) for pair in ((ours, ours.people), (ours, baseline.people), (baseline, baseline.people))
+    )
+    resampled = [bootstrap(counts) for counts in (own, paired, theirs)]
+    record: Record = {}
+    for name, by_seed in scores(own.sum(axis=0)).items():
+        record |= _figures(name, by_seed.mean(), resampled[0][name])
+        record[f"{name}_spread"] = float(by_seed.std(ddof=1)) if len(by_seed) > 1 else None
+        difference = by_seed.mean() - scores(theirs.sum(axis=0))[name].mean()
+        change = _figures(f"{name}_difference", difference, resampled[1][name] - resampled[2][name])
+        record |= dict.fromkeys(change) if ours is baseline else change
+    return record | {"p": None if ours is baseline else paired_p(theirs, paired), "p_holm": None}
 
 
-def _figures(name: str, value: float, bounds: list[float]) -> dict[str, Any]:
-    return {name: value, f"{name}_low": bounds[0], f"{name}_high": bounds[1]}
+def _figures(name: str, value: float, resampled: np.ndarray) -> Record:
+    low, high = interval(resampled)
+    return {name: float(value), f"{name}_low": low, f"{name}_high": high}
 
 
-def _cells(record: dict[str, Any]) -> list[str]:
-    def score(name: str) -> str:
-        spread = record[f"{name}_spread"]
-        return f"{record[name]:.3f}" + ("" if spread is None else f" ± {spread:.3f}")
+def _dataset_scores(ours: Predictions, corpora: dict[str, str]) -> Record:
+    """By the published dataset's name, unless a bundle has it twice. Empty if all clips are of one dataset."""
+    datasets = grouped(ours.true, ours.predicted, [clip_id.partition("/")[0] for clip_id in ours.ids])
+    names = corpora if len(set(corpora.values())) == len(corpora) else {}
+    return {
+        f"{DATASET}{names.get(dataset, dataset)}:{score}": float(scores(counts)[score].mean())
+        for dataset, counts in datasets.items()
+        for score in ("uf1", "uar")
+        if len(datasets) > 1
+    }
 
-    difference = "{uf1_difference:+.3f} [{uf1_difference_low:+.3f}, {uf1_difference_high:+.3f}]"
-    return [
-        record["experiment"] + " (outdated)" * record["outdated"],
-        *(str(record[key] or "") for key in ("method", "feature", "task", "protocol", "clips", "seeds")),
-        score("accuracy"),
-        score("uf1") + " [{uf1_low:.3f}, {uf1_high:.3f}]".format(**record),
-        score("uar"),
-        "" if record["baseline"] is None else difference.format(**record),
-        record["baseline"] or "",
+
+def _differences(described: list[dict[str, Any]]) -> list[Record]:
+    """Each experiment's values of the settings that differ within one method, or between features that have them."""
+    own = [
+        {key: _text(value) for key, value in metrics["settings"].items() if not key.startswith("_")}
+        | {key: f"search of {len(values)}: {_span(values)}" for key, values in metrics["search"].items()}
+        for metrics in described
     ]
+    seen: dict[tuple[str, str], set[str | None]] = {}
+    for metrics, settings in zip(described, own, strict=True):
+        for key in dict.fromkeys(key for settings in own for key in settings):
+            seen.setdefault((key, metrics["method"]), set()).add(settings.get(key))
+    for metrics, settings in zip(described, own, strict=True):
+        for key, values in metrics["feature_settings"].items():
+            settings[key] = ", ".join(map(_text, values))
+            seen.setdefault((key, ""), set()).add(settings[key])
+    keys = dict.fromkeys(key for (key, _), values in seen.items() if len(values) > 1)
+    return [{SETTING + key: settings.get(key) for key in keys} for settings in own]
+
+
+def _span(values: list[Any]) -> str:
+    return ", ".join(map(_text, values if len(values) < 5 else [values[0], "...", values[-1]]))
+
+
+def _protocol(metrics: dict[str, Any]) -> str:
+    if metrics["fold"]:
+        return f"only {metrics['fold']}"
+    if metrics["train"] or metrics["test"]:
+        return " to ".join("+".join(metrics[side]) or "others" for side in ("train", "test"))
+    return metrics["protocol"]
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -5,48 +5,16 @@ from typing import Any
 
 import numpy as np
 
-SCORES = {"accuracy": "accuracy", "uf1": "UF1", "uar": "UAR"}
+from mer_train.data.targets import Target
+from mer_train.evaluation.counts import class_scores, count, grouped, scores
+
 RESAMPLES = 2000
-
-
-def confusion(labels: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Counts, with a row for each true class and a column for each predicted one."""
-    return np.bincount(labels * classes + predicted, minlength=classes**2).reshape(classes, classes)
-
-
-def class_scores(matrices: np.ndarray) -> dict[str, np.ndarray]:
-    """From ...×K×K counts to ...×K scores. A score whose denominator is 0 is 0."""
-    hits, true, predicted = matrices.diagonal(axis1=-2, axis2=-1), matrices.sum(axis=-1), matrices.sum(axis=-2)
-    return {
-        "precision": hits / np.maximum(predicted, 1),
-        "recall": hits / np.maximum(true, 1),
-        "f1": 2 * hits / np.maximum(true + predicted, 1),
-    }
-
-
-def scores(matrices: np.ndarray) -> dict[str, Any]:
-    """Accuracy, UF1 (mean F1) and UAR (mean recall) of ...×K×K counts. The means are over classes that occur."""
-    each, occurring = class_scores(matrices), np.count_nonzero(matrices.sum(axis=-1), axis=-1)
-    return {
-        "accuracy": matrices.trace(axis1=-2, axis2=-1) / matrices.sum(axis=(-2, -1)),
-        "uf1": each["f1"].sum(axis=-1) / occurring,
-        "uar": each["recall"].sum(axis=-1) / occurring,
-    }
-
-
-def grouped_confusion(
-    labels: np.ndarray, predicted: np.ndarray, classes: int, groups: Sequence[str]
-) -> tuple[list[str], np.ndarray]:
-    """From seeds×N predictions to the groups' names and groups×seeds×K×K counts."""
-    names, members = np.unique(groups, return_inverse=True)
-    masks = [members == group for group in range(len(names))]
-    return names.tolist(), np.array([[confusion(labels[m], seed[m], classes) for seed in predicted] for m in masks])
 
 
 def bootstrap(by_subject: np.ndarray) -> dict[str, np.ndarray]:
     """Each score's mean over seeds, in resamples of the subjects. Equally many subjects are resampled alike."""
-    count = len(by_subject)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    number = len(by_subject)
+    draws = np.random.default_rng(0).multinomial(number, np.full(number, 1 / number), RESAMPLES).astype(float)
     return {name: values.mean(axis=1) for name, values in scores(np.tensordot(draws, by_subject, 1)).items()}
 
 
@@ -55,33 +23,48 @@ def interval(resampled: np.ndarray) -> list[float]:
 
 
 def evaluate(
-    labels: np.ndarray, predicted: np.ndarray, classes: list[str], subjects: Sequence[str], datasets: Sequence[str]
+    target: Target, true: np.ndarray, predicted: np.ndarray, subjects: Sequence[str], datasets: Sequence[str]
 ) -> dict[str, Any]:
-    """All scores of seeds×N predictions, as `metrics.json` holds them."""
-    people, by_subject = grouped_confusion(labels, predicted, len(classes), subjects)
-    sources, by_dataset = grouped_confusion(labels, predicted, len(classes), datasets)
+    """All scores of seeds×N×K flags, as `metrics.json` holds them."""
+
+    def describe(true: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+        means = {name: float(values.mean()) for name, values in scores(count(true, predicted).sum(axis=1)).items()}
+        confusion = None if target.multilabel else (true.T @ predicted.mean(axis=0)).tolist()
+        return means | {"clips": len(true), "confusion": confusion}
+
+    def by_group(groups: Sequence[str]) -> dict[str, Any]:
+        masks = {name: np.equal(groups, name) for name in sorted(set(groups))}
+        return {name: describe(true[mask], predicted[:, mask]) for name, mask in masks.items()}
+
+    by_subject = np.stack(list(grouped(true, predicted, subjects).values()))
     by_seed = by_subject.sum(axis=0)
-    pooled, counts = _describe(by_seed), np.bincount(labels, minlength=len(classes))
     each = {name: values.mean(axis=0) for name, values in class_scores(by_seed).items()}
-    return pooled | {
-        "subjects": len(people),
-        "classes": classes,
+    return describe(true, predicted) | {
+        "subjects": len(by_subject),
+        "classes": target.classes,
         "interval": {name: interval(values) for name, values in bootstrap(by_subject).items()},
         "spread": {name: float(v.std(ddof=1)) if len(v) > 1 else None for name, v in scores(by_seed).items()},
-        # The accuracy of always naming the largest class, and the UF1 and UAR of guessing in the classes' shares.
-        "chance": dict.fromkeys(SCORES, 1 / np.count_nonzero(counts)) | {"accuracy": counts.max() / counts.sum()},
+        "chance": _chance(target, true),
         "seeds": [
-            {"seed": seed, **scores(matrix), "confusion": matrix.tolist()} for seed, matrix in enumerate(by_seed)
+            {"seed": seed, **{name: float(value) for name, value in scores(by_seed[seed]).items()}}
+            | {"confusion": None if target.multilabel else (true.T @ flags.astype(int)).tolist()}
+            for seed, flags in enumerate(predicted)
         ],
         "per_class": {
-            name: {"clips": int(counts[index])} | {score: values[index] for score, values in each.items()}
-            for index, name in enumerate(classes)
+            name: {"clips": int(true[:, index].sum())} | {score: float(values[index]) for score, values in each.items()}
+            for index, name in enumerate(target.classes)
         },
-        "per_dataset": dict(zip(sources, map(_describe, by_dataset), strict=True)),
-        "per_subject": dict(zip(people, map(_describe, by_subject), strict=True)),
+        "per_dataset": by_group(datasets),
+        "per_subject": by_group(subjects),
     }
 
 
-def _describe(by_seed: np.ndarray) -> dict[str, Any]:
-    means = {name: float(values.mean()) for name, values in scores(by_seed).items()}
-    return means | {"clips": int(by_seed[0].sum()), "confusion": by_seed.mean(axis=0).tolist()}
+def _chance(target: Target, true: np.ndarray) -> dict[str, float]:
+    """The accuracy of always naming the commonest label, and the UF1 and UAR of guessing in the classes' proportions.
+
+    For action units, the UF1 is that of always naming all of them, which is higher.
+    """
+    guessing = float(true.mean(axis=0).sum() / max(np.count_nonzero(true.any(axis=0)), 1))
+    always = float(scores(count(true, np.ones_like(true)).sum(axis=0))["uf1"])
+    commonest = int(np.unique(true, axis=0, return_counts=True)[1].max())
+    return {"accuracy": commonest / len(true), "uf1": always if target.multilabel else guessing, "uar": guessing}

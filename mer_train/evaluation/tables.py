@@ -20,15 +20,15 @@ LATEX = {
 
 def text_table(rows: Rows, notes: Sequence[str] = ()) -> str:
     """The first row is the header, here and below."""
-    cells = [[_one_line(cell) for cell in row] for row in rows]
+    cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-    return _join([*lines, *map(_one_line, notes)])
+    return _join([*lines, *map(one_line, notes)])
 
 
 def markdown_table(rows: Rows, notes: Sequence[str] = ()) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _one_line(text))
+        return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", one_line(text))
 
     header, *body = (f"| {' | '.join(map(escape, row))} |" for row in rows)
     return _join([header, "|" + "---|" * len(rows[0]), *body, *(f"\n{escape(note)}" for note in notes)])
@@ -36,14 +36,14 @@ def markdown_table(rows: Rows, notes: Sequence[str] = ()) -> str:
 
 def latex_table(rows: Rows, notes: Sequence[str] = ()) -> str:
     def escape(text: str) -> str:
-        return "".join(LATEX.get(character, character) for character in _one_line(text))
+        return "".join(LATEX.get(character, character) for character in one_line(text))
 
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in rows)
     lines = [rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}", r"\hline", header, r"\hline", *body, r"\hline"]
     return _join([*lines, r"\end{tabular}", *(f"\n{escape(note)}" for note in notes)])
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.memory import keep_freed_memory
-from mer_train.methods.requirements import is_network
 
 AFFECTS_RESULTS = False
 
@@ -23,14 +22,13 @@ Result = TypeVar("Result")
 
 
 def run_jobs(
-    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int, method: str
-) -> Generator[tuple[Job, Result], None, None]:
-    """Yields each job with its result, as they finish. Closing the generator ends the workers."""
+    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int, network: bool
+) -> Generator[Result, None, None]:
+    """Yields the results as they finish. Closing the generator ends the workers."""
     waiting = list(jobs)
-    deadline = time.monotonic() + (0 if workers == 1 or is_network(method) else ALONE_SECONDS)
+    deadline = time.monotonic() + (0 if workers == 1 or network else ALONE_SECONDS)
     while waiting and (min(workers, len(waiting)) == 1 or time.monotonic() < deadline):
-        job = waiting.pop(0)
-        yield job, function(job)
+        yield function(waiting.pop(0))
     if not waiting:
         return
     # Neither CUDA nor OpenMP survives a fork.
@@ -38,9 +36,8 @@ def run_jobs(
     lifeline, held = context.Pipe(duplex=False)
     with ProcessPoolExecutor(min(workers, len(waiting)), context, _start_worker, (lifeline,)) as pool:
         try:
-            futures = {pool.submit(function, job): job for job in waiting}
-            for future in as_completed(futures):
-                yield futures[future], future.result()
+            for future in as_completed([pool.submit(function, job) for job in waiting]):
+                yield future.result()
         except BrokenProcessPool as error:
             raise InputError(
                 "a worker was killed, perhaps for lack of memory. Run again with fewer --workers: "

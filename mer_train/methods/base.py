@@ -1,20 +1,26 @@
-"""What a method is, and the two calls into it, under the same conditions for a fold and for a saved model.
+"""What a method is, and the calls into it, under the same conditions for a fold and for a saved model.
 
-A method's file has three functions:
+A method's file has a pydantic class `Settings`, and three functions:
 
-- `prepare(feature, settings)` turns one view of one clip into an input. It sees no other clip and no label.
-- `fit(samples, run)` gives a `Model`. The samples are those of the training clips alone, and have every class.
+- `prepare(feature, ...)` turns one view of one clip into an input. It sees no other clip and no label. Its other
+  arguments are the settings that it needs, by their names.
+- `fit(samples, run)` gives a `Model`. The samples are those of the training clips alone, and have every class. An
+  action unit may be in none of them, or in all.
 - `predict(model, inputs, run)` gives a `Prediction`. It is given no label.
 
-It may also name in `EXTRAS` what is stored beside the feature and should be read into `samples.extras`.
+It may name in `EXTRAS` what is stored beside the feature and should be read into `samples.extras`. If its folds can
+share work, it may have `predict_splits(inputs, splits, run)`, which returns each `Split`'s probabilities as `fit` and
+`predict` would. The `rows` of a split's inputs index `inputs`, and its classes are numbered without gaps.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -23,26 +29,40 @@ from mer_cache._shared.errors import InputError
 from mer_cache._shared.plugins import is_plugin, load_plugin
 from mer_cache._shared.weights import DEFAULT_FOLDER
 from mer_train.data.samples import Inputs, Samples
-from mer_train.methods.registry import Settings, find_method
+from mer_train.methods.registry import find_method
+from mer_train.methods.settings import MethodSettings
 from mer_train.process import restoring_state
 
 # All that was learnt, as plain arrays, so that it can be saved and read without pickle.
 Model = dict[str, np.ndarray]
+S_co = TypeVar("S_co", bound=MethodSettings, covariant=True)
 
 
 @dataclass(frozen=True)
-class Run:
-    """One training of one model. `losses` gathers each epoch's mean loss, by the name of its phase."""
+class Run(Generic[S_co]):
+    """One training of one model. `losses` gathers each epoch's mean loss, by the name of its phase.
+
+    With `multilabel`, the `classes` are action units, each with a probability of its own. `after_epoch` may be called
+    with a number of epochs and a function that gives the model so far, if training for just so long would give it too.
+    """
 
     method: str
-    settings: Settings
+    settings: S_co
     classes: int
     seed: int
     device: str = "cpu"
     threads: int = 1
     weights: Path = DEFAULT_FOLDER
+    multilabel: bool = False
+    factory: Callable[..., Any] | None = None
     progress: bool = False
     losses: dict[str, list[float]] = field(default_factory=dict)
+    after_epoch: Callable[[int, Callable[[], Model]], None] | None = None
+
+
+class Split(NamedTuple):
+    training: Samples
+    tested: Inputs
 
 
 class Prediction(NamedTuple):
@@ -52,20 +72,27 @@ class Prediction(NamedTuple):
     heatmaps: np.ndarray | None = None
 
 
+class DivergedError(InputError):
+    @classmethod
+    def of(cls, run: Run) -> "DivergedError":
+        return DivergedError(f"{run.method} diverged. Set a lower learning rate, which is the setting `rate`.")
+
+
 def method_module(method: str) -> ModuleType:
     return import_module(find_method(method).module)
 
 
+def shares_work(method: str) -> bool:
+    return hasattr(method_module(method), "predict_splits")
+
+
 def fit(samples: Samples, run: Run) -> Model:
-    module, pools = _load(run.method)
-    # Sums that are split over threads depend on how many there are.
-    with restoring_state(run.device), pools.limit(limits=run.threads):
+    with _calling(run) as module:
         return module.fit(samples, run)
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    module, pools = _load(run.method)
-    with restoring_state(run.device), pools.limit(limits=run.threads):
+    with _calling(run) as module:
         prediction = module.predict(model, inputs, run)
     if prediction.probabilities.shape != (len(inputs), run.classes):
         raise InputError(
@@ -73,13 +100,31 @@ def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
             f"for {len(inputs)} clips and {run.classes} classes."
         )
     if not np.isfinite(prediction.probabilities).all():
-        raise InputError(f"{run.method} diverged. Set a lower learning rate, which is the setting `rate`.")
+        raise DivergedError.of(run)
     return prediction
 
 
+def predict_splits(inputs: Inputs, splits: Sequence[Split], run: Run) -> list[np.ndarray]:
+    with _calling(run) as module:
+        return module.predict_splits(inputs, splits, run)
+
+
+@contextmanager
+def _calling(run: Run) -> Iterator[ModuleType]:
+    try:
+        module, pools = _load(run.method, by_name=run.factory is None)
+        # Sums that are split over threads depend on how many there are.
+        with restoring_state(run.device), pools.limit(limits=run.threads):
+            yield module
+    except OSError as error:
+        if is_plugin(run.method):  # or the command would take it for one of ours, and show no traceback
+            raise RuntimeError(f"{run.method} failed: {error}") from error
+        raise
+
+
 @cache
-def _load(method: str) -> tuple[ModuleType, ThreadpoolController]:
+def _load(method: str, by_name: bool) -> tuple[ModuleType, ThreadpoolController]:
     """The controller comes last, because it knows only the libraries that are already loaded."""
-    if is_plugin(method):
+    if by_name and is_plugin(method):
         load_plugin(method)
     return method_module(method), ThreadpoolController()

@@ -13,7 +13,7 @@ from mer_cache._shared.strain import strain
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import centred, flow_image, is_flow, resize
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
+from mer_train.methods.settings import MethodSettings, Positive
 
 SIZE = 28  # of the grid, in whose cells the blurs are given
 HEAD_BLUR, HEAD_SHARE = 4, 0.7
@@ -24,7 +24,12 @@ RATIOS = np.exp(np.linspace(-2, 2, 33))
 SHARPNESS = 4  # turns the regression's scores into probabilities
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+class Settings(MethodSettings):
+    falloff: Positive = 3.0
+    ridge: Positive = 0.3
+
+
+def prepare(feature: np.ndarray) -> np.ndarray:
     """A unit vector for the image's left half, and one for its right half as seen in a mirror."""
     image = centred(resize(flow_image(feature, SIZE), SIZE, SIZE))
     flow = image[..., :2] if is_flow(feature) else common_scale(image)
@@ -58,19 +63,19 @@ def kernel(first: np.ndarray, second: np.ndarray, falloff: float) -> np.ndarray:
     return total / np.sqrt(np.outer(*own))
 
 
-def fit(samples: Samples, run: Run) -> Model:
+def fit(samples: Samples, run: Run[Settings]) -> Model:
     halves, labels = samples.inputs.read(), samples.labels
     # The constant lets it learn an offset, and the diagonal makes every class weigh the same.
-    system = kernel(halves, halves, run.settings["falloff"]).astype(np.float64) + 1
+    system = kernel(halves, halves, run.settings.falloff).astype(np.float64) + 1
     shares = np.bincount(labels)[labels] / len(labels)
-    system[np.diag_indices(len(labels))] += run.settings["ridge"] * run.classes * shares
+    system[np.diag_indices(len(labels))] += run.settings.ridge * run.classes * shares
     targets = np.eye(run.classes)[labels] - 1 / run.classes
     return {"halves": halves, "weights": solve(system, targets, overwrite_a=True, assume_a="sym")}
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
     scores = [
-        (kernel(chunk, model["halves"], run.settings["falloff"]) + 1) @ model["weights"] for chunk in inputs.chunks()
+        (kernel(chunk, model["halves"], run.settings.falloff) + 1) @ model["weights"] for chunk in inputs.chunks()
     ]
     return Prediction(softmax(SHARPNESS * np.concatenate(scores), axis=1))
 

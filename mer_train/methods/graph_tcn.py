@@ -1,14 +1,17 @@
 """Graph-TCN (Lei et al. 2020): temporal convolutions within the nodes of a facial graph, and across them."""
 
+from typing import Annotated, Literal, Self
+
 import numpy as np
 import torch
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from mer_cache._shared.errors import InputError
 from mer_train.data.samples import Inputs, Samples
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
+from mer_train.methods.settings import Count, CountOrZero, NetworkSettings, NormBatch, Positive
 from mer_train.nn import loop
 from mer_train.nn.layers import Dropout, Standardize
 
@@ -16,18 +19,37 @@ NODES = 28
 REGIONS = {"brows": slice(0, 10), "mouth": slice(10, NODES)}
 
 
+class Settings(NetworkSettings):
+    epochs: Count = 100
+    rate: Positive = 2e-4
+    batch: NormBatch = 64
+    width: Count = 25
+    kernel: Count = 7
+    node_layers: CountOrZero = 4
+    edge_layers: CountOrZero = 1
+    regions: Literal["both", "brows", "mouth"] = "both"
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    balance: bool = True
+
+    @model_validator(mode="after")
+    def _has_layers(self) -> Self:
+        if not self.node_layers + self.edge_layers:
+            raise ValueError("node_layers and edge_layers cannot both be 0.")
+        return self
+
+
 class Block(nn.Module):
     """A TCN block along the last axis of N×C×rows×length: two causal dilated convolutions, and a skip path."""
 
     def __init__(self, inputs: int, dilation: int, settings: Settings) -> None:
         super().__init__()
-        width, kernel = settings["width"], settings["kernel"]
+        width, kernel = settings.width, settings.kernel
         self.path = nn.Sequential()
         for channels in (inputs, width):
             convolution = nn.Conv2d(channels, width, (1, kernel), dilation=(1, dilation))
             nn.init.normal_(convolution.weight, std=0.01)
             past = nn.ZeroPad2d(((kernel - 1) * dilation, 0, 0, 0))
-            self.path.extend([past, weight_norm(convolution), nn.ReLU(inplace=True), Dropout(settings["dropout"])])
+            self.path.extend([past, weight_norm(convolution), nn.ReLU(inplace=True), Dropout(settings.dropout)])
         self.skip = nn.Identity() if inputs == width else nn.Conv2d(inputs, width, 1)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -40,8 +62,8 @@ class Branch(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.node, self.edge = (
-            nn.Sequential(*(Block(settings["width"] if n else 1, 2**n, settings) for n in range(settings[layers])))
-            for layers in ("node_layers", "edge_layers")
+            nn.Sequential(*(Block(settings.width if n else 1, 2**n, settings) for n in range(layers)))
+            for layers in (settings.node_layers, settings.edge_layers)
         )
 
     def forward(self, nodes: Tensor) -> Tensor:
@@ -52,18 +74,18 @@ class Branch(nn.Module):
 
 
 class GraphTCN(nn.Module):
-    def __init__(self, values: int, run: Run) -> None:
+    def __init__(self, values: int, run: Run[Settings]) -> None:
         super().__init__()
         settings = run.settings
-        names = [name for name in REGIONS if settings["regions"] in (name, "both")]
+        names = [name for name in REGIONS if settings.regions in (name, "both")]
         nodes = sum(REGIONS[name].stop - REGIONS[name].start for name in names)
         self.standardize = Standardize(values)
         self.branches = nn.ModuleDict({name: Branch(settings) for name in names})
         self.head = nn.Sequential(
-            nn.Linear(nodes * values * settings["width"], 256),
+            nn.Linear(nodes * values * settings.width, 256),
             nn.BatchNorm1d(256),
             nn.ReLU(),
-            Dropout(settings["dropout"]),
+            Dropout(settings.dropout),
             nn.Linear(256, run.classes),
         )
 
@@ -82,20 +104,20 @@ def balanced(samples: Samples, seed: int) -> Samples:
     return samples.subset(np.concatenate(chosen))
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+def prepare(feature: np.ndarray) -> np.ndarray:
     if feature.ndim != 2 or len(feature) != NODES:
         raise InputError(f"this method takes a graph of {NODES} nodes, such as 28×49, not shape {feature.shape}.")
     return feature.astype(np.float32)
 
 
-def fit(samples: Samples, run: Run) -> Model:
+def fit(samples: Samples, run: Run[Settings]) -> Model:
     loop.start(run)
-    samples = balanced(samples, run.seed) if run.settings["balance"] else samples
+    samples = balanced(samples, run.seed) if run.settings.balance and not run.multilabel else samples
     network = GraphTCN(samples.inputs.shape[1], run).to(run.device)
     network.standardize.fit(samples.inputs)
-    optimizer = torch.optim.Adam(network.parameters(), run.settings["rate"], fused=True)
+    optimizer = torch.optim.Adam(network.parameters(), run.settings.rate, fused=True)
     return loop.fit_classifier(network, samples, optimizer, run)
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
     return loop.apply(GraphTCN(inputs.shape[1], run), model, inputs, run)

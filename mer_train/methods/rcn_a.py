@@ -8,16 +8,26 @@ from mer_cache._shared.errors import InputError
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import flow_image
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
+from mer_train.methods.settings import Count, NetworkSettings, NormBatch, Positive
 from mer_train.nn import loop
 from mer_train.nn.layers import AveragePool, Dropout, RecurrentConvolution, Standardize, channels_first
 
 
+class Settings(NetworkSettings):
+    epochs: Count = 20
+    rate: Positive = 5e-4
+    batch: NormBatch = 64
+    size: Count = 60
+    width: Count = 32
+    pool: Count = 5
+    attention: bool = True
+
+
 class RCNA(nn.Module):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run[Settings]) -> None:
         super().__init__()
-        width, pool = run.settings["width"], run.settings["pool"]
-        self.attends = run.settings["attention"]
+        width, pool = run.settings.width, run.settings.pool
+        self.attends = run.settings.attention
         self.standardize = Standardize(3)
         self.stem = nn.Sequential(nn.Conv2d(3, width, 5), nn.BatchNorm2d(width), nn.ReLU(inplace=True), *_shrink())
         self.recurrent = nn.Sequential(RecurrentConvolution(width, steps=2), *_shrink())
@@ -47,20 +57,20 @@ def _shrink() -> list[nn.Module]:
     return [nn.MaxPool2d(2), Dropout(0.5)]
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
-    image = flow_image(feature, settings["size"])
+def prepare(feature: np.ndarray, size: int) -> np.ndarray:
+    image = flow_image(feature, size)
     if min(image.shape[:2]) < 8:
         raise InputError(f"it needs images of at least 8×8 pixels, not shape {image.shape}.")
     return image
 
 
-def fit(samples: Samples, run: Run) -> Model:
+def fit(samples: Samples, run: Run[Settings]) -> Model:
     loop.start(run)
     network = RCNA(run).to(run.device)
     network.standardize.fit(samples.inputs)
-    optimizer = torch.optim.SGD(network.parameters(), run.settings["rate"], momentum=0.9)
+    optimizer = torch.optim.SGD(network.parameters(), run.settings.rate, momentum=0.9)
     return loop.fit_classifier(network, samples, optimizer, run)
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
     return loop.apply(RCNA(run), model, inputs, run)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import packages_distributions, requires
 from pathlib import Path
+from typing import Any
 
 from mer_cache._shared.code_hash import Code, code_of
 from mer_cache._shared.plugins import is_plugin, module_of
 from mer_cache._shared.weights import Weights
-from mer_train.methods.registry import Settings, find_method
+from mer_train.methods.registry import find_method
 from mer_train.nn.pretrained import resnet18_weights
 
 AFFECTS_RESULTS = False
@@ -31,8 +32,9 @@ def is_network(method: str) -> bool:
     return bool(libraries & TORCH_LIBRARIES) or any(map(_requires_torch, distributions_of(libraries)))
 
 
-def weights_of(method: str, settings: Settings, folder: Path) -> list[Weights]:
-    return [resnet18_weights(folder)] if not is_plugin(method) and settings.get("init") == "imagenet" else []
+def weights_of(method: str, candidates: Iterable[Mapping[str, Any]], folder: Path) -> list[Weights]:
+    wanted = not is_plugin(method) and any(settings.get("init") == "imagenet" for settings in candidates)
+    return [resnet18_weights(folder)] if wanted else []
 
 
 def distributions_of(libraries: Iterable[str]) -> set[str]:

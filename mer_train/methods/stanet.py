@@ -1,6 +1,6 @@
 """STANet (Li et al. 2020), reconstructed from its abstract: spatial, then temporal attention on a flow sequence."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -11,9 +11,10 @@ from mer_cache._shared.errors import InputError
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import resize
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
+from mer_train.methods.settings import Count, NetworkSettings, NormBatch, Positive, PositiveOrZero
 from mer_train.nn import loop
 from mer_train.nn.layers import Standardize, channels_first, convolution
+from mer_train.nn.losses import classification_loss
 from mer_train.nn.resnet import WIDTH, Trunk
 
 MARGIN = 216 / 192  # of the frame that a crop is cut from
@@ -23,6 +24,21 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "crops": ((0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)),
     "flips": (False, True),
 }
+
+
+class Settings(NetworkSettings):
+    epochs: Count = 30
+    rate: Positive = 1e-5
+    batch: NormBatch = 8
+    decay: PositiveOrZero = 1e-4
+    l1: PositiveOrZero = 1e-8
+    size: Count = 192
+    init: Literal["imagenet", "random"] = "imagenet"
+    spatial: bool = True
+    temporal: bool = True
+    crops: bool = True
+    scales: bool = True
+    flips: bool = False
 
 
 class SpatialAttention(nn.Module):
@@ -44,14 +60,14 @@ class SpatialAttention(nn.Module):
 
 
 class STANet(nn.Module):
-    def __init__(self, run: Run, fresh: bool) -> None:
+    def __init__(self, run: Run[Settings], fresh: bool) -> None:
         super().__init__()
         self.settings = settings = run.settings
         self.standardize = Standardize(2)
         self.trunk = Trunk(2, run if fresh else None)
-        self.spatial = SpatialAttention(64) if settings["spatial"] else None
+        self.spatial = SpatialAttention(64) if settings.spatial else None
         self.temporal = (
-            nn.Sequential(nn.Linear(WIDTH, 128), nn.Tanh(), nn.Linear(128, 1)) if settings["temporal"] else None
+            nn.Sequential(nn.Linear(WIDTH, 128), nn.Tanh(), nn.Linear(128, 1)) if settings.temporal else None
         )
         self.linear = nn.Linear(WIDTH, run.classes)
 
@@ -78,10 +94,10 @@ class STANet(nn.Module):
 def cut(sequence: Tensor, settings: Settings, augment: bool) -> Tensor:
     """From T×H×W×2 to T×size×size×2: the centre, or in training a random scale, corner and flip."""
     scale, place, flip = (
-        choices[int(torch.randint(len(choices), ())) if augment and settings[name] else 0]
+        choices[int(torch.randint(len(choices), ())) if augment and getattr(settings, name) else 0]
         for name, choices in CHOICES.items()
     )
-    size = settings["size"]
+    size = settings.size
     side = max(size, round(size * MARGIN * scale))
     frames = interpolate(channels_first(sequence), (side, side), mode="bilinear").permute(0, 2, 3, 1)
     top, left = (round(share * (side - size)) for share in place)
@@ -89,14 +105,14 @@ def cut(sequence: Tensor, settings: Settings, augment: bool) -> Tensor:
     return frames.flip(2) * frames.new_tensor([-1, 1]) if flip else frames
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+def prepare(feature: np.ndarray, size: int) -> np.ndarray:
     if feature.ndim != 4 or feature.shape[3] != 2:
         raise InputError(f"this method takes a flow sequence, T×H×W×2, not shape {feature.shape}.")
-    height, width = (min(side, round(settings["size"] * MARGIN)) for side in feature.shape[1:3])
+    height, width = (min(side, round(size * MARGIN)) for side in feature.shape[1:3])
     return resize(feature, height, width).astype(np.float16)
 
 
-def fit(samples: Samples, run: Run) -> Model:
+def fit(samples: Samples, run: Run[Settings]) -> Model:
     loop.start(run)
     settings = run.settings
     network = STANet(run, fresh=True).to(run.device)
@@ -104,13 +120,13 @@ def fit(samples: Samples, run: Run) -> Model:
 
     def loss(sequences: Tensor, labels: Tensor) -> Tensor:
         logits, masks, _ = network.attend(sequences)
-        sparsity = settings["l1"] * masks.sum() / len(labels) if network.spatial else 0
-        return nn.functional.cross_entropy(logits, labels) + sparsity
+        sparsity = settings.l1 * masks.sum() / len(labels) if network.spatial else 0
+        return classification_loss(logits, labels, run) + sparsity
 
-    optimizer = torch.optim.Adam(network.parameters(), settings["rate"], weight_decay=settings["decay"], fused=True)
-    loop.train(loop.reader(samples.inputs, run.device), samples.labels, loss, optimizer, run)
+    optimizer = torch.optim.Adam(network.parameters(), settings.rate, weight_decay=settings.decay, fused=True)
+    loop.train(loop.reader(samples.inputs, run.device), samples.labels, loss, optimizer, run, network=network)
     return loop.state(network)
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
     return loop.apply(STANet(run, fresh=False), model, inputs, run)

@@ -7,18 +7,23 @@ from torch import Tensor
 
 from mer_cache._shared.errors import InputError
 from mer_train.data.samples import Inputs, Samples
+from mer_train.methods import strcn
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
-from mer_train.methods.strcn import STRCN, fit_strcn
+from mer_train.methods.settings import Fraction
 from mer_train.nn import loop
 
 EXTRAS = ("difference",)
 
 
-class STRCNA(STRCN):
+class Settings(strcn.Settings):
+    mask: Fraction = 0.25
+    relative: bool = False
+
+
+class STRCNA(strcn.STRCN):
     mask: Tensor
 
-    def __init__(self, mask: np.ndarray, run: Run) -> None:
+    def __init__(self, mask: np.ndarray, run: Run[Settings]) -> None:
         super().__init__(3, run)
         self.register_buffer("mask", torch.from_numpy(mask))
 
@@ -42,16 +47,16 @@ def activity_mask(differences: np.ndarray, share: float) -> np.ndarray:
     return opened if opened.any() else active
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+def prepare(feature: np.ndarray, relative: bool) -> np.ndarray:
     if feature.ndim != 4 or feature.shape[3] != 3:
         raise InputError(f"this method takes the frames of a volume stage, T×H×W×3, not shape {feature.shape}.")
-    return (feature.astype(np.float32) - feature[0]).astype(np.float16) if settings["relative"] else feature
+    return (feature.astype(np.float32) - feature[0]).astype(np.float16) if relative else feature
 
 
-def fit(samples: Samples, run: Run) -> Model:
+def fit(samples: Samples, run: Run[Settings]) -> Model:
     loop.start(run)
-    return fit_strcn(STRCNA(activity_mask(samples.extras["difference"], run.settings["mask"]), run), samples, run)
+    return strcn.fit_strcn(STRCNA(activity_mask(samples.extras["difference"], run.settings.mask), run), samples, run)
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
     return loop.apply(STRCNA(model["mask"], run), model, inputs, run)

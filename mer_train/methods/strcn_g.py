@@ -4,23 +4,27 @@ import numpy as np
 
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import check_flow, resize
+from mer_train.methods import strcn
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
-from mer_train.methods.strcn import STRCN, fit_strcn
+from mer_train.methods.settings import Count
 from mer_train.nn import loop
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+class Settings(strcn.Settings):
+    shrink: Count = 1
+
+
+def prepare(feature: np.ndarray, shrink: int) -> np.ndarray:
     """In half precision, since fifty views of each clip fill a disk."""
     check_flow(feature)
-    height, width = (max(1, side // settings["shrink"]) for side in feature.shape[:2])
+    height, width = (max(1, side // shrink) for side in feature.shape[:2])
     return resize(feature, height, width).astype(np.float16)
 
 
-def fit(samples: Samples, run: Run) -> Model:
+def fit(samples: Samples, run: Run[Settings]) -> Model:
     loop.start(run)
-    return fit_strcn(STRCN(samples.inputs.shape[-1], run), samples, run)
+    return strcn.fit_strcn(strcn.STRCN(samples.inputs.shape[-1], run), samples, run)
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return loop.apply(STRCN(inputs.shape[-1], run), model, inputs, run)
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
+    return loop.apply(strcn.STRCN(inputs.shape[-1], run), model, inputs, run)

@@ -10,12 +10,18 @@ from mer_cache._shared.errors import InputError
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import flow_image
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
+from mer_train.methods.settings import Count, NetworkSettings, Positive
 from mer_train.nn import loop
 from mer_train.nn.layers import Dropout, Standardize, channels_first
 
 FILTERS = 3 + 5 + 8
 MOMENTUM = 0.1
+
+
+class Settings(NetworkSettings):
+    epochs: Count = 800
+    rate: Positive = 5e-5
+    batch: Count = 256
 
 
 class STSTNet(nn.Module):
@@ -79,20 +85,20 @@ class PeaksAndMoments(torch.autograd.Function):
         return channels_first(slope.view_as(values).mul_(values.sign_()).view(count, height, width, FILTERS))
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+def prepare(feature: np.ndarray) -> np.ndarray:
     image = flow_image(feature, 28)
     if min(image.shape[:2]) < 4:
         raise InputError(f"it needs images of at least 4×4 pixels, not shape {image.shape}.")
     return image
 
 
-def fit(samples: Samples, run: Run) -> Model:
+def fit(samples: Samples, run: Run[Settings]) -> Model:
     loop.start(run)
     network = STSTNet(samples.inputs.shape, run.classes).to(run.device)
     network.standardize.fit(samples.inputs)
-    optimizer = torch.optim.Adam(network.parameters(), run.settings["rate"], fused=True)
+    optimizer = torch.optim.Adam(network.parameters(), run.settings.rate, fused=True)
     return loop.fit_classifier(network, samples, optimizer, run)
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
     return loop.apply(STSTNet(inputs.shape, run.classes), model, inputs, run)

@@ -4,20 +4,25 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
 from mer_train.data.samples import Inputs, Samples
-from mer_train.data.transforms import any_feature, channel_moments, standard_vectors
+from mer_train.data.transforms import any_feature, standard_vectors, vector_moments
 from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
+from mer_train.methods.settings import Count, MethodSettings, Positive
 from mer_train.methods.svms import fit_svm, predict_svm
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
-    return any_feature(feature, settings["size"])
+class Settings(MethodSettings):
+    size: Count = 28
+    c: Positive = 10.0
 
 
-def fit(samples: Samples, run: Run) -> Model:
-    model = channel_moments(samples.inputs)
-    return model | fit_svm(standard_vectors(model, samples.inputs), samples.labels, rbf_kernel, run)
+def prepare(feature: np.ndarray, size: int) -> np.ndarray:
+    return any_feature(feature, size)
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return Prediction(predict_svm(model, standard_vectors(model, inputs), rbf_kernel, run))
+def fit(samples: Samples, run: Run[Settings]) -> Model:
+    model = vector_moments(samples.inputs)
+    return model | fit_svm(standard_vectors(model, samples.inputs, even=True), samples.labels, rbf_kernel, run)
+
+
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
+    return Prediction(predict_svm(model, standard_vectors(model, inputs, even=True), rbf_kernel, run))

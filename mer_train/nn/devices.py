@@ -3,16 +3,14 @@
 import os
 import sys
 
-from mer_train.methods.requirements import is_network
-
 AFFECTS_RESULTS = False
 
 MAX_WORKERS = 8  # by default: each holds its own copy of torch
 
 
-def choose_device(wanted: str, method: str) -> str:
+def choose_device(wanted: str, network: bool) -> str:
     """`auto` is the GPU when there is one. Only networks use it."""
-    if wanted == "cpu" or not is_network(method):
+    if wanted == "cpu" or not network:
         return "cpu"
     from mer_cache._shared.devices import torch_device  # which imports torch
 

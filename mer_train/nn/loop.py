@@ -1,15 +1,17 @@
 """The networks' training loop. It is never given a held-out clip, and it keeps the last epoch."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
-from mer_cache._shared.errors import InputError
 from mer_train.data.samples import Inputs, Samples
-from mer_train.methods.base import Model, Prediction, Run
+from mer_train.methods.base import DivergedError, Model, Prediction, Run
+from mer_train.methods.settings import NetworkSettings
+from mer_train.nn.losses import classification_loss, probabilities
 from mer_train.progress import epoch_progress
 
 RESIDENT_BYTES = 1 << 28  # larger inputs are read a batch at a time
@@ -36,39 +38,50 @@ def train(
     labels: np.ndarray,
     loss: Loss,
     optimizer: torch.optim.Optimizer,
-    run: Run,
+    run: Run[NetworkSettings],
     *,
+    network: nn.Module | None = None,
     epochs: int | None = None,
     phase: str = "training",
-    schedule: Callable[[int], float] = lambda epoch: 1.0,
+    scheduler: LRScheduler | None = None,
+    each_batch: bool = False,
 ) -> None:
-    """Lower `loss` of a batch's inputs and labels. `schedule` gives the factor of the rate, from epoch 0."""
+    """Lower `loss` of a batch's inputs and labels. `scheduler` steps after each epoch, or after each batch.
+
+    Give the `network` only if its state after any epoch is the model that so many epochs would give.
+    """
     targets, losses = torch.from_numpy(labels).to(run.device), run.losses.setdefault(phase, [])
-    epochs = epochs or run.settings["epochs"]
+    targets, epochs = targets.float() if run.multilabel else targets, epochs or run.settings.epochs
     with epoch_progress(phase, epochs, run.progress) as advance:
-        for epoch in range(epochs):
-            for group in optimizer.param_groups:
-                group["lr"] = optimizer.defaults["lr"] * schedule(epoch)
+        for epoch in range(1, epochs + 1):
             total = torch.zeros((), device=run.device)
-            for batch in _batches(len(labels), run.settings["batch"]):
+            for batch in _batches(len(labels), run.settings.batch):
                 optimizer.zero_grad()
                 value = loss(read(batch), targets[batch.to(run.device, non_blocking=True)])
                 value.backward()
                 optimizer.step()
                 total.add_(value.detach(), alpha=len(batch))
+                if scheduler and each_batch:
+                    scheduler.step()
             losses.append(total.item() / len(labels))
             if not math.isfinite(losses[-1]):
-                raise InputError(f"{run.method} diverged. Set a lower learning rate, which is the setting `rate`.")
-            advance(epoch + 1, losses[-1])
+                raise DivergedError.of(run)
+            if isinstance(scheduler, ReduceLROnPlateau):
+                scheduler.step(losses[-1])
+            elif scheduler and not each_batch:
+                scheduler.step()
+            advance(epoch, losses[-1])
+            if run.after_epoch and network is not None:
+                run.after_epoch(epoch, lambda: state(network))
 
 
 def fit_classifier(network: nn.Module, samples: Samples, optimizer: torch.optim.Optimizer, run: Run) -> Model:
     """Plain cross-entropy, with the settings `epochs` and `batch`."""
 
     def loss(inputs: Tensor, labels: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(network(inputs), labels)
+        return classification_loss(network(inputs), labels, run)
 
-    train(reader(samples.inputs, run.device), samples.labels, loss, optimizer, run)
+    train(reader(samples.inputs, run.device), samples.labels, loss, optimizer, run, network=network)
     return state(network)
 
 
@@ -82,15 +95,20 @@ def apply(network: nn.Module, model: Model, inputs: Inputs, run: Run) -> Predict
     torch.set_num_threads(run.threads)
     network.load_state_dict({name: torch.from_numpy(value) for name, value in model.items()})
     network.to(run.device).eval()
-    read, probabilities, maps = reader(inputs, run.device), [], []
-    for batch in map(read, torch.arange(len(inputs)).split(run.settings["batch"])):
-        probabilities.append(network(batch).softmax(dim=1).cpu())
+    readers, found, maps = [reader(part, run.device) for part in inputs.parts], [], []
+    for indices in torch.arange(len(inputs)).split(run.settings.batch):
+        batches = [read(indices) for read in readers]
+        found.append(probabilities(network(*batches), run).cpu())
         if callable(heatmap := getattr(network, "heatmap", None)):
-            maps.append(heatmap(batch).cpu())
-    return Prediction(torch.cat(probabilities).numpy(), torch.cat(maps).numpy() if maps else None)
+            maps.append(heatmap(*batches).cpu())
+    return Prediction(torch.cat(found).numpy(), torch.cat(maps).numpy() if maps else None)
 
 
-def _batches(count: int, size: int) -> list[Tensor]:
-    """Shuffled indices. A last one that is left over joins the batch before it, since batch norm needs two."""
-    batches = list(torch.randperm(count).split(size))
-    return [*batches[:-2], torch.cat(batches[-2:])] if count % size == 1 else batches
+def batch_count(samples: int, size: int) -> int:
+    """A last sample that is left over joins the batch before it, since batch norm needs two."""
+    return max(1, samples // size + (samples % size > 1))
+
+
+def _batches(samples: int, size: int) -> Sequence[Tensor]:
+    """Shuffled indices."""
+    return torch.randperm(samples).tensor_split(list(range(size, size * batch_count(samples, size), size)))

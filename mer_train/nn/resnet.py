@@ -18,14 +18,14 @@ class Trunk(nn.Module):
         """With no run to start, the weights are random: they are about to be replaced."""
         super().__init__()
         net = resnet18()
-        if initial and initial.settings["init"] == "imagenet":
+        if initial and initial.settings.init == "imagenet":
             path = fetch(resnet18_weights(initial.weights))
             with loading(path, "ResNet-18"):
                 net.load_state_dict(load_file(path))
         if channels != 3:
             grey = net.conv1.weight.detach().sum(dim=1, keepdim=True)
             net.conv1 = nn.Conv2d(channels, 64, 7, stride=2, padding=3, bias=False)
-            if initial and initial.settings["init"] == "imagenet":
+            if initial and initial.settings.init == "imagenet":
                 # Opposite signs in half of the filters: equal weights would show the network only u + v.
                 net.conv1.weight.data[:] = grey / channels
                 net.conv1.weight.data[::2, 1::2] *= -1

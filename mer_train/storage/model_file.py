@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mer_cache._shared.errors import InputError
+from mer_train.data.tasks import Task
 from mer_train.methods.base import Model
-from mer_train.methods.registry import Settings
 from mer_train.storage.arrays import load_arrays, save_arrays
 from mer_train.storage.outputs import check_file
 from mer_train.storage.recipes import DESCRIBED
@@ -22,21 +22,26 @@ KINDS = {"method": str, "settings": dict, "seed": int, "classes": list, "feature
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """`input` describes the feature as its bundle did, and `people` names the subjects that were trained on.
+    """`input` describes the first feature as its bundle did, and its key `others` any more of them.
 
-    `libraries` has their versions, and also the `device`, because version 1's readers refuse any further key.
+    `people` names the subjects that were trained on. `libraries` has their versions, and also the `device`, because
+    version 1's readers refuse any further key.
     """
 
     method: str
-    settings: Settings
+    settings: dict[str, Any]
     seed: int
-    task: str | None
+    task: Task
     classes: list[str]
     feature: str
     input: dict[str, Any]
     people: list[str]
     synthetic: bool
     libraries: dict[str, str]
+
+    @property
+    def inputs(self) -> list[dict[str, Any]]:
+        return [self.input, *self.input.get("others", [])]
 
 
 def check_replaceable(path: Path) -> None:
@@ -59,7 +64,7 @@ def load_model(path: Path) -> tuple[ModelInfo, Model]:
         if (version := values.pop("version")) <= VERSION:
             info = ModelInfo(**values)
             fitting = all(isinstance(values[key], kind) for key, kind in KINDS.items())
-            if not fitting or not info.input.keys() >= set(DESCRIBED):
+            if not fitting or not all(each.keys() >= set(DESCRIBED) for each in info.inputs):
                 raise ValueError("a damaged description")
             return info, {name.removeprefix(ARRAYS): array for name, array in arrays.items()}
     except (KeyError, ValueError, TypeError, AttributeError) as error:

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ import pyarrow.parquet as pq
 from mer_cache._shared.errors import InputError
 from mer_train.storage import results
 from mer_train.storage.arrays import load_arrays
+from mer_train.summary import is_summary
 
 AFFECTS_RESULTS = False
 
@@ -46,6 +46,11 @@ def check_experiment_folder(out: Path) -> None:
         raise InputError(f"{out} holds a saved model's predictions, which would be lost. Choose another folder.")
     for name, is_ours in EXPERIMENT_FILES.items():
         check_file(out / name, is_ours, "as an experiment wrote it")
+
+
+def check_no_whole_experiment(out: Path) -> None:
+    if (out / results.METRICS).exists() and not results.read_metrics(out)["fold"]:
+        raise InputError(f"{out} holds a whole experiment, which one fold must not replace. Choose another folder.")
 
 
 def check_prediction_folder(out: Path) -> None:
@@ -87,25 +92,18 @@ def csv_header(path: Path) -> list[str]:
 
 def _are_prediction_columns(columns: Sequence[str]) -> bool:
     fixed = [name for name in columns if not name.startswith("p_")]
-    return fixed == ["clip_id", "seed", "label", "predicted", "person"]
+    return fixed[:4] == ["clip_id", "seed", "label", "predicted"] and fixed[4:] in ([], ["person"])
 
 
 def _is_predictions(path: Path) -> bool:
     return _are_prediction_columns(pq.read_schema(path).names)
 
 
-def _is_summary(path: Path) -> bool:
-    notes = (results.SYNTHETIC_NOTE, *results.PROTOCOL_NOTES.values())
-    figures = r".+: accuracy [\d. to]+, UF1 [\d. to]+, UAR [\d. to]+|\d+ clips, \d+ subjects, \d+ classes.*"
-    figures += f"|{results.TRAINED_ON}.+"
-    return all(line in notes or re.fullmatch(figures, line) for line in path.read_text("utf-8").splitlines())
-
-
 EXPERIMENT_FILES: dict[str, Recogniser] = {
     results.PREDICTIONS: _is_predictions,
     results.CURVES: lambda path: pq.read_schema(path).names == results.CURVE_COLUMNS.names,
     results.HEATMAPS: lambda path: set(load_arrays(path) or ()) == {"clip_id", "heatmap"},
-    results.SUMMARY: _is_summary,
+    results.SUMMARY: lambda path: is_summary(path.read_text("utf-8")),
     results.METRICS: lambda path: bool(results.read_metrics(path.parent)),
 }
 PREDICTION_FILES: dict[str, Recogniser] = {

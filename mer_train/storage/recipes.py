@@ -44,6 +44,16 @@ def check_recipe(trained: dict[str, Any], offered: dict[str, Any], where: str) -
     return remarks
 
 
+def stage_settings(features: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """The settings that made these features, by `stage.setting`. A stage that is used twice may have two values."""
+    found: dict[str, list[Any]] = {}
+    for step in (step for feature in features for step in feature["recipe"] or []):
+        for key, value in step.get("settings", {}).items():
+            values = found.setdefault(f"{step.get('stage')}.{key}", [])
+            values += [value] * (value not in values)
+    return found
+
+
 def _remedy(recipe: list[Step]) -> str:
     if not recipe or not all("feature" in step for step in recipe):
         return "Make the feature as the model's was made, or train a model on this one."

@@ -1,11 +1,12 @@
 """The files in an experiment's folder."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,29 +14,43 @@ import pyarrow.parquet as pq
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.people import ClipRow, person
-from mer_train.evaluation.metrics import SCORES
-from mer_train.methods.requirements import is_network
+from mer_train.data.targets import Target
 from mer_train.storage.arrays import save_arrays
-
-if TYPE_CHECKING:  # comparing results needs none of the training libraries
-    from mer_train.evaluation.cross_validation import Outcome
 
 METRICS, PREDICTIONS, SUMMARY = "metrics.json", "predictions.parquet", "summary.txt"
 CURVES, HEATMAPS = "curves.parquet", "heatmaps.npz"
 PREDICTIONS_CSV = "predictions.csv"  # only from a saved model
 OUTDATED = "OUTDATED.txt"  # from the workflow, until it has remade an experiment whose inputs changed
 LIBRARIES = ("mer-pipeline", "numpy", "scipy", "scikit-learn", "torch", "torchvision")
-SYNTHETIC_NOTE = (
-    "These clips are synthetic: the scores show that the pipeline works, not how well a model recognises emotion."
-)
-PROTOCOL_NOTES = {
-    "lovo": "One video was left out at a time: its subject's other clips were trained on, which flatters the scores.",
-    "lodo": "One dataset was left out at a time.",
-}
-TRAINED_ON = "trained on: "
+# Results of earlier releases lack these keys of metrics.json, which then count as empty.
+LATER_KEYS = {"search": dict, "train": list, "test": list, "corpora": dict, "feature_settings": dict, "devices": dict}
 CURVE_COLUMNS = pa.schema(
     {"seed": pa.int64(), "fold": pa.string(), "stage": pa.string(), "epoch": pa.int64(), "loss": pa.float64()}
 )
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """`scores` is what metrics.json holds, `predictions` and `curves` are tables, and `heatmaps` are by `clip_id`."""
+
+    scores: dict[str, Any]
+    predictions: pa.Table
+    curves: pa.Table
+    heatmaps: dict[str, np.ndarray]
+    summary: str
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
+class Predictions(NamedTuple):
+    """An experiment's predictions as they are read back. `true` is N×K flags, and `predicted` seeds×N×K."""
+
+    ids: tuple[str, ...]
+    people: tuple[str, ...]
+    labels: tuple[str, ...]
+    true: np.ndarray
+    predicted: np.ndarray
 
 
 def library_versions() -> dict[str, str]:
@@ -46,14 +61,10 @@ def library_versions() -> dict[str, str]:
     return versions
 
 
-def synthetic_note(clips: Sequence[ClipRow]) -> str | None:
-    return SYNTHETIC_NOTE if any(clip["synthetic"] for clip in clips) else None
-
-
 def prediction_table(
     clips: Sequence[ClipRow],
     labels: Sequence[str | None],
-    classes: list[str],
+    target: Target,
     probabilities: np.ndarray,
     first_seed: int,
 ) -> pa.Table:
@@ -63,30 +74,35 @@ def prediction_table(
         "clip_id": [clip["clip_id"] for clip in clips] * seeds,
         "seed": np.repeat(first_seed + np.arange(seeds), len(clips)),
         "label": pa.array(list(labels) * seeds, pa.string()),
-        "predicted": [classes[index] for index in probabilities.argmax(axis=2).ravel()],
-        **{f"p_{name}": probabilities[..., index].ravel() for index, name in enumerate(classes)},
+        "predicted": target.labels(target.decide(probabilities)),
+        **{f"p_{name}": probabilities[..., index].ravel() for index, name in enumerate(target.classes)},
         "person": [person(clip) for clip in clips] * seeds,
     }
     return pa.table(columns)
 
 
-def write_results(out: Path, metrics: dict[str, Any], table: pa.Table, outcome: "Outcome") -> None:
-    """`out` is an empty folder."""
-    pq.write_table(table, out / PREDICTIONS)
-    curves = [
+def curve_table(losses: Mapping[tuple[int, str], Mapping[str, list[float]]]) -> pa.Table:
+    """`losses` are by seed and fold, and then by phase."""
+    rows = [
         {"seed": seed, "fold": fold, "stage": phase, "epoch": epoch, "loss": loss}
-        for (seed, fold, phase), losses in outcome.losses.items()
-        for epoch, loss in enumerate(losses.tolist(), 1)
+        for (seed, fold), phases in losses.items()
+        for phase, values in phases.items()
+        for epoch, loss in enumerate(values, 1)
     ]
-    pq.write_table(pa.Table.from_pylist(curves, CURVE_COLUMNS), out / CURVES)
-    if clips := sorted(outcome.heatmaps):
-        maps = np.stack([outcome.heatmaps[clip] for clip in clips]).astype(np.float64)
+    return pa.Table.from_pylist(rows, CURVE_COLUMNS)
+
+
+def write_results(out: Path, results: Results) -> None:
+    """`out` is an empty folder."""
+    pq.write_table(results.predictions, out / PREDICTIONS)
+    pq.write_table(results.curves, out / CURVES)
+    if ids := sorted(results.heatmaps):
+        maps = np.stack([results.heatmaps[clip_id] for clip_id in ids]).astype(np.float64)
         maps -= maps.min(axis=(1, 2), keepdims=True)
         maps *= 255 / np.maximum(maps.max(axis=(1, 2), keepdims=True), 1e-30)
-        ids = np.array(table["clip_id"].take(clips).to_pylist())
-        save_arrays(out / HEATMAPS, {"clip_id": ids, "heatmap": maps.round().astype(np.uint8)})
-    (out / SUMMARY).write_text(summarize(metrics), "utf-8")
-    (out / METRICS).write_text(json.dumps(metrics, indent=2) + "\n")
+        save_arrays(out / HEATMAPS, {"clip_id": np.array(ids), "heatmap": maps.round().astype(np.uint8)})
+    (out / SUMMARY).write_text(results.summary, "utf-8")
+    (out / METRICS).write_text(json.dumps(results.scores, indent=2) + "\n")
 
 
 def read_metrics(folder: Path) -> dict[str, Any]:
@@ -96,36 +112,28 @@ def read_metrics(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not the folder of a finished experiment: it has no {METRICS}.") from None
     except ValueError as error:
         raise InputError(f"{folder / METRICS} is damaged ({error}). Copy it again.") from error
-    kinds = {"method": str, "feature": str, "task": str | None, "protocol": str, "settings": dict, "seeds": list}
-    for key, kind in (kinds | {"bundle": dict, "note": str | None}).items():
+    kinds = {"method": str, "feature": str, "task": str | dict | None, "protocol": str, "settings": dict, "seeds": list}
+    kinds |= {"bundle": dict, "note": str | None, "fold": str | None} | LATER_KEYS
+    if isinstance(metrics, dict):
+        metrics = {key: kind() for key, kind in LATER_KEYS.items()} | {"fold": None} | metrics
+    for key, kind in kinds.items():
         if not isinstance(metrics, dict) or not isinstance(metrics.get(key, ...), kind):
             raise InputError(f"{folder / METRICS} is not an experiment's: its {key} is missing or damaged.")
     return metrics
 
 
-def score_line(values: dict[str, Any], form: str = "{:.3f}") -> str:
-    return ", ".join(f"{title} {form.format(*np.atleast_1d(values[name]))}" for name, title in SCORES.items())
-
-
-def device_list(devices: dict[str, int]) -> str:
-    if len(devices) == 1:
-        return next(iter(devices))
-    return ", ".join(f"{name} ({folds} fold{'s' * (folds != 1)})" for name, folds in devices.items())
-
-
-def summarize(metrics: dict[str, Any]) -> str:
-    seeds, left_out, datasets = len(metrics["seeds"]), metrics["clips_left_out"], metrics["per_dataset"]
-    lines = [
-        f"{metrics['method']} on {metrics['feature']}: {score_line(metrics)}",
-        f"{metrics['clips']} clips, {metrics['subjects']} subjects, {len(metrics['classes'])} classes"
-        + (f", mean of {seeds} seeds" if seeds > 1 else "")
-        + (f"; {left_out} more clips have no label or one outside the task" if left_out else ""),
-        f"95% interval over subjects: {score_line(metrics['interval'], '{:.3f} to {:.3f}')}",
-        seeds > 1 and f"deviation over seeds: {score_line(metrics['spread'])}",
-        f"chance: {score_line(metrics['chance'])}",
-        *(f"{name}: {score_line(values)}" for name, values in datasets.items() if len(datasets) > 1),
-        is_network(metrics["method"]) and f"{TRAINED_ON}{device_list(metrics['devices'])}",
-        PROTOCOL_NOTES.get(metrics["protocol"]),
-        metrics["note"],
-    ]
-    return "".join(f"{line}\n" for line in lines if line)
+def read_predictions(folder: Path, metrics: Mapping[str, Any]) -> Predictions:
+    try:
+        table = pq.read_table(folder / PREDICTIONS).sort_by([("seed", "ascending"), ("clip_id", "ascending")])
+        first, guesses = table.slice(0, len(table) // len(table["seed"].unique())), table["predicted"].to_pylist()
+        ids, labels = (tuple(first[key].to_pylist()) for key in ("clip_id", "label"))
+        # Version 0.1 wrote no person, and took each subject of a dataset for one.
+        named = "person" in table.column_names
+        people = first["person"].to_pylist() if named else ["/".join(clip_id.split("/")[:2]) for clip_id in ids]
+        target = Target.of(metrics["task"], [*labels, *metrics["classes"]])
+        predicted = target.flags(guesses).reshape(-1, len(ids), len(target.classes))
+    except (pa.ArrowException, OSError, KeyError, ValueError, TypeError, AttributeError, ZeroDivisionError) as error:
+        raise InputError(
+            f"{folder / PREDICTIONS} is damaged or lacks a column ({error}). Make it again with mer-train repeat."
+        ) from error
+    return Predictions(ids, tuple(people), labels, target.flags(labels), predicted)

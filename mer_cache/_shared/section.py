@@ -1,4 +1,4 @@
-"""A part of the configuration, whose faults are told in one line."""
+"""Settings as a pydantic model, whose faults are told in one line."""
 
 from typing import Any, Self
 
