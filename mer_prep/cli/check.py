@@ -34,7 +34,7 @@ def check(configfile: Path | None, out: Path | None) -> None:
         from mer_prep.cli.clip_table import write_clip_table
 
         write_clip_table(clips, out)
-    if plan.config.targets:
+    if plan.config.targets and (clips or not wholes):
         working, bundles, unknown = estimate(plan)
         free = shutil.disk_usage(RESULTS if RESULTS.exists() else ".").free
         print(

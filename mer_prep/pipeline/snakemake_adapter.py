@@ -56,10 +56,10 @@ class Pipeline:
         self.workflow, self.trainer, self._checkpoints = workflow, trainer, checkpoints
         self.conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         self.requested: dict[str, Result] = {}
-        self.unspotted: list[str] = []
         # On a cluster each job's process comes here too. It plans nothing, and reads its spec.
         if workflow.is_main_process:
             self._plan(config)
+        self.has_recordings = workflow.is_main_process and bool(self.plan.spots)
         named = (str(entry.get("stage")) for entry in (config.get("features") or {}).values())
         self.stages = list(dict.fromkeys([*STAGES, *(rule_name(name) for name in named if is_plugin(name))]))
 
@@ -75,10 +75,6 @@ class Pipeline:
             description(self.plan, str(name), self.trainer)  # which checks it, even if it is no target
         if not self.requested:
             self.targets  # noqa: B018, so that a fault ends the run before Snakemake goes on
-        settings = self.workflow.dag_settings
-        again = settings.forceall or "spot" in settings.forcerun
-        if self.wanted and (spots := [job for job in self.plan.spots.values() if again or not job.is_done]):
-            self.unspotted = [*dict.fromkeys(str(job.output) for job in spots), self._rerun]
         self.plan.hashes.save()
         if "gpu" not in self.workflow.global_resources:
             networks = any(job.environment == "torch" for job in self.plan.jobs.values())
@@ -86,6 +82,16 @@ class Pipeline:
 
     def _request(self) -> None:
         self.requested = {word: found for word in sys.argv if (found := named_result(self.plan, word, self.trainer))}
+
+    @cached_property
+    def unspotted(self) -> list[Job]:
+        """The recordings that the results wait for."""
+        settings = self.workflow.dag_settings
+        again = settings.forceall or "spot" in settings.forcerun
+        return [job for job in self.plan.spots.values() if self.wanted and (again or not job.is_done)]
+
+    def spots(self, wildcards: Any) -> list[str]:
+        return [*dict.fromkeys(str(job.output) for job in self.unspotted), self._rerun]
 
     def _await_events(self) -> None:
         """The clips of long recordings are known only once these are spotted, and the run is then planned again."""
@@ -98,6 +104,7 @@ class Pipeline:
         with _in_one_line():
             self._request()
             self._begin()
+        self.plan.hashes.save()
 
     @cached_property
     @_in_one_line()
@@ -137,7 +144,7 @@ class Pipeline:
 
     @cached_property
     def due(self) -> list[Job]:
-        return due_jobs(self.plan.spots.values() if self.unspotted else self.wanted)
+        return due_jobs(self.unspotted or self.wanted)
 
     @cached_property
     def batches(self) -> dict[Job, list[Job]]:
@@ -200,8 +207,9 @@ class Pipeline:
             self._begin()
 
     def _begin(self) -> None:
+        results = [job for job in self.due if isinstance(job, Result)]
         summary.say(summary.datasets(self.plan))
-        for result in (job for job in self.due if isinstance(job, Result)):
+        for result in results:
             check_replaceable(result.path)
             if result.rule == "experiment" and (result.path / "metrics.json").exists():
                 (result.path / OUTDATED).write_text(summary.OUTDATED_SCORES)

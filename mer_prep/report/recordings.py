@@ -17,7 +17,7 @@ from mer_prep.spotting.stored import Found, Row, clip_name, read_curves, read_li
 PAGE, PAGES = "report.html", "reports"
 # Beyond these, each recording gets a page of its own.
 MOST_EVENTS, MOST_RECORDINGS = 1500, 40
-WIDTH, LANE = 1000, 24  # units across a timeline, and down each of its lanes
+WIDTH, LANE = 1000, 28  # units across a timeline, and down each of its lanes
 STRIP = 60  # seconds on each of the strips into which a long timeline is cut
 TICKS = (0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)  # seconds
 MOST_TICKS = 8

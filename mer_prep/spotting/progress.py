@@ -33,7 +33,7 @@ def showing_progress(title: str, line: int = 0) -> Iterator[Shown]:
 
     def tell(frames: int, total: int | None) -> None:
         nonlocal due
-        if time.monotonic() >= due or frames == total:
+        if time.monotonic() >= due:
             log.info("Spotting %s: %s frames", title, f"{frames:,}" + f" of {total or 0:,}" * bool(total))
             due = time.monotonic() + LINE_SECONDS
 

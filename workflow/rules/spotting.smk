@@ -48,12 +48,12 @@ rule events:
         RUN
 
 
-if pipeline.unspotted:
+if pipeline.has_recordings:
 
     checkpoint spotted:
         """Hold the targets back until the events are known. No job reads its output, so it makes nothing rerun."""
         input:
-            pipeline.unspotted,
+            pipeline.spots,
         output:
             touch("results/.state/.spotted"),
         localrule: True
