@@ -17,6 +17,7 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     add("events", type=Path, help="a table with the columns recording (or video), onset and offset, in frames")
     add("--truth", type=Path, required=True, help="such a table of true events, or a long dataset's sheet or folder")
     add("--videos", type=Path, help="a table of all recordings, with those that have no true events")
+    add("--predictions", type=Path, help="a predictions.parquet of the events' clips, which gives their labels")
     add("--dataset", help="score only the rows that have this in their column dataset")
     add("--fps", type=float, help="frames a second, to tell micro from macro where a table has no column type")
     add("--count-from", type=int, metavar="N", help="the number that the events give to a recording's first frame")
@@ -36,7 +37,7 @@ def score(args: argparse.Namespace) -> None:
 
     if args.out and (args.out.exists() or args.out.is_symlink()):
         raise InputError(f"{args.out} exists already. Choose another name with --out.")
-    options = ("videos", "dataset", "fps", "count_from", "truth_count_from", "classes")
+    options = ("videos", "predictions", "dataset", "fps", "count_from", "truth_count_from", "classes")
     comparison = score_events(args.events, args.truth, **{name: getattr(args, name) for name in options})
     print(*_lines(comparison), sep="\n")
     if args.out:

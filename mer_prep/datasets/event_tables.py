@@ -1,7 +1,7 @@
 """Read spotted or true events: from anybody's table, or from the sheet of a dataset of long recordings."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
@@ -21,7 +21,7 @@ EVENTS = Columns(
     required={end: [end, f"{end} frame"] for end in ("onset", "offset")},
     optional=PLACES
     | {"type": ["type", "expression type"], "label": ["label", "emotion", "predicted"]}
-    | {name: [name] for name in ("onset_s", "offset_s")},
+    | {name: [name] for name in ("onset_s", "offset_s", "clip")},
 )
 
 
@@ -42,10 +42,11 @@ class EventTable:
     repaired: int = 0  # events
 
 
-def read_table(path: Path) -> EventTable:
-    """A row with no onset and no offset lists a recording that has no event."""
+def read_table(path: Path, predictions: Path | None = None) -> EventTable:
+    """A row with no onset and no offset lists a recording that has no event. `predictions` give the rows' labels."""
     recordings: dict[Name, Listed] = {}
-    for row in read_sheet(path, EVENTS):
+    rows = read_sheet(path, EVENTS)
+    for row in _with_predictions(rows, predictions) if predictions else rows:
         name = _name(row)
         listed = recordings.setdefault(name, Listed())
         if not (row.text("onset") or row.text("offset")):
@@ -56,6 +57,22 @@ def read_table(path: Path) -> EventTable:
         if SUFFIX.search(name.path) and not (path.parent / name.path).is_dir():
             listed.first = 0  # as `mer-prep spot` counts a video's frames
     return EventTable(path, recordings)
+
+
+def _with_predictions(rows: list[SheetRow], path: Path) -> list[SheetRow]:
+    """Each row with the class that the trainer's first seed gave to its subject and clip."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        table = pq.read_table(path, columns=["clip_id", "seed", "predicted"]).sort_by([("seed", "descending")])
+    except pa.ArrowException as error:
+        raise InputError(f"{path} is not the predictions.parquet of an experiment, or of mer-train predict.") from error
+    classes = {row["clip_id"].partition("/")[2]: row["predicted"] for row in table.to_pylist()}
+    labels = [classes.get(f"{row.text('subject')}/{row.text('clip')}", "") for row in rows]
+    if not any(labels):
+        raise InputError(f"{path} has none of these events' clips. Give the predictions that were made of them.")
+    return [replace(row, cells={**row.cells, "label": label}) for row, label in zip(rows, labels, strict=True)]
 
 
 def read_names(path: Path) -> set[Name]:

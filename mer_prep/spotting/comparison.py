@@ -55,6 +55,7 @@ def score_events(
     truth: FilePath,
     *,
     videos: FilePath | None = None,
+    predictions: FilePath | None = None,
     dataset: str | None = None,
     fps: float | None = None,
     count_from: int | None = None,
@@ -64,10 +65,10 @@ def score_events(
     """Score any spotter's table of events against a table of true ones, or a long dataset's sheet or folder."""
     if fps is not None and not 0 < fps < math.inf:
         raise InputError(f"--fps is {fps}. Give the recordings' frames a second, such as 30.")
-    for path in filter(None, (events, truth, videos)):
+    for path in filter(None, (events, truth, videos, predictions)):
         if not Path(path).exists():
             raise InputError(f"{path} does not exist. Correct the path.")
-    spotted, true = read_table(Path(events)), read_truth(Path(truth))
+    spotted, true = read_table(Path(events), Path(predictions) if predictions else None), read_truth(Path(truth))
     if dataset is not None:
         _keep_dataset(dataset, spotted, true)
     if not any(listed.events for listed in true.recordings.values()):

@@ -12,8 +12,9 @@ from mer_prep.face.actions.names import UNIT_TABLE
 from mer_prep.spotting.stored import Found, Row, clip_name
 
 SPAN = ("onset", "offset", "onset_s", "offset_s")
-EVENT_COLUMNS = ("subject", "clip", "path", "onset", "apex", "offset", "onset_s", "apex_s", "offset_s", "type", "score")
-EVENT_COLUMNS += ("aus", "recording", "pixels", "motion", "fps", "face")
+MANIFEST = ("subject", "clip", "path", "onset", "apex", "offset")
+SECONDS = ("onset_s", "apex_s", "offset_s")
+EVENT_COLUMNS = (*MANIFEST, *SECONDS, "type", "score", "aus", "recording", "pixels", "movement", "fps", "face")
 UNSEEN_COLUMNS = ("recording", *SPAN, "reason")
 # A subtitle stays for at least this many seconds, and long enough to read this many letters a second.
 SHORTEST_CUE, READING_SPEED = 2.0, 20
@@ -26,7 +27,7 @@ def event_rows(recording: Row, found: Found) -> Iterator[Row]:
     """`recording` has its `subject`, `name`, `path` and `fps`."""
     for event in found.events:
         row = recording | event | {"clip": clip_name(recording["name"], event), "recording": recording["name"]}
-        row |= {"motion": "; ".join(event["motion"]), "face": _face(event["face"])}
+        row |= {"movement": "; ".join(event["motion"]), "face": _face(event["face"])}
         yield {column: row[column] for column in EVENT_COLUMNS}
 
 
