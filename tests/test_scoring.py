@@ -16,7 +16,7 @@ from mer_prep.spotting.scoring import Interval, any_hit, one_to_one
 
 SHEETS = {"casme_sq": "code_final.xlsx", "samm_lv": "SAMM_LongVideos_V2_Release.xlsx"}
 PLAIN = "video,onset,offset"
-OURS = "subject,clip,path,onset,apex,offset,onset_s,apex_s,offset_s,type,score,aus,recording"
+OURS = "subject,clip,path,onset,apex,offset,onset_s,apex_s,offset_s,type,score,aus,recording,pixels,motion,fps,face"
 
 
 @pytest.fixture
@@ -154,7 +154,7 @@ def test_frames_from_0_against_frames_from_1(score, tmp_path):
     sheet = ["Subject,Filename,Onset,Apex,Offset,Type", "006,006_1_1,11,11,12,Micro"]
 
     def ours(path):
-        return [OURS, f"unknown,c,{path},10,10,11,0.05,0.05,0.055,micro,0.9,4,data_2_006_1"]
+        return [OURS, f"unknown,c,{path},10,10,11,0.05,0.05,0.055,micro,0.9,4,data_2_006_1,1.5,brows down,200,"]
 
     assert counts(score(ours("data/2/006_1.mp4"), sheet)[0], "micro") == (1, 0, 0)
     assert counts(score(ours("data/2/006_1"), sheet)[0], "micro") == (0, 1, 1)

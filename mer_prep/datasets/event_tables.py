@@ -22,6 +22,7 @@ EVENTS = Columns(
     optional=PLACES
     | {"type": ["type", "expression type"], "label": ["label", "emotion", "predicted"]}
     | {name: [name] for name in ("onset_s", "offset_s")},
+    known=lambda heading: heading == "motion",  # of `mer-prep spot`, and no misspelling of emotion
 )
 
 
