@@ -50,7 +50,7 @@ def test_the_events_are_a_manifest_and_a_bad_video_stops_nothing(spotted):
         ends = [clip.onset, clip.apex, clip.offset]
         assert np.subtract(ends, start) == pytest.approx([ONSET, APEX, OFFSET], abs=2)
         assert [float(row[f"{end}_s"]) * FPS + first for end in ("onset", "apex", "offset")] == pytest.approx(ends)
-        assert re.match("the brow .* rose", row["movement"])
+        assert re.match("the brow .* rose", row["motion"])
         assert 1 < float(row["pixels"]) < 3.2
         assert {"1", "2"} & set(clip.aus.split("+"))
 
@@ -70,7 +70,7 @@ def test_ffmpeg_reads_the_subtitles(spotted):
         [cue] = [packet for packet in container.demux() if packet.size]
         assert float(cue.pts * cue.time_base) == pytest.approx(float(row["onset_s"]), abs=0.001)
         assert cue.duration * cue.time_base >= max(2, cue.size / 21)
-        assert row["movement"].split(";")[0] in bytes(cue).decode()
+        assert row["motion"].split(";")[0] in bytes(cue).decode()
 
 
 def test_the_report_shows_each_event_and_claims_no_feeling(spotted):
