@@ -55,9 +55,9 @@ def clip_rows(labels, dataset="d"):
     ]
 
 
-def bundle(path, labels, values, views=None, recipe=None, dataset="d"):
+def bundle(path, labels, values, views=None, recipe=None, dataset="d", aus=None):
     """The feature is `x`. `views` has more values by the name of their view."""
-    clips = clip_rows(labels, dataset)
+    clips = [clip | {"aus": aus and aus[i]} for i, clip in enumerate(clip_rows(labels, dataset))]
     rows = []
     for view, arrays in {"main": values, **(views or {})}.items():
         for clip, array in zip(clips, arrays, strict=True):

@@ -65,7 +65,7 @@ def test_a_folder_of_videos_gets_predictions(folder):
 
 
 def test_the_pages_that_use_the_demo(tmp_path):
-    small = {"datasets": {"demo": {"subjects": 2, "clips": 3, "frames": 5}}}
+    small = {"datasets": {"demo": {"subjects": 3, "clips": 3, "frames": 5}}}
     snakemake(tmp_path, small | {"targets": ["demo-svm", "demo-ststnet"]})
     (tmp_path / "mine.py").write_text(code_blocks("python", REPO / "docs/own-model.md")[0][1])
     assert "same" in follow("docs/training.md", tmp_path)[-1]

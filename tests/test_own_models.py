@@ -3,6 +3,7 @@
 import re
 import sys
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from experiments import LABELS, bundle, flows, loso, options, train
@@ -18,8 +19,7 @@ def described(method):
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     """A bundle, in a working folder that has the docs' `mine.py`."""
-    [(_, code)] = code_blocks("python", REPO / "docs/own-model.md")
-    (tmp_path / "mine.py").write_text(code)
+    (tmp_path / "mine.py").write_text(code_blocks("python", REPO / "docs/own-model.md")[0][1])
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield bundle(tmp_path / "b", LABELS, flows(LABELS))
@@ -99,7 +99,7 @@ def test_the_workflow_reruns_it_when_its_source_changes(path):
     assert re.findall(r"^(?:local)?rule (\w+):", snakemake(path.parent, config, *target, "-n"), re.M) == ["experiment"]
 
 
-def test_an_estimator_gets_the_loops_settings_that_it_names_and_a_network_keeps_its_own(path):
+def test_a_plug_in_gets_the_loops_settings_that_it_names(path):
     (path.parent / "mine.py").write_text(
         """
 from sklearn.svm import SVC
@@ -111,16 +111,26 @@ def estimator(size, epochs=1, rate=0.5, batch=1):
     seen["estimator"] = size, epochs, rate, batch
     return SVC()
 
-def network(classes, rate=0.5):
-    seen["network"] = rate
-    return nn.Sequential(nn.Flatten(), nn.Dropout(rate), nn.LazyLinear(classes))
+def network(classes, size=28, epochs=1):
+    seen["network"] = size, epochs
+    return nn.Sequential(nn.Flatten(), nn.LazyLinear(classes))
 """
     )
     for name in ("estimator", "network"):
         loso(path, f"mine:{name}", settings="size=8 epochs=7 rate=0.1 batch=4")
-    assert sys.modules["mine"].seen == {"estimator": (8, 7, 0.1, 4), "network": 0.5}
+    assert sys.modules["mine"].seen == {"estimator": (8, 7, 0.1, 4), "network": (8, 7)}
     loso(path, "mine:estimator", settings="epochs=100")
     assert sys.modules["mine"].seen["estimator"] == (28, 100, 0.5, 1)
+
+    # Models that 0.4 saved are built as they were then.
+    for name, expected in (("estimator", (28, 7, 0.5, 1)), ("network", (28, 1))):
+        train("fit", path, *options(f"mine:{name}", "epochs=7"), "--out", f"{name}.npz")
+        arrays = dict(np.load(f"{name}.npz"))
+        arrays.pop("model/groups", None)
+        about = arrays["about"].tobytes().replace(b"_passed", b"_stated")
+        np.savez(f"{name}.npz", **arrays | {"about": np.frombuffer(about, np.uint8)})
+        train("predict", f"{name}.npz", path, "--out", name, "--trust", f"mine:{name}")
+        assert sys.modules["mine"].seen[name] == expected
 
 
 @pytest.mark.parametrize(
@@ -170,3 +180,10 @@ class Mine({parent}):
     )
     with pytest.raises(error, match=r"^mine$"):
         loso(path, "mine:Mine")
+
+
+def test_a_file_that_it_cannot_open_shows_where(path):
+    (path.parent / "mine.py").write_text("def Net():\n    open('missing.pt')")
+    with pytest.raises(RuntimeError, match="mine:Net failed") as failure:
+        loso(path, "mine:Net")
+    assert isinstance(failure.value.__cause__, FileNotFoundError)

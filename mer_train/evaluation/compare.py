@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mer_cache._shared.plugins import is_plugin
 from mer_train.evaluation.counts import grouped, scores
 from mer_train.evaluation.metrics import bootstrap, interval
 from mer_train.evaluation.significance import holm, paired_p
@@ -88,7 +89,9 @@ def _differences(described: list[dict[str, Any]]) -> list[Record]:
     seen: dict[tuple[str, str], set[str | None]] = {}
     for metrics, settings in zip(described, own, strict=True):
         for key in dict.fromkeys(key for settings in own for key in settings):
-            seen.setdefault((key, metrics["method"]), set()).add(settings.get(key))
+            # A plug-in has its own default for what is not set. A shipped method lacks only what a later release added.
+            if key in settings or is_plugin(metrics["method"]):
+                seen.setdefault((key, metrics["method"]), set()).add(settings.get(key))
     for metrics, settings in zip(described, own, strict=True):
         for key, values in metrics["feature_settings"].items():
             settings[key] = ", ".join(map(_text, values))
