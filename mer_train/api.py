@@ -43,6 +43,7 @@ def cross_validate(
     name, factory = (method, None) if isinstance(method, str) else _own_model(method)
     request = check_request(name, feature, task, protocol, seeds, settings, search, train, test, fold, factory)
     path = bundle.path if isinstance(bundle, Bundle) else Path(bundle)
+    device = "cpu" if hasattr(method, "fit") else device  # an estimator leaves the GPU alone
     resources, cache = Resources(device, workers, weights=Path(weights)), FoldCache(Path(scratch or gettempdir()))
     return evaluate_method(select(path, request), request, resources, cache)
 

@@ -106,7 +106,7 @@ def test_a_map_of_labels_goes_through_to_a_repeat_and_a_saved_model(tmp_path, ca
         ("--task=hapiness=a,fear=b", "no label 'hapiness'. Did you mean 'happiness'"),
         ("--task=fear=a,fear=b", "two classes"),
         ("--task=fear=a,disgust", "gives the label 'disgust' no class"),
-        ("--task=fear=a,disgust=a", "at least two different labels"),
+        ("--task=fear=a,disgust=a", "two different labels.* other clips are labelled happiness, Surprise"),
         ("--test=e", "no dataset 'e'"),
         ("--test=d", "no labelled clip is left to train on"),
         ("--fold=7", "no fold '7'"),

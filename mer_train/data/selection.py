@@ -70,17 +70,19 @@ def select(path: Path, request: Request) -> Selection:
         )
     labels = [assigned[clip["clip_id"]] for clip in clips]
     target = Target.of(request.task, labels)
+    left_out = Counter(given_label(clip, request.task) for clip in offered if clip["clip_id"] not in assigned)
     if len(set(labels)) < 2:
+        others = [label for label, _ in left_out.most_common(10) if label]
         raise InputError(
             f"training needs at least two different labels, but the {len(clips)} clips of {path} that have a label in "
             f"this task have {len(set(labels))}."
+            + (f" Its other clips are labelled {', '.join(others)}." if others else "")
         )
     if len(target.classes) > MAX_CLASSES:
         raise InputError(
             f"the {len(clips)} clips of {path} have {len(target.classes)} different labels, and the limit is "
             f"{MAX_CLASSES} classes. If the labels are free text, map them to a few classes with --task."
         )
-    left_out = Counter(given_label(clip, request.task) for clip in offered if clip["clip_id"] not in assigned)
     files = (CLIPS, *(feature.path.name for feature in features))
     hashes = {name: bundle.manifest["files"][name]["sha256"] for name in files}
     return Selection(features, clips, target, target.flags(labels), left_out, hashes)
