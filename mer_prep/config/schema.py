@@ -1,16 +1,25 @@
 """Every key of the configuration, with its type and default. A feature's settings are in its stage's file."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from mer_prep.config.section import Section
+from mer_cache._shared.section import Section
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, Unit, parse_face
 from mer_prep.datasets.clocks import Clocks
 from mer_prep.datasets.corrections import Corrections, apply_corrections, mark_excluded
+from mer_prep.datasets.own_recordings import find_recordings
 from mer_prep.datasets.readers import READERS, read_dataset, synthetic
+from mer_prep.datasets.readers.long import ANNOTATED, LONG_READERS, read_recordings
+from mer_prep.datasets.recordings import EventType, Recording
+from mer_prep.datasets.spotted import read_spotted
+from mer_prep.datasets.synthetic import MARKER
 from mer_prep.pipeline.paths import STATE, raw_folder
+from mer_prep.spotting.request import Spotting
+from mer_prep.spotting.stored import Found
 from mer_prep.stages.base import Stage
 
 
@@ -98,6 +107,53 @@ class Manifest(OnDisk):
     unit: Unit | None = None
 
 
+class Spot(Section):
+    """A user's own spotter with its settings, and the one type of event that is to give clips."""
+
+    method: str | None = None
+    set: dict[str, Any] = {}
+    type: EventType | None = None
+
+
+class Spotted(Dataset):
+    """Long recordings, whose clips are the events that are spotted in them."""
+
+    root: UserPath
+    face: Face = None
+    spot: Spot = Field(default_factory=Spot)
+
+    @field_validator("spot", mode="before")
+    @classmethod
+    def _settings(cls, values: object) -> object:
+        """Parsed by itself, it answers a misspelt key with its own keys."""
+        return Spot.parse(values, "") if isinstance(values, dict) else values
+
+    def spotting(self, weights: Path) -> Spotting:
+        return Spotting(weights, self.face, self.spot.method, self.spot.model_dump(mode="json")["set"])
+
+    def recordings(self) -> list[Recording]:
+        raise NotImplementedError
+
+    def clips(self, name: str, recordings: list[Recording], found: Mapping[str, Found | None]) -> list[Clip]:
+        clips = read_spotted(name, recordings, found, self.spot.type, self.exclude, self.right_values)
+        synthetic = (self.root / MARKER).exists()
+        return [replace(clip, synthetic=synthetic) for clip in clips]
+
+
+class OwnRecordings(Spotted):
+    fps: float | None = Field(None, gt=0, allow_inf_nan=False)
+
+    def recordings(self) -> list[Recording]:
+        return find_recordings([self.root], self.fps)
+
+
+class PublishedRecordings(Spotted):
+    sheet: UserPath | None = None
+
+    def recordings(self) -> list[Recording]:
+        return read_recordings(self.reader, self.root, self.sheet)
+
+
 class Synthetic(Dataset):
     subjects: int = Field(8, ge=1, le=999)
     clips: int = Field(9, ge=1, le=999)
@@ -113,7 +169,14 @@ class Synthetic(Dataset):
         return clips
 
 
-DATASETS: dict[str, type[Dataset]] = {**dict.fromkeys(READERS, Published), "manifest": Manifest, "synthetic": Synthetic}
+DATASETS: dict[str, type[Dataset]] = {
+    **dict.fromkeys(READERS, Published),
+    **dict.fromkeys(LONG_READERS, PublishedRecordings),
+    **dict.fromkeys(ANNOTATED, OnDisk),
+    "manifest": Manifest,
+    "recordings": OwnRecordings,
+    "synthetic": Synthetic,
+}
 
 
 class Bundle(Section):
