@@ -1,11 +1,11 @@
 """The workflow's stages on arrays, with no config and no files of results."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -14,21 +14,24 @@ from mer_cache._shared.errors import InputError, check_choice
 from mer_cache._shared.weights import DEFAULT_FOLDER, fetch
 from mer_prep.apex import registry as spotters
 from mer_prep.apex import spot_apex
-from mer_prep.datasets.clips import Clip, FaceChoice
+from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
 from mer_prep.datasets.numbering import list_frames, settle_frames
-from mer_prep.face.detectors import Detector, Found
+from mer_prep.face.detectors import Detector, Found, mesh
 from mer_prep.face.detectors import registry as detectors
 from mer_prep.face.detectors.plausible import check_landmarks
 from mer_prep.face.findings.landmarks import landmark_findings
 from mer_prep.face.findings.wording import worded
 from mer_prep.face.masks import unseen_held
 from mer_prep.flow.api import Face
+from mer_prep.spotting.events import REGIONS, Blink, Curves, Event, Progress, Unseen
+from mer_prep.spotting.stream import spot_stream
 from mer_prep.stages.base import Item
 from mer_prep.stages.crop import Crop
 from mer_prep.stages.faces import Steps, raw_frames, read_faces
 from mer_prep.stages.records import unfolded
 from mer_prep.video.frames import Frames
 from mer_prep.video.limits import check_length
+from mer_prep.video.recording import Arrays, Recording
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +121,52 @@ def find_apex(faces: Faces, method: str = "motion", *, fps: float | None = None,
     )
     held = unseen_held(*read_faces(faces.record, positions), faces.landmarks)
     return spot_apex(method, held, faces.landmarks, fps or faces.fps)
+
+
+class Spots(NamedTuple):
+    """All that `spot` has found in a recording, in the order of time."""
+
+    events: list[Event]
+    blinks: list[Blink]
+    unseen: list[Unseen]
+    curves: Curves
+
+
+def spot(
+    recording: str | Path | Iterable[np.ndarray],
+    fps: float | None = None,
+    *,
+    face: FaceChoice | None = None,
+    evidence: bool = False,
+    weights: str | Path = DEFAULT_FOLDER,
+    progress: bool = True,
+) -> Spots:
+    """The events in a video, a folder of numbered images or RGB uint8 frames, of any length. All but a video need `fps`.
+
+    With `evidence`, each event keeps its aligned onset and apex and their flow, which take 1 MB.
+    """
+    if face is not None and (face := parse_face(face if isinstance(face, str) else " ".join(map(str, face)))) is None:
+        raise InputError(f"`face` must be {FACE_CHOICES}.")
+    frames, found = _recording(recording, fps), Spots([], [], [], Curves(np.zeros(0), np.zeros((0, len(REGIONS)), "f")))
+    detector = mesh.load([fetch(file) for file in detectors.METHODS["mesh"].weights(Path(weights).expanduser())], "cpu")
+    pieces = [found.curves]
+    lists: dict[type, list[Any]] = {Event: found.events, Blink: found.blinks, Unseen: found.unseen, Curves: pieces}
+    with tqdm(None, "Spotting", frames.length, False, unit=" frames", delay=1, disable=None if progress else True) as bar:
+        for item in spot_stream(frames, detector, face, evidence=evidence):
+            if isinstance(item, Progress):
+                bar.update(item.frames - bar.n)
+            else:
+                lists[type(item)].append(item)
+    return found._replace(curves=Curves(*map(np.concatenate, zip(*pieces, strict=True))))
+
+
+def _recording(source: str | Path | Iterable[np.ndarray], fps: float | None) -> Recording:
+    if isinstance(source, Frames):
+        return Arrays(source, source.fps if fps is None else fps, len(source), source.numbers)
+    if not isinstance(source, str | Path):
+        return Arrays(map(_checked, source), fps, len(source) if isinstance(source, Sized) else None)
+    path = Path(source).expanduser()
+    return Recording([(n, str(path / name)) for n, name in list_frames(path).items()] if path.is_dir() else path, fps)
 
 
 class _InMemory(Sequence[np.ndarray]):

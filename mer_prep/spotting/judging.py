@@ -48,6 +48,18 @@ def blinks(lids: np.ndarray, rate: float) -> list[Pulse]:
     return [pulses[index] for index in best_apart(pulses, [p.pattern[0] for p in pulses], TOUCHING * rate)]
 
 
+def open_eyed(movement: Movement, blinks: Sequence[Pulse]) -> Movement:
+    """With its onset and its apex moved out of a blink, if that is not far, since their flow tells what has moved."""
+
+    def moved(position: float) -> float:
+        edges = [end for blink in blinks if blink.onset < position < blink.offset for end in blink.ends]
+        nearest = min(edges, key=lambda end: abs(end - position), default=position)
+        return nearest if abs(nearest - position) < 0.15 * movement.length else position
+
+    onset, apex = moved(movement.onset), round(moved(movement.apex))
+    return movement._replace(onset=onset, apex=apex) if onset + 1 < apex < movement.offset - 1 else movement
+
+
 def movements(path: np.ndarray, causes: np.ndarray, rate: float, earlier: Sequence[Movement]) -> list[Movement]:
     """The events in a path, by their onsets, apart from those that were found `earlier`. `causes` are as for `Leaks`."""
     halves = [_Half(path[:, columns], causes, rate, index) for index, columns in enumerate(HALVES)]

@@ -50,7 +50,8 @@ class Run:
         path = self._leaks.removed(path, causes, until - self._judged)
         found = judging.movements(path, causes, rate, self._earlier)
 
-        for pulse in judging.blinks(causes[:, 0], rate):
+        blinks = judging.blinks(causes[:, 0], rate)
+        for pulse in blinks:
             first, last = (self.samples[end] for end in pulse.ends)
             if pulse.onset < until and self.samples[pulse.apex].second > self._blinked:
                 self._blinked = last.second
@@ -59,7 +60,7 @@ class Run:
         for movement in found:
             if latest <= movement.onset < until:
                 self._earlier.append(movement)
-                yield self._event(movement)
+                yield self._event(judging.open_eyed(movement, blinks))
         yield self._curves(path, [*self._earlier, *found], slice(self._judged, until))
         self._judged = until
 

@@ -18,7 +18,6 @@ from mer_prep.video.recording import Recording
 FASTEST = 50.5  # frames a second that are looked at
 SHORTEST_RUN = 0.4  # seconds
 DOUBTFUL = 0.3  # seconds before a cover or a loss is noticed, in which it has already begun
-KEYS = 3  # frames, or a few more, through which the head is followed for an event's evidence
 
 
 def spot_stream(
@@ -82,11 +81,11 @@ class _Gaps:
 
 
 def _evidence(samples: Sequence[Sample]) -> Evidence | None:
-    """None if the clips' tracker, which compares every frame with the onset, loses the face."""
+    """Three frames are usually enough to follow the head. None if the clips' tracker loses it even with more."""
     first = samples[0].step
     to_frame, found = first.part.to_frame, first.anchor.found(first.pose, first.part)
-    for stride in (max(1, len(samples) // KEYS), 1):
-        chosen = [samples[0], *samples[:0:-stride][::-1]]
+    for stride in (max(1, len(samples) // 2), 2):
+        chosen = [samples[0], *samples[:1:-stride][::-1]] if len(samples) > 2 else samples
         try:
             made = evidence_of([sample.step.part.rgb_like(first.part) for sample in chosen], found)
         except FaceLost:

@@ -1,6 +1,6 @@
 """Read a recording of any length once, from its first frame to its last."""
 
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -66,15 +66,21 @@ class Recording:
 class Arrays(Recording):
     """RGB uint8 frames that are in memory, or that are made one by one. Without `numbers`, they count from 0."""
 
-    def __init__(self, frames: Iterable[np.ndarray], fps: float | None, numbers: list[int] | None = None) -> None:
-        self.name, self.length = "the recording", len(frames) if isinstance(frames, Sized) else None
-        self.fps, self._arrays, self._numbers = self._checked(fps), frames, numbers or []
+    def __init__(
+        self, frames: Iterable[np.ndarray], fps: float | None, length: int | None = None, numbers: Sequence[int] = ()
+    ) -> None:
+        self.name, self.length = "the recording", len(frames) if isinstance(frames, Sized) else length
+        self.fps, self._arrays, self._numbers = self._checked(fps), frames, numbers
 
     def __iter__(self) -> Iterator[Frame]:
         for position, image in enumerate(self._arrays):
             number, first = (self._numbers[position], self._numbers[0]) if self._numbers else (position, 0)
-            # A camera's loop may fill the same array again.
-            yield Frame(number, (number - first) / self.fps, lambda image=image: Picture(image.copy()))  # type: ignore[misc]
+            yield Frame(number, (number - first) / self.fps, partial(_copied, image))
+
+
+def _copied(image: np.ndarray) -> Picture:
+    """A camera's loop may fill the same array again."""
+    return Picture(image.copy())
 
 
 def _images(images: Images, fps: float) -> Iterator[Frame]:
