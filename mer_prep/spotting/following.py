@@ -22,6 +22,7 @@ ANCHOR_SECONDS, ANCHOR_DEGREES = 3.0, 8.0  # after which the landmarks are found
 MOST_TURN = 40.0  # degrees
 LOOK_SECONDS = 0.15  # between two looks for a cover, or for a face that was lost
 STRANGE, FEWEST_STRANGE = 0.5, 3  # cells that have changed this much since the anchor may be covered
+TURN_COVER = 0.025  # of the face, that each degree of a turn may change as a cover would
 LONGEST_COVER = 10.0  # seconds, after which it counts as a part of the face
 THUMBNAIL, CUT = (32, 24), 0.3  # the share of a thumbnail that changes when the scene cuts
 
@@ -89,9 +90,9 @@ class Follower:
             return step
         self._looked, self._points = second, anchor.points(pose)
         strange = (anchor.cells.strangeness(anchor.detail, self._detail) > STRANGE).sum() >= FEWEST_STRANGE
-        if strange and anchor.cover(step.part, pose) > MAX_COVER:
-            return self._lose("covered", second)
         turned = np.degrees(np.linalg.norm(numbers(pose)[:2]))
+        if strange and anchor.cover(step.part, pose) > MAX_COVER + TURN_COVER * turned:
+            return self._lose("covered", second)
         moved = np.linalg.norm(pose[:2, 3]) + abs(pose[2, 3]) / 3
         if second < anchor.second + ANCHOR_SECONDS and turned < ANCHOR_DEGREES and moved < 0.5:
             return step

@@ -14,7 +14,9 @@ SHORTEST, LONGEST = 0.15, 7.0  # seconds
 CLEAR = 3.0  # times the noise, from which a pulse is an event
 QUIET = 0.35  # the share of the time in which the face is taken to rest
 AROUND = 1.0  # seconds to each side of an event. A mouth that moves all this time is talking, and raises the noise.
-LEAST_NOISE = 0.0012  # eye distances, as the length of a half's pattern
+LEAST_NOISE, MOST_NOISE = 0.0012, 0.008  # eye distances, as the length of a half's pattern. More is the face's own.
+BUSY, BUSY_SHARE = 0.12, 0.2  # that length in a second, and a share of an event's own speed, from which a half moves
+PAUSE = 0.2  # seconds. Movements with shorter pauses, such as syllables, are one long event.
 DRIFT = 0.4  # the power of a pulse's duration with which the noise grows
 BLINK_DOUBT, TURN_DOUBT = 0.2, 0.5  # times the noise, for each pixel of the lids and each degree of the head
 LASTING, HELD = 2.5, 0.5  # times as clear must a movement be that does not return; seconds for which it is shown
@@ -94,7 +96,8 @@ class _Half:
         self.path, self._causes = (smoothed(each, SMOOTHING * rate) for each in (path, causes))
         self._raw, self._rate, self._index = path, rate, index
         self._unrest = np.linalg.norm(curvature(self.path, rate), axis=1)
-        self._noise = float(np.hypot(quantile(self._unrest, QUIET), LEAST_NOISE))
+        self._noise = min(MOST_NOISE, float(np.hypot(quantile(self._unrest, QUIET), LEAST_NOISE)))
+        self._speeds = rate * np.linalg.norm(np.gradient(self.path, axis=0), axis=1) if len(path) > 1 else np.zeros(1)
 
     def pulses(self, earlier: Sequence[Movement]) -> list[Movement]:
         slack, pulses, found, worths = TOUCHING * self._rate, [], [], []
@@ -107,7 +110,22 @@ class _Half:
                 pulses.append(pulse)
                 found.append(movement)
                 worths.append(movement.clarity - PRICE)
-        return [self._timed(found[index], pulses[index].pattern) for index in best_apart(pulses, worths, slack)]
+        timed = [self._timed(found[index], pulses[index].pattern) for index in best_apart(pulses, worths, slack)]
+        start = max((old.offset for old in earlier if old.half == self._index), default=0)
+        return [self._bout(movement, start) for movement in timed]
+
+    def _bout(self, movement: Movement, start: float) -> Movement:
+        """A brief movement with those that adjoin it, if there are any. It does not reach back before `start`."""
+        first, last, pause = round(movement.onset), round(movement.offset), PAUSE * self._rate
+        if movement.length > BRIEF * self._rate:
+            return movement
+        busy = np.flatnonzero(self._speeds > max(BUSY, BUSY_SHARE * self._speeds[first : last + 1].max()))
+        busy = np.union1d(busy[busy >= start], np.arange(first, last + 1))
+        [bout] = [part for part in np.split(busy, np.flatnonzero(np.diff(busy) > pause) + 1) if movement.apex in part]
+        if len(bout) < movement.length + 1.5 * pause:
+            return movement
+        onset = float(max(bout[0], last - LONGEST * self._rate))
+        return movement._replace(onset=onset, offset=float(min(bout[-1], onset + LONGEST * self._rate)))
 
     def _timed(self, movement: Movement, pattern: np.ndarray) -> Movement:
         if movement.length > BRIEF * self._rate:
@@ -126,7 +144,7 @@ class _Half:
     def _threshold(self, pulse: Pulse, causes: np.ndarray) -> float:
         (onset, offset), reach = pulse.ends, round(AROUND * self._rate)
         around = np.concatenate([self._unrest[max(0, onset - reach) : onset + 1], self._unrest[offset : offset + reach]])
-        noise = max(self._noise, 0.8 * quantile(around, QUIET))
+        noise = max(self._noise, 0.8 * quantile(around, QUIET) * (offset - onset <= BRIEF * self._rate))
         drift = max(1, (offset - onset) / self._rate / 0.45) ** DRIFT
         doubts = drift, BLINK_DOUBT * causes[0], TURN_DOUBT * np.degrees(np.hypot(causes[1], causes[2]))
         return CLEAR * noise * float(np.linalg.norm(doubts))
