@@ -52,7 +52,7 @@ def write_video(path: Path, frames: Iterator[av.VideoFrame], fps: int, quality: 
         stream = container.add_stream("libx264", rate=fps, options=options)
         for number, frame in enumerate(frames):
             if not number:
-                stream.width, stream.height = frame.width, frame.height
+                stream.codec_context.width, stream.codec_context.height = frame.width, frame.height
             frame.pts, frame.time_base = number, Fraction(1, fps)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

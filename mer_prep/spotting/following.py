@@ -15,16 +15,18 @@ from mer_prep.spotting.subject import Subject
 from mer_prep.video.picture import Picture
 
 MOMENTUM = 0.9  # the share of its speed that the head is expected to keep
-SETTLED, MOST_LOOKS = 0.5, 4  # pixels of the view: after a larger step, the view is made again
+SETTLED, MOST_LOOKS = 0.5, 6  # pixels of the view: after a larger step, the view is made again
 REACH = 14  # pixels of the view, within which a head that has jerked is sought
-LOST = 0.2  # unlikeness of two frames, beyond that of their noise
+JERK, LOST = 0.1, 0.2  # unlikeness of two frames, beyond that of their noise
 ANCHOR_SECONDS, ANCHOR_DEGREES = 3.0, 8.0  # after which the landmarks are found again
 MOST_TURN = 40.0  # degrees
 LOOK_SECONDS = 0.15  # between two looks for a cover, or for a face that was lost
 STRANGE, FEWEST_STRANGE = 0.5, 3  # cells that have changed this much since the anchor may be covered
 TURN_COVER = 0.025  # of the face, that each degree of a turn may change as a cover would
+ALL_NEW = 0.8  # of the face. If more has changed at once, another picture has taken its place.
+FAST = 0.04  # eye distances and radians in a frame
 LONGEST_COVER = 10.0  # seconds, after which it counts as a part of the face
-THUMBNAIL, CUT = (32, 24), 0.3  # the share of a thumbnail that changes when the scene cuts
+CUT = 0.3  # the share of a picture that changes when the scene cuts
 
 
 class Step(NamedTuple):
@@ -51,43 +53,44 @@ class Follower:
         if self._anchor and previous and previous.shape == picture.shape:
             if step := self._follow(self._anchor, picture):
                 return self._check(step, picture, second)
-        if previous and _is_cut(previous, picture):
+        if previous and picture.changed(previous) > CUT and not self._subject.another_stays(previous, picture):
             self._subject.new_scene()
+            reason: Reason = "scene cut" if self._anchor else self._reason
             self._anchor, self._points, self._clean, self._looked, self._reason = None, None, [], -np.inf, "no face"
-            return "scene cut"
+            return reason
         if self._anchor:
             return self._lose(self._why_lost(self._anchor, picture), second)
         return self._seek(picture, second)
 
     def _follow(self, anchor: Anchor, picture: Picture) -> Step | None:
-        pose = self._aim
+        # The last view lay `_astray` of the head. This one makes up for half of that, which the change will show.
+        correction = self._astray / 2
+        pose = self._pose @ rigid(correction + MOMENTUM * self._speed)
         part = anchor.part_of(picture, pose)
         for look in range(MOST_LOOKS):
             detail = anchor.view(part, pose)
             change = anchor.cells.change(self._detail, detail)
             step = anchor.step(change)
-            if not look and change.unlikeness > LOST + self._noise:
-                step = _jerk(self._detail, detail)
-            elif np.square(anchor.design @ step).mean() < SETTLED**2 / 2 or look == MOST_LOOKS - 1:
+            if not look and change.unlikeness > JERK + self._noise:
+                pose = pose @ rigid(_jerk(self._detail, detail))
+            elif 2 * np.square(anchor.design @ (step + correction)).mean() < SETTLED**2:
                 break
-            pose = pose @ rigid(step)
+            else:
+                pose = pose @ rigid(step + correction)
+        else:
+            return None
         if change.unlikeness > LOST + 2 * self._noise:
             return None
         motion = numbers(np.linalg.solve(self._pose, pose))
-        # The last view was astray by `_astray`, and this one is by the step more.
         self._astray, self._noise = self._astray + step, self._noise + 0.05 * (change.unlikeness - self._noise)
         self._pose, self._detail, self._speed = pose, detail, 0.3 * self._speed + 0.7 * (motion + step)
-        return Step(part, anchor, pose, change, motion)
-
-    @property
-    def _aim(self) -> np.ndarray:
-        return self._pose @ rigid(0.5 * self._astray + MOMENTUM * self._speed)
+        return Step(part, anchor, pose, change._replace(lids=change.lids - UNIT * step[4]), motion)
 
     def _check(self, step: Step, picture: Picture, second: float) -> Step | Reason:
         """Look for a cover now and then, and renew the anchor when it is old."""
-        anchor, pose = step.anchor, step.pose
         if second < self._looked + LOOK_SECONDS:
             return step
+        anchor, pose = step.anchor, step.pose @ rigid(self._astray)
         self._looked, self._points = second, anchor.points(pose)
         strange = (anchor.cells.strangeness(anchor.detail, self._detail) > STRANGE).sum() >= FEWEST_STRANGE
         turned = np.degrees(np.linalg.norm(numbers(pose)[:2]))
@@ -107,8 +110,10 @@ class Follower:
         if anchor.turn(self._pose) > 0.7 * MOST_TURN:
             return "turned away"
         if not (found := self._subject.near(picture, anchor.points(self._pose))):
-            return "covered" if 0 < anchor.cover(picture, self._pose) < 0.8 else "no face"
-        return "covered" if anchor.cover_at(picture, found.points) > MAX_COVER else "fast motion"
+            return "covered" if 0 < anchor.cover(picture, self._pose) < ALL_NEW else "no face"
+        if np.linalg.norm(self._speed) > FAST:
+            return "fast motion"
+        return "covered" if MAX_COVER < anchor.cover_at(picture, found.points) < ALL_NEW else "scene cut"
 
     def _lose(self, reason: Reason, second: float) -> Reason:
         assert self._anchor
@@ -134,7 +139,7 @@ class Follower:
         if (anchor := Anchor(picture, found, second)).turn(np.eye(4)) > 0.9 * MOST_TURN:
             self._reason = "turned away"
             return self._reason
-        self._speed, self._noise, self._clean = np.zeros(6), 0.1, self._clean if self._reason == "covered" and not covered else []
+        self._speed, self._noise, self._clean = np.zeros(6), 0.05, self._clean if self._reason == "covered" and not covered else []
         self._start(anchor, picture, found)
         return Step(anchor.part, anchor, self._pose, None, self._speed)
 
@@ -149,11 +154,3 @@ def _jerk(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     scores = cv2.matchTemplate(second[REACH:-REACH, REACH:-REACH], first[margin:-margin, margin:-margin], cv2.TM_CCOEFF_NORMED)
     x, y = cv2.minMaxLoc(scores)[3]
     return np.array([0, 0, 0, x - REACH, y - REACH, 0]) / UNIT
-
-
-def _is_cut(first: Picture, second: Picture) -> bool:
-    if first.shape != second.shape:
-        return True
-    stride = max(1, first.shape[0] // (4 * THUMBNAIL[1]))
-    a, b = (cv2.resize(p.grey()[::stride, ::stride], THUMBNAIL, interpolation=cv2.INTER_AREA) + 10.0 for p in (first, second))
-    return bool((np.abs(np.log(a / b * b.mean() / a.mean())) > 0.2).mean() > CUT)

@@ -19,8 +19,11 @@ BUSY, BUSY_SHARE = 0.12, 0.2  # that length in a second, and a share of an event
 PAUSE = 0.2  # seconds. Movements with shorter pauses, such as syllables, are one long event.
 DRIFT = 0.4  # the power of a pulse's duration with which the noise grows
 BLINK_DOUBT, TURN_DOUBT = 0.2, 0.5  # times the noise, for each pixel of the lids and each degree of the head
+SWING = 0.0004  # eye distances for each square degree. A far turn shows skin from a side that no depth was known of.
+ECHO = 0.2  # of the motion of one half of the face, that may show in the other
 LASTING, HELD = 2.5, 0.5  # times as clear must a movement be that does not return; seconds for which it is shown
-BLINK, LONGEST_BLINK = 1.4, 0.8  # pixels of the view, and seconds
+BLINK, CLOSING = 0.8, 0.14  # pixels of the view by which lids drop in a blink, and the seconds that this may take
+LONGEST_BLINK = 0.8  # seconds
 PRICE = 0.6  # of clarity for each event, so that a long one is not split into faint ones
 BRIEF = 1.0  # seconds, up to which a pulse is timed by its whole shape
 TOUCHING = 0.1  # seconds by which two events in a row may overlap
@@ -46,7 +49,8 @@ class Movement(NamedTuple):
 def blinks(lids: np.ndarray, rate: float) -> list[Pulse]:
     """In the T positions of the lids."""
     found = candidates(lids[:, None], rate, 0.7 * BLINK, (0.13, 0.2, 0.3, 0.45))
-    pulses = [p for p in found if p.pattern[0] > BLINK and p.offset - p.onset < LONGEST_BLINK * rate]
+    pulses = [p for p in found if p.offset - p.onset < LONGEST_BLINK * rate]
+    pulses = [p for p in pulses if p.pattern[0] > BLINK * max(1, (p.apex - p.onset) / rate / CLOSING)]
     return [pulses[index] for index in best_apart(pulses, [p.pattern[0] for p in pulses], TOUCHING * rate)]
 
 
@@ -64,48 +68,45 @@ def open_eyed(movement: Movement, blinks: Sequence[Pulse]) -> Movement:
 
 def movements(path: np.ndarray, causes: np.ndarray, rate: float, earlier: Sequence[Movement]) -> list[Movement]:
     """The events in a path, by their onsets, apart from those that were found `earlier`. `causes` are as for `Leaks`."""
-    halves = [_Half(path[:, columns], causes, rate, index) for index, columns in enumerate(HALVES)]
+    halves = [_Half(path, causes, rate, index) for index in range(len(HALVES))]
     kept = list(earlier)
     pulses = [movement for half in halves for movement in half.pulses(earlier)]
     lasting = [movement for half in halves for movement in half.lasting()]
     for new in sorted(pulses, key=lambda movement: -movement.clarity):
-        if all(_distinct(new, old, halves) for old in kept):
+        if all(_distinct(new, old) for old in kept):
             kept.append(new)
     for new in sorted(lasting, key=lambda movement: -movement.clarity):
-        moving = new._replace(offset=new.apex)
+        moving = new._replace(onset=max(new.onset, new.apex - 0.7 * rate), offset=new.apex)
         # Each end of a long pulse is such a movement, and so is what it leaves in the other half.
         if all(moving.overlap(old) < 0.3 * moving.length or (old.half != new.half and old.clarity < 0.5 * new.clarity) for old in kept):
             kept.append(new)
     return sorted(kept[len(earlier) :])
 
 
-def _distinct(new: Movement, old: Movement, halves: list["_Half"]) -> bool:
+def _distinct(new: Movement, old: Movement) -> bool:
     """Whether a movement is more than another part of a clearer one: a twitch of the brows during a smile, say."""
     if new.overlap(old) < 0.35 * min(new.length, old.length):
         return True
-    if new.half == old.half or 0.4 < new.length / old.length < 2.5 or new.clarity < 1.5:
-        return False
-    pulse = Pulse(new.onset, new.apex, new.offset, np.zeros(0))
-    return bool(np.linalg.norm(bulge(halves[new.half].path, pulse)) > np.linalg.norm(bulge(halves[old.half].path, pulse)))
+    return new.half != old.half and not 0.4 < new.length / old.length < 2.5 and new.clarity > 1.5
 
 
 class _Half:
     """The upper or the lower face, each with its own noise, so that the brows are still watched during speech."""
 
     def __init__(self, path: np.ndarray, causes: np.ndarray, rate: float, index: int) -> None:
-        self.path, self._causes = (smoothed(each, SMOOTHING * rate) for each in (path, causes))
-        self._raw, self._rate, self._index = path, rate, index
-        self._unrest = np.linalg.norm(curvature(self.path, rate), axis=1)
+        self._raw, other, self._rate, self._index = path[:, HALVES[index]], path[:, HALVES[1 - index]], rate, index
+        self._path, self._others = (smoothed(each, SMOOTHING * rate) for each in (self._raw, np.hstack([causes, other])))
+        self._unrest = np.linalg.norm(curvature(self._path, rate), axis=1)
         self._noise = min(MOST_NOISE, float(np.hypot(quantile(self._unrest, QUIET), LEAST_NOISE)))
-        self._speeds = rate * np.linalg.norm(np.gradient(self.path, axis=0), axis=1) if len(path) > 1 else np.zeros(1)
+        self._speeds = rate * np.linalg.norm(np.gradient(self._path, axis=0), axis=1) if len(path) > 1 else np.zeros(1)
 
     def pulses(self, earlier: Sequence[Movement]) -> list[Movement]:
         slack, pulses, found, worths = TOUCHING * self._rate, [], [], []
-        for pulse in candidates(self.path, self._rate, 0.7 * CLEAR * self._noise):
+        for pulse in candidates(self._path, self._rate, 0.7 * CLEAR * self._noise):
             if not SHORTEST <= (seconds := (pulse.offset - pulse.onset) / self._rate) <= LONGEST:
                 continue
             size = float(np.linalg.norm(pulse.pattern))
-            movement = Movement(*pulse[:3], size / self._threshold(pulse, bulge(self._causes, pulse)), self._index)
+            movement = Movement(*pulse[:3], size / self._threshold(pulse, bulge(self._others, pulse)), self._index)
             if movement.clarity >= 1 and all(old.half != self._index or movement.overlap(old) <= slack for old in earlier):
                 pulses.append(pulse)
                 found.append(movement)
@@ -134,17 +135,20 @@ class _Half:
 
     def lasting(self) -> Iterator[Movement]:
         """Large movements that do not return, or whose return is not seen."""
-        for shift in shifts(self.path, self._rate, LASTING * CLEAR * self._noise):
+        for shift in shifts(self._path, self._rate, LASTING * CLEAR * self._noise):
             onset, apex = shift.ends[0], shift.apex
-            threshold = self._threshold(shift, self._causes[apex] - self._causes[onset])
+            threshold = self._threshold(shift, self._others[apex] - self._others[onset])
             offset, clarity = apex + HELD * self._rate, float(np.linalg.norm(shift.pattern)) / threshold / LASTING
-            if clarity >= 1 and offset < len(self.path) - 1:
+            if clarity >= 1 and offset < len(self._path) - 1:
                 yield Movement(shift.onset, apex, offset, clarity, self._index)
 
-    def _threshold(self, pulse: Pulse, causes: np.ndarray) -> float:
+    def _threshold(self, pulse: Pulse, others: np.ndarray) -> float:
+        """`others` is how far the lids, the head and the other half move with the pulse, which all leak into it."""
         (onset, offset), reach = pulse.ends, round(AROUND * self._rate)
         around = np.concatenate([self._unrest[max(0, onset - reach) : onset + 1], self._unrest[offset : offset + reach]])
         noise = max(self._noise, 0.8 * quantile(around, QUIET) * (offset - onset <= BRIEF * self._rate))
         drift = max(1, (offset - onset) / self._rate / 0.45) ** DRIFT
-        doubts = drift, BLINK_DOUBT * causes[0], TURN_DOUBT * np.degrees(np.hypot(causes[1], causes[2]))
-        return CLEAR * noise * float(np.linalg.norm(doubts))
+        doubts = drift, BLINK_DOUBT * others[0], TURN_DOUBT * np.degrees(np.hypot(others[1], others[2]))
+        swing = np.degrees(np.linalg.norm(np.ptp(self._others[onset : offset + 1, 1:3], axis=0)))
+        leaks = ECHO * np.linalg.norm(others[3:]), SWING * swing**2
+        return float(np.linalg.norm([CLEAR * noise * np.linalg.norm(doubts), *leaks]))

@@ -11,7 +11,7 @@ from mer_prep.spotting.events import Blink, Curves, Event, Evidence
 from mer_prep.spotting.following import Step
 from mer_prep.spotting.judging import Movement
 from mer_prep.spotting.leaks import Leaks
-from mer_prep.spotting.pulses import SMOOTHING, smoothed
+from mer_prep.spotting.pulses import SMOOTHING, smoothed, without_jumps
 
 BEHIND, HOP, AHEAD = 2.0, 4.0, judging.LONGEST + 0.5  # seconds of a window. Events that start in the hop are final.
 REST = 1.0  # seconds over which the face's rest may drift
@@ -46,7 +46,7 @@ class Run:
     def _judge(self, until: int) -> Iterator[Event | Blink | Curves]:
         self._measure()
         count, rate = len(self.samples), self._rate
-        path, causes = self._steps[:count].cumsum(axis=0), self._causes[:count].cumsum(axis=0)
+        path, causes = without_jumps(self._steps[:count]).cumsum(axis=0), self._causes[:count].cumsum(axis=0)
         path = self._leaks.removed(path, causes, until - self._judged)
         found = judging.movements(path, causes, rate, self._earlier)
 

@@ -9,6 +9,8 @@ from mer_prep.geometry.affine import window
 from mer_prep.geometry.spline import shrunk
 from mer_prep.video.colours import Planes
 
+THUMBNAIL, PLAINLY = (32, 24), 0.2  # its size, and a change of one of its pixels as a logarithm
+
 
 class Picture:
     """`pixels` is RGB uint8 or a video's planes. `to_frame` is the 3×3 map from them to the whole frame."""
@@ -34,6 +36,18 @@ class Picture:
     @cached_property
     def from_frame(self) -> np.ndarray:
         return np.linalg.inv(self.to_frame)
+
+    def changed(self, other: "Picture") -> float:
+        """The share of the picture that differs plainly from another, apart from the brightness of the whole."""
+        if self.shape != other.shape:
+            return 1.0
+        return float((np.abs(self._thumbnail - other._thumbnail) > PLAINLY).mean())
+
+    @cached_property
+    def _thumbnail(self) -> np.ndarray:
+        stride = max(1, self.shape[0] // (4 * THUMBNAIL[1]))
+        small = cv2.resize(self.grey()[::stride, ::stride], THUMBNAIL, interpolation=cv2.INTER_AREA) + 10.0
+        return np.log(small / small.mean())
 
     def part(self, box: tuple[int, int, int, int], factor: int) -> "Picture":
         """A copy of what it has of a box (left, top, width, height), made smaller by a power of two."""

@@ -12,6 +12,15 @@ CLEARLY_LARGER = 1.5  # times as wide
 HOW_TO_CHOOSE = "set the dataset's `face`, or a manifest's face column, to left, right or a point on the face."
 
 
+class NoneLargest(InputError):
+    def __init__(self, alike: list[Found]) -> None:
+        super().__init__(
+            f"there are {len(alike)} faces, at {_places(alike)}, and none is clearly the largest. "
+            f"To choose one, {HOW_TO_CHOOSE}"
+        )
+        self.widest = max(alike, key=width_of)
+
+
 def choose(faces: list[Found], choice: FaceChoice | None) -> Found:
     if not faces:
         raise InputError("no face was found.")
@@ -25,10 +34,7 @@ def choose(faces: list[Found], choice: FaceChoice | None) -> Found:
         return min(under, key=lambda face: float(np.linalg.norm(centre_of(face) - point)))
     widest = max(map(width_of, faces))
     if len(alike := [face for face in faces if widest < CLEARLY_LARGER * width_of(face)]) > 1:
-        raise InputError(
-            f"there are {len(alike)} faces, at {_places(alike)}, and none is clearly the largest. "
-            f"To choose one, {HOW_TO_CHOOSE}"
-        )
+        raise NoneLargest(alike)
     return max(faces, key=width_of)
 
 
