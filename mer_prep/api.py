@@ -151,7 +151,9 @@ def spot(
     detector = mesh.load([fetch(file) for file in detectors.METHODS["mesh"].weights(Path(weights).expanduser())], "cpu")
     pieces = [found.curves]
     lists: dict[type, list[Any]] = {Event: found.events, Blink: found.blinks, Unseen: found.unseen, Curves: pieces}
-    with tqdm(None, "Spotting", frames.length, False, unit=" frames", delay=1, disable=None if progress else True) as bar:
+    with tqdm(
+        None, "Spotting", frames.length, False, unit=" frames", delay=1, disable=None if progress else True
+    ) as bar:
         for item in spot_stream(frames, detector, face, evidence=evidence):
             if isinstance(item, Progress):
                 bar.update(item.frames - bar.n)

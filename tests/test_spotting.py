@@ -97,7 +97,12 @@ def assert_found(events, moves):
 
 def test_events_are_found_in_a_video_and_blinks_glances_flicker_and_key_frames_are_not(spot, tmp_path):
     # The second smile lies across the end of the first window.
-    moves = [(BROWS, 2, 0.8, 0.96, 1.2), (SMILE, 5, 1.8, 2.2, 3), (SMILE, 5, 3.6, 4.4, 5.4), (FROWN, 1.5, 11, 11.2, 11.4)]
+    moves = [
+        (BROWS, 2, 0.8, 0.96, 1.2),
+        (SMILE, 5, 1.8, 2.2, 3),
+        (SMILE, 5, 3.6, 4.4, 5.4),
+        (FROWN, 1.5, 11, 11.2, 11.4),
+    ]
     blinks = [("blink", 1, second, second + 0.1, second + 0.32) for second in (6, 8.5)]
     frames = film(12.4, [*moves, *blinks, ("glance", 6, 7, 7.1, 7.5)])
     found = spot(write_video(tmp_path / "a.mp4", frames, 25, g="12"), evidence=True)
@@ -107,12 +112,16 @@ def test_events_are_found_in_a_video_and_blinks_glances_flicker_and_key_frames_a
     assert [blink.onset_s for blink in found.blinks] == pytest.approx([6, 8.5], abs=0.1)
     assert found.unseen == []
     assert found.curves.seconds == pytest.approx(np.arange(310) / 25)
-    brow, mouth = (found.curves.pixels[:, REGIONS.index(region)] for region in ("left brow", "mouth"))
+    brow, mouth = (found.curves.pixels[:, REGIONS.index(region)] for region in ("right brow", "mouth"))
     assert 1 < brow[24] < 2.5 and 2.5 < mouth[55] < 6 and max(brow[55], mouth[24], *mouth[140:]) < 0.8
 
     seen = found.events[1].evidence
     crop = Crop.parse({"stage": "crop"}, "")
-    assert (crop.size, crop.eye_distance, crop.eye_height) == (evidence.SIZE, evidence.EYE_DISTANCE, evidence.EYE_HEIGHT)
+    assert (crop.size, crop.eye_distance, crop.eye_height) == (
+        evidence.SIZE,
+        evidence.EYE_DISTANCE,
+        evidence.EYE_HEIGHT,
+    )
     to_source = place_crop(person(1)[1], crop.size, crop.eye_distance, crop.eye_height)
     true = field_on_crop(5 * field(1, SMILE), to_source, crop.size)
     assert np.corrcoef(seen.flow.ravel(), true.ravel())[0, 1] > 0.85
@@ -137,7 +146,9 @@ def test_syllables_are_one_long_event_and_the_brows_are_watched_meanwhile(spot):
 
 def test_it_goes_on_after_a_late_face_a_cover_and_a_cut(spot):
     moves = [(BROWS, 2.5, 1.4, 1.55, 1.8), (SMILE, 3, 4, 4.15, 4.4), (FROWN, 3, 5.6, 5.8, 6)]
-    hand = cv2.GaussianBlur(cv2.add(np.full((150, 150, 3), (190, 140, 110), "B"), 12 * NOISE[:150, :150], dtype=0), (0, 0), 2)
+    hand = cv2.GaussianBlur(
+        cv2.add(np.full((150, 150, 3), (190, 140, 110), "B"), 12 * NOISE[:150, :150], dtype=0), (0, 0), 2
+    )
 
     def frames():
         for number, frame in enumerate(film(5, moves)):
@@ -186,7 +197,9 @@ def test_a_recording_has_the_pictures_and_the_numbers_of_its_clips(tmp_path):
     picture = recording[3].picture()
     assert picture.shape == (320, 360) and cv2.norm(picture.rgb(), clip[3], cv2.NORM_INF) <= 4
     part = picture.part((101, 50, 120, 400), 2)
-    expected = cv2.warpAffine(clip[3], part.to_frame[:2], part.shape[::-1], flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR)
+    expected = cv2.warpAffine(
+        clip[3], part.to_frame[:2], part.shape[::-1], flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    )
     assert part.shape == (136, 62) and np.abs(part.rgb().astype(int) - expected).mean() < 2.5
 
 

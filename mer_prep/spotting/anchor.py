@@ -35,7 +35,9 @@ class Anchor:
         self.landmarks, to_frame = head.lift(found.points), head.to_frame @ TO_HEAD
         pixels = mapped_grid(to_frame, VIEW)
         self._points, self._around = head.lift(pixels), np.column_stack([AROUND, np.zeros(4)]).astype(np.float32)
-        self.cells = Cells(transform(np.linalg.inv(to_frame), found.points), within(picture.shape, pixels, 0.1 * self.unit))
+        self.cells = Cells(
+            transform(np.linalg.inv(to_frame), found.points), within(picture.shape, pixels, 0.1 * self.unit)
+        )
         self.design = (UNIT * jacobian(head.lift(transform(head.to_frame, CENTRES)))).astype(np.float32)
         x, y = self.design.swapaxes(0, 1)
         xy = x[:, :, None] * y[:, None]
@@ -59,7 +61,9 @@ class Anchor:
         xx, _, yy, _, _, gap = change.cells
         weights = (VOTES / (1 + gap / (self.cells.area + 1) + SLACK**2 * (xx + yy))).astype(np.float32)
         normal = ((weights * change.cells[:3]).ravel() @ self._squares).reshape(6, 6).astype(float)
-        return solve(normal + np.diag([1e5, 1e5, 1e2, 1e2, 1e2, 1]), (weights * change.cells[3:5]).ravel() @ self._pulls)
+        return solve(
+            normal + np.diag([1e5, 1e5, 1e2, 1e2, 1e2, 1]), (weights * change.cells[3:5]).ravel() @ self._pulls
+        )
 
     def points(self, pose: np.ndarray) -> np.ndarray:
         """The landmarks in a frame."""

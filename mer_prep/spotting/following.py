@@ -139,7 +139,11 @@ class Follower:
         if (anchor := Anchor(picture, found, second)).turn(np.eye(4)) > 0.9 * MOST_TURN:
             self._reason = "turned away"
             return self._reason
-        self._speed, self._noise, self._clean = np.zeros(6), 0.05, self._clean if self._reason == "covered" and not covered else []
+        self._speed, self._noise, self._clean = (
+            np.zeros(6),
+            0.05,
+            self._clean if self._reason == "covered" and not covered else [],
+        )
         self._start(anchor, picture, found)
         return Step(anchor.part, anchor, self._pose, None, self._speed)
 
@@ -151,6 +155,8 @@ class Follower:
 def _jerk(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The step of a head that has moved too far for a gradient to tell."""
     margin = 2 * REACH
-    scores = cv2.matchTemplate(second[REACH:-REACH, REACH:-REACH], first[margin:-margin, margin:-margin], cv2.TM_CCOEFF_NORMED)
+    scores = cv2.matchTemplate(
+        second[REACH:-REACH, REACH:-REACH], first[margin:-margin, margin:-margin], cv2.TM_CCOEFF_NORMED
+    )
     x, y = cv2.minMaxLoc(scores)[3]
     return np.array([0, 0, 0, x - REACH, y - REACH, 0]) / UNIT

@@ -8,6 +8,7 @@ import numpy as np
 from mer_prep.geometry.median import quantile
 from mer_prep.spotting.pulses import SMOOTHING, Pulse, best_apart, bulge, candidates, curvature, shifts, smoothed
 from mer_prep.spotting.brief import fitted
+from mer_prep.spotting.jumps import jumpiness, without_jumps
 from mer_prep.spotting.skin import HALVES
 
 SHORTEST, LONGEST = 0.15, 7.0  # seconds
@@ -15,14 +16,17 @@ CLEAR = 3.0  # times the noise, from which a pulse is an event
 QUIET = 0.35  # the share of the time in which the face is taken to rest
 AROUND = 1.0  # seconds to each side of an event. A mouth that moves all this time is talking, and raises the noise.
 LEAST_NOISE, MOST_NOISE = 0.0012, 0.008  # eye distances, as the length of a half's pattern. More is the face's own.
+JUMPS = 0.55  # of their size, that count as noise
 BUSY, BUSY_SHARE = 0.12, 0.2  # that length in a second, and a share of an event's own speed, from which a half moves
 PAUSE = 0.2  # seconds. Movements with shorter pauses, such as syllables, are one long event.
 DRIFT = 0.4  # the power of a pulse's duration with which the noise grows
 BLINK_DOUBT, TURN_DOUBT = 0.2, 0.5  # times the noise, for each pixel of the lids and each degree of the head
-SWING = 0.0004  # eye distances for each square degree. A far turn shows skin from a side that no depth was known of.
+SWING = 0.0005  # eye distances for each square degree. A far turn shows skin from a side that no depth was known of.
+AS_DEGREES = np.array([57, 57, 20, 15, 15, 2])  # the six numbers of the head, by how much harm each does
 ECHO = 0.2  # of the motion of one half of the face, that may show in the other
 LASTING, HELD = 2.5, 0.5  # times as clear must a movement be that does not return; seconds for which it is shown
 BLINK, CLOSING = 0.8, 0.14  # pixels of the view by which lids drop in a blink, and the seconds that this may take
+NOD = 0.25  # pixels of the view by which the lids may seem to move with each degree of a nod
 LONGEST_BLINK = 0.8  # seconds
 PRICE = 0.6  # of clarity for each event, so that a long one is not split into faint ones
 BRIEF = 1.0  # seconds, up to which a pulse is timed by its whole shape
@@ -46,11 +50,16 @@ class Movement(NamedTuple):
         return self.offset - self.onset
 
 
-def blinks(lids: np.ndarray, rate: float) -> list[Pulse]:
-    """In the T positions of the lids."""
-    found = candidates(lids[:, None], rate, 0.7 * BLINK, (0.13, 0.2, 0.3, 0.45))
+def blinks(causes: np.ndarray, rate: float) -> list[Pulse]:
+    """`causes` is T×7: the position of the lids, and the six numbers of the head."""
+
+    def least(pulse: Pulse) -> float:
+        slowness = max(1, (pulse.apex - pulse.onset) / rate / CLOSING)
+        return BLINK * slowness + NOD * abs(np.degrees(bulge(causes, pulse)[1]))
+
+    found = candidates(causes[:, :1], rate, 0.7 * BLINK, (0.13, 0.2, 0.3, 0.45))
     pulses = [p for p in found if p.offset - p.onset < LONGEST_BLINK * rate]
-    pulses = [p for p in pulses if p.pattern[0] > BLINK * max(1, (p.apex - p.onset) / rate / CLOSING)]
+    pulses = [p for p in pulses if p.pattern[0] > least(p)]
     return [pulses[index] for index in best_apart(pulses, [p.pattern[0] for p in pulses], TOUCHING * rate)]
 
 
@@ -67,7 +76,7 @@ def open_eyed(movement: Movement, blinks: Sequence[Pulse]) -> Movement:
 
 
 def movements(path: np.ndarray, causes: np.ndarray, rate: float, earlier: Sequence[Movement]) -> list[Movement]:
-    """The events in a path, by their onsets, apart from those that were found `earlier`. `causes` are as for `Leaks`."""
+    """The events in a path, by their onsets, apart from those that were found `earlier`. `causes` are as for `blinks`."""
     halves = [_Half(path, causes, rate, index) for index in range(len(HALVES))]
     kept = list(earlier)
     pulses = [movement for half in halves for movement in half.pulses(earlier)]
@@ -78,7 +87,10 @@ def movements(path: np.ndarray, causes: np.ndarray, rate: float, earlier: Sequen
     for new in sorted(lasting, key=lambda movement: -movement.clarity):
         moving = new._replace(onset=max(new.onset, new.apex - 0.7 * rate), offset=new.apex)
         # Each end of a long pulse is such a movement, and so is what it leaves in the other half.
-        if all(moving.overlap(old) < 0.3 * moving.length or (old.half != new.half and old.clarity < 0.5 * new.clarity) for old in kept):
+        if all(
+            moving.overlap(old) < 0.3 * moving.length or (old.half != new.half and old.clarity < 0.5 * new.clarity)
+            for old in kept
+        ):
             kept.append(new)
     return sorted(kept[len(earlier) :])
 
@@ -94,10 +106,15 @@ class _Half:
     """The upper or the lower face, each with its own noise, so that the brows are still watched during speech."""
 
     def __init__(self, path: np.ndarray, causes: np.ndarray, rate: float, index: int) -> None:
-        self._raw, other, self._rate, self._index = path[:, HALVES[index]], path[:, HALVES[1 - index]], rate, index
-        self._path, self._others = (smoothed(each, SMOOTHING * rate) for each in (self._raw, np.hstack([causes, other])))
+        own, other = path[:, HALVES[index]], path[:, HALVES[1 - index]]
+        self._raw, self._rate, self._index = without_jumps(own), rate, index
+        self._path, self._others = (
+            smoothed(each, SMOOTHING * rate) for each in (self._raw, np.hstack([causes, other]))
+        )
         self._unrest = np.linalg.norm(curvature(self._path, rate), axis=1)
-        self._noise = min(MOST_NOISE, float(np.hypot(quantile(self._unrest, QUIET), LEAST_NOISE)))
+        self._noise = min(
+            MOST_NOISE, float(np.linalg.norm([quantile(self._unrest, QUIET), JUMPS * jumpiness(own), LEAST_NOISE]))
+        )
         self._speeds = rate * np.linalg.norm(np.gradient(self._path, axis=0), axis=1) if len(path) > 1 else np.zeros(1)
 
     def pulses(self, earlier: Sequence[Movement]) -> list[Movement]:
@@ -107,7 +124,9 @@ class _Half:
                 continue
             size = float(np.linalg.norm(pulse.pattern))
             movement = Movement(*pulse[:3], size / self._threshold(pulse, bulge(self._others, pulse)), self._index)
-            if movement.clarity >= 1 and all(old.half != self._index or movement.overlap(old) <= slack for old in earlier):
+            if movement.clarity >= 1 and all(
+                old.half != self._index or movement.overlap(old) <= slack for old in earlier
+            ):
                 pulses.append(pulse)
                 found.append(movement)
                 worths.append(movement.clarity - PRICE)
@@ -145,10 +164,12 @@ class _Half:
     def _threshold(self, pulse: Pulse, others: np.ndarray) -> float:
         """`others` is how far the lids, the head and the other half move with the pulse, which all leak into it."""
         (onset, offset), reach = pulse.ends, round(AROUND * self._rate)
-        around = np.concatenate([self._unrest[max(0, onset - reach) : onset + 1], self._unrest[offset : offset + reach]])
+        around = np.concatenate(
+            [self._unrest[max(0, onset - reach) : onset + 1], self._unrest[offset : offset + reach]]
+        )
         noise = max(self._noise, 0.8 * quantile(around, QUIET) * (offset - onset <= BRIEF * self._rate))
         drift = max(1, (offset - onset) / self._rate / 0.45) ** DRIFT
         doubts = drift, BLINK_DOUBT * others[0], TURN_DOUBT * np.degrees(np.hypot(others[1], others[2]))
-        swing = np.degrees(np.linalg.norm(np.ptp(self._others[onset : offset + 1, 1:3], axis=0)))
-        leaks = ECHO * np.linalg.norm(others[3:]), SWING * swing**2
+        swing = np.linalg.norm(np.ptp(self._others[onset : offset + 1, 1:7], axis=0) * AS_DEGREES)
+        leaks = ECHO * np.linalg.norm(others[7:]), SWING * swing**2
         return float(np.linalg.norm([CLEAR * noise * np.linalg.norm(doubts), *leaks]))

@@ -12,7 +12,6 @@ RETURN = 0.45  # of the longer way, that the shorter must cover
 RELAPSE = 0.3  # of its fall, by which a curve may rise again within one pulse
 JUMP = 0.15  # seconds, within which no face makes a lasting movement, but a cut in the video does
 SMOOTHING = 0.045  # seconds over which a path is blurred before its heights are measured
-ALONE = 3  # times as large as the two steps on each side
 TAIL = 0.6  # of the time from three quarters to a quarter of the height, which the last quarter takes
 
 
@@ -36,14 +35,6 @@ def bulge(path: np.ndarray, pulse: Pulse) -> np.ndarray:
     return path[pulse.apex] - (1 - share) * path[onset] - share * path[offset]
 
 
-def without_jumps(steps: np.ndarray) -> np.ndarray:
-    """T×K steps without those that stand alone. Skin takes several frames to move, but a key frame renews it at once."""
-    sizes = np.linalg.norm(steps, axis=1)
-    padded = np.pad(sizes, 2)
-    around = np.max([padded[start : start + len(sizes)] for start in (0, 1, 3, 4)], axis=0)
-    return steps * (sizes <= ALONE * around)[:, None]
-
-
 def curvature(path: np.ndarray, rate: float, seconds: float = 0.2) -> np.ndarray:
     """How far each sample of a T×K path lies from the middle of those that are `seconds` before and after it."""
     positions, reach = np.arange(len(path)), round(seconds * rate)
@@ -62,7 +53,9 @@ def candidates(path: np.ndarray, rate: float, least: float, reaches: tuple[float
     for reach in sorted({max(2, round(seconds * rate)) for seconds in reaches}):
         before, after = np.maximum(positions - reach, 0), np.minimum(positions + reach, len(path) - 1)
         # The product of the way out and the way back, which is small for a drift or for a step.
-        heights = products.diagonal() - products[positions, before] - products[positions, after] + products[before, after]
+        heights = (
+            products.diagonal() - products[positions, before] - products[positions, after] + products[before, after]
+        )
         for middle in _peaks(heights, reach // 2, least**2):
             direction = 2 * path[middle] - path[before[middle]] - path[after[middle]]
             start = max(0, middle - round(1.5 * reach))

@@ -11,7 +11,7 @@ from mer_prep.spotting.events import Blink, Curves, Event, Evidence
 from mer_prep.spotting.following import Step
 from mer_prep.spotting.judging import Movement
 from mer_prep.spotting.leaks import Leaks
-from mer_prep.spotting.pulses import SMOOTHING, smoothed, without_jumps
+from mer_prep.spotting.pulses import SMOOTHING, smoothed
 
 BEHIND, HOP, AHEAD = 2.0, 4.0, judging.LONGEST + 0.5  # seconds of a window. Events that start in the hop are final.
 REST = 1.0  # seconds over which the face's rest may drift
@@ -29,7 +29,7 @@ class Run:
     def __init__(self, rate: float, evidence: Callable[[Sequence[Sample]], Evidence | None]) -> None:
         self.samples: list[Sample] = []
         self._rate, self._evidence, self._leaks = rate, evidence, Leaks(rate)
-        self._steps, self._causes = np.zeros((1, skin.COLUMNS), np.float32), np.zeros((1, 3))
+        self._steps, self._causes = np.zeros((1, skin.COLUMNS), np.float32), np.zeros((1, 7))
         self._earlier: list[Movement] = []
         self._judged, self._blinked = 0, -np.inf  # the samples whose curves were given, and the last blink's end
 
@@ -46,11 +46,11 @@ class Run:
     def _judge(self, until: int) -> Iterator[Event | Blink | Curves]:
         self._measure()
         count, rate = len(self.samples), self._rate
-        path, causes = without_jumps(self._steps[:count]).cumsum(axis=0), self._causes[:count].cumsum(axis=0)
-        path = self._leaks.removed(path, causes, until - self._judged)
+        path, causes = self._steps[:count].cumsum(axis=0), self._causes[:count].cumsum(axis=0)
+        path = self._leaks.removed(path, causes[:, :3], until - self._judged)
         found = judging.movements(path, causes, rate, self._earlier)
 
-        blinks = judging.blinks(causes[:, 0], rate)
+        blinks = judging.blinks(causes, rate)
         for pulse in blinks:
             first, last = (self.samples[end] for end in pulse.ends)
             if pulse.onset < until and self.samples[pulse.apex].second > self._blinked:
@@ -70,7 +70,7 @@ class Run:
         for anchor, group in groupby((sample.step for sample in self.samples[len(self._steps) :]), lambda s: s.anchor):
             changes = [(step.change, step.motion) for step in group if step.change]
             steps.append(skin.skin_steps(np.array([c.cells for c, _ in changes]), anchor.cells.area, anchor.design))
-            causes.append(np.array([(change.lids, *motion[:2]) for change, motion in changes]))
+            causes.append(np.array([(change.lids, *motion) for change, motion in changes]))
         self._steps, self._causes = np.vstack(steps), np.vstack(causes)
 
     def _forget(self, count: int) -> None:

@@ -70,7 +70,9 @@ class Subject:
         """Whether someone else is the same in two frames, so that the scene goes on however much has changed."""
         boxes = [cv2.boundingRect(face.points.astype(np.float32)) for face in self._bystanders()]
         parts = ([picture.part(box, 1).grey() for picture in (before, after)] for box in boxes)
-        return before.shape == after.shape and any(cv2.matchTemplate(*two, cv2.TM_CCOEFF_NORMED) > SAME for two in parts)
+        return before.shape == after.shape and any(
+            cv2.matchTemplate(*two, cv2.TM_CCOEFF_NORMED) > SAME for two in parts
+        )
 
     def _bystanders(self) -> list[Found]:
         """The other faces of the last frame in which the subject's landmarks were found."""
@@ -84,7 +86,10 @@ class Subject:
             return self._detector(image, self._choice)
         except NoneLargest as error:  # for which a clip is refused
             if not self._warned:
-                log.warning("The face at [%.0f, %.0f] is followed, but it is not clearly the largest. To choose another, set `face`.", *centre_of(error.widest))
+                log.warning(
+                    "The face at [%.0f, %.0f] is followed, but it is not clearly the largest. To choose another, set `face`.",
+                    *centre_of(error.widest),
+                )
             self._warned = True
             return error.widest
         except InputError:

@@ -53,7 +53,8 @@ class Picture:
         """A copy of what it has of a box (left, top, width, height), made smaller by a power of two."""
         step = 2 * factor  # so that any two parts share their grid, and that of the colours too
         rows, columns = (
-            _span(start, length, size, step) for start, length, size in zip(box[1::-1], box[:1:-1], self.shape, strict=True)
+            _span(start, length, size, step)
+            for start, length, size in zip(box[1::-1], box[:1:-1], self.shape, strict=True)
         )
 
         def cut(plane: np.ndarray, across: int = 1, down: int = 1) -> np.ndarray:
