@@ -70,7 +70,7 @@ def test_ffmpeg_reads_the_subtitles(spotted):
         [cue] = [packet for packet in container.demux() if packet.size]
         assert float(cue.pts * cue.time_base) == pytest.approx(float(row["onset_s"]), abs=0.001)
         assert cue.duration * cue.time_base >= max(2, cue.size / 21)
-        assert row["motion"].split(";")[0] in bytes(cue).decode()
+        assert re.findall(r"AU(\d+) \w", bytes(cue).decode()) == row["aus"].split("+")
 
 
 def test_the_report_shows_each_event_and_claims_no_feeling(spotted):

@@ -43,10 +43,10 @@ def clock(seconds: float) -> str:
 
 
 def subtitles(found: Found) -> str:
-    """As SubRip. Cues may overlap, and players then show one above the other."""
+    """As SubRip. Cues may overlap, and players then show one above the other, so each is one line."""
     cues = []
     for number, event in enumerate(found.events, 1):
-        text = "\n".join([": ".join(filter(None, [event["type"], _units(event)])), *event["motion"][:1]])
+        text = ": ".join([event["type"], *([_units(event)] if event["units"] else event["motion"][:1])])
         start = event["onset_s"] * found.slowed
         end = max(event["offset_s"] * found.slowed, start + max(SHORTEST_CUE, len(text) / READING_SPEED))
         times = f"{clock(start)} --> {clock(end)}".replace(".", ",")

@@ -48,8 +48,8 @@ def own_stream(
                 f"{spotter} gave an event that ends at {offset}, but the recording has {len(numbers)} frames. "
                 "Count them from 0."
             )
-        ends = (onset, apex, offset)
-        yield Event(*(numbers[end] for end in ends), *(seconds[end] for end in ends), score)
+        times = seconds[onset], seconds[apex], seconds[offset]
+        yield Event(numbers[onset], numbers[apex], numbers[offset], *times, score)
     yield Progress(len(numbers), len(numbers), seconds[-1] + 1 / recording.fps)
 
 
