@@ -23,6 +23,7 @@ FEATURES: dict[str, dict[str, Any]] = {
     **{method: {"stage": "apex", "method": method} for method in spotters.METHODS},
     **{method: {"stage": "flow", "method": method} for method in flow.METHODS},
     "strain": {"stage": "strain", "from": "subpixel"},
+    "actions": {"from": "subpixel"},
     "sequence": {"stage": "sequence"},
     "magnify": {"stage": "magnify"},
     "shape": {},

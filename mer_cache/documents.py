@@ -15,7 +15,7 @@ Clips = Sequence[Mapping[str, Any]]
 
 # Only for a feature whose description lacks `shows_face`, so a new stage needs no entry.
 FACE_STAGES = ("crop", "lwm", "evm", "magnify", "volume", "shape", "graph")
-FACELESS_STAGES = ("landmarks", "apex", "flow", "sequence", "strain", "regions", "actions")
+FACELESS_STAGES = ("landmarks", "apex", "flow", "sequence", "strain", "regions")
 
 
 def documents(

@@ -14,6 +14,7 @@ def test_the_wheel_runs_the_workflow_outside_the_checkout(tmp_path):
     [wheel] = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     assert [path.name for path in (tmp_path / "site/mer_prep/magnify").glob("*.safetensors")] == [SHIPPED_WEIGHTS.name]
+    assert (tmp_path / "site/mer_prep/face/actions/actions-simulated.npz").is_file()
     assert (tmp_path / "site/mer_prep/_workflow/profiles/slurm/config.yaml").is_file()
     folder = tmp_path / "empty"
     folder.mkdir()

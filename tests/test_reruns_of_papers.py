@@ -15,7 +15,7 @@ FEATURES = {
     "sequence": {"stage": "sequence", "frames": 4, "size": 64},
     "strain": {"stage": "strain", "from": "sequence"},
 }
-BUNDLED = ["lwm", "evm", "volume", "shape", "graph", "strain"]
+BUNDLED = ["lwm", "evm", "volume", "shape", "graph", "strain", "actions"]
 
 
 def test_the_papers_stages(project):
@@ -27,7 +27,7 @@ def test_the_papers_stages(project):
     def reran():
         return {job for job in done.rerun("results/bundles/mine") if job.startswith("mine/")}
 
-    assert reran() == jobs("landmarks faces lwm evm volume apex shape graph sequence strain", "s01")
+    assert reran() == jobs("landmarks faces lwm evm volume apex shape graph sequence strain flow actions", "s01")
     bundle, clip = done.bundle(), "mine/s01/clip01"
     assert set(bundle["evm"].views(clip)) == {"main", "factor=5", "factor=12"}
     assert {"keep=0.6", "factor=12,keep=0.6"} < set(bundle["volume"].views(clip))
@@ -35,6 +35,7 @@ def test_the_papers_stages(project):
     assert not np.array_equal(bundle["graph"][clip], bundle["graph"].read(clip, "factor=2"))
     shapes = [bundle[name].array().shape[1:] for name in ("volume", "shape", "graph", "strain")]
     assert shapes == [(30, 64, 48, 3), (48, 48), (28, 49), (3, 64, 64)]
+    assert set(bundle["actions"].views(clip)) == {"main", "terminal=offset"}
     assert bundle["graph"].extra("node_names", clip)[10] == "outer lip 48"
     assert list(bundle["graph"].description["recipe"][-2]["weights"]) == ["magnet-procedural.safetensors"]
 
@@ -47,7 +48,9 @@ def test_the_papers_stages(project):
     assert reran() == jobs("evm volume graph", "s01")
     done.edit_code("mer_prep/geometry/lwm.py", "RIDGE = ", "RIDGE = 2 * ")
     done.edit_rows(lambda rows: rows[0].update(apex=rows[0]["offset"]))
-    assert reran() == jobs("lwm evm volume apex shape graph", "s01")
+    assert reran() == jobs("lwm evm volume apex shape graph flow actions", "s01")
     weights = done.code / "mer_prep/magnify/magnet-procedural.safetensors"
     weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
-    assert reran() == jobs("shape graph", "s01")
+    model = done.code / "mer_prep/face/actions/actions-simulated.npz"
+    np.savez(model, **{name: -values for name, values in np.load(model).items()})
+    assert reran() == jobs("shape graph actions", "s01")

@@ -12,13 +12,16 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from mer_cache._shared.action_units import UNITS
 from mer_prep.action_training.flows import Simulator
-from mer_prep.face.actions.inputs import CHANNELS, SIZE
+from mer_prep.face.actions.inputs import CHANNELS, SIZE, mirrored
 from mer_prep.face.actions.network import STRIDES, Layers
 
 WIDTHS, HIDDEN = (CHANNELS, 32, 48, 64, 64), 192
 RATE, BATCH = 3e-3, 128
-REPEATS, KEPT = 2, 200  # a step draws 1/REPEATS of a batch anew, and takes its batch from the last KEPT draws
-MISS = 2.0  # the cost of a missed unit, against a false one. With 1, F1 would be best at a threshold below 0.5.
+REPEATS, KEPT = 4, 400  # a step draws 1/REPEATS of a batch anew, and takes its batch from the last KEPT draws
+# The cost of a missed unit, against 1 for a false one, so that F1 is best near a threshold of 0.5.
+# Real faces show 6 and 9 more faintly than simulated ones do.
+MISS = dict.fromkeys(UNITS, 2.5) | {6: 6.0, 9: 6.0}
+IDLE = 3.0  # the cost of a false unit on a face that has none
 
 
 def network() -> nn.Sequential:
@@ -26,7 +29,8 @@ def network() -> nn.Sequential:
     for (before, after), stride in zip(pairwise(WIDTHS), STRIDES, strict=True):
         layers += [nn.Conv2d(before, after, 3, stride, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU()]
     flat = WIDTHS[-1] * (SIZE // int(np.prod(STRIDES))) ** 2
-    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(flat, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, len(UNITS)))
+    layers += [nn.Flatten(), nn.Dropout(0.15)]
+    return nn.Sequential(*layers, nn.Linear(flat, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, len(UNITS)))
 
 
 def train(simulator: Simulator, steps: int, seed: int) -> nn.Sequential:
@@ -35,14 +39,17 @@ def train(simulator: Simulator, steps: int, seed: int) -> nn.Sequential:
     optimizer = torch.optim.AdamW(model.parameters(), RATE, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
     # The rate rises for the first 5% of the steps, and then falls to nothing.
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min(20 * (n + 1) / steps, 1 - n / steps))
-    criterion, total = nn.BCEWithLogitsLoss(pos_weight=torch.tensor(MISS)), 0.0
+    criterion, total = nn.BCEWithLogitsLoss(pos_weight=torch.tensor([*MISS.values()]), reduction="none"), 0.0
     examples: list[tuple[np.ndarray, np.ndarray]] = []
     for step in range(1, steps + 1):
         examples = examples[-KEPT * BATCH // REPEATS :] + [simulator.example() for _ in range(BATCH // REPEATS)]
         batch = [examples[index] for index in simulator.rng.integers(len(examples), size=BATCH)]
-        shown, present = (torch.from_numpy(np.stack(part)) for part in zip(*batch, strict=True))
+        shown, present = (np.stack(part) for part in zip(*batch, strict=True))
+        shown[::2] = mirrored(shown[::2])
         with torch.autocast("cpu", torch.bfloat16):
-            loss = criterion(model(shown.permute(0, 3, 1, 2)).float(), present)
+            odds = model(torch.from_numpy(shown).permute(0, 3, 1, 2))
+        true = torch.from_numpy(present)
+        loss = (criterion(odds.float(), true) * torch.where(true.any(1, keepdim=True), 1, IDLE)).mean()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -72,7 +79,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m mer_prep.action_training.train", description=__doc__)
     parser.add_argument("head", type=Path, help="ICT-FaceKit's head, as docs/action-units.md describes")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--steps", type=int, default=3600)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(argv)
     if args.out.exists() or not args.out.parent.is_dir() or args.out.suffix != ".npz":

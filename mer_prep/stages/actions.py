@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import FilePath
-
 from mer_cache._shared.action_units import UNITS
 from mer_cache._shared.weights import Weights
 from mer_prep.datasets.clips import Clip
 from mer_prep.face.actions import PRESENT, SHIPPED_WEIGHTS
-from mer_prep.stages.base import Context, Item, Record, Requirements, Size, Stage
+from mer_prep.stages.base import Context, Item, Record, Requirements, Size
+from mer_prep.stages.settings import Learned
 
 
-class Actions(Stage):
-    weights: FilePath | None = None
+class Actions(Learned):
+    checkpoint: None = None
 
     inputs = {"flow": "flow"}
     gives = ("actions",)
@@ -23,7 +22,7 @@ class Actions(Stage):
     shows_face = False
 
     def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
-        return Requirements(weights=[Weights(self.weights or SHIPPED_WEIGHTS)], quick=True)
+        return Requirements(weights=[self.own_weights(folder) or Weights(SHIPPED_WEIGHTS)], quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return Size(views=parent.views, each=4 * len(UNITS), stored=3_000)

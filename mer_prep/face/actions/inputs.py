@@ -49,6 +49,11 @@ def from_image(image: np.ndarray) -> np.ndarray:
     return np.dstack([_pattern(motion, image[..., 2]), np.zeros_like(image)])
 
 
+def mirrored(shown: np.ndarray) -> np.ndarray:
+    """The ...×`SIZE`×`SIZE`×`CHANNELS` input of the same face in a mirror."""
+    return shown[..., ::-1, :] * np.array([-1, 1, -1, 1, 1, -1, 1, 1], np.float32)
+
+
 def _pattern(motion: np.ndarray, stretch: np.ndarray) -> np.ndarray:
     """Five channels that do not depend on the motion's size. A blink must not hide what is a tenth of its size."""
     detail = motion - cv2.GaussianBlur(motion, (0, 0), 3.5, borderType=cv2.BORDER_REPLICATE)

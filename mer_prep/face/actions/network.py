@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 from numpy.lib.stride_tricks import sliding_window_view
+
+from mer_cache._shared.errors import InputError
 
 STRIDES = (1, 2, 1, 2)  # of the 3×3 convolutions, which two linear layers follow
 
@@ -12,8 +16,14 @@ Layers = Mapping[str, np.ndarray]  # `weight0`, `bias0` and so on. A weight is i
 
 
 def load_layers(path: Path) -> Layers:
-    with np.load(path) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored}
+    names = [f"{kind}{index}" for kind in ("weight", "bias") for index in range(len(STRIDES) + 2)]
+    try:
+        with path.open("rb") as file, NpzFile(file) as stored:
+            return {name: stored[name].astype(np.float32) for name in names}
+    except (BadZipFile, KeyError, ValueError) as error:
+        raise InputError(
+            f"{path} is not a model of action units. Make one with `python -m mer_prep.action_training.train`."
+        ) from error
 
 
 def logits(layers: Layers, inputs: np.ndarray) -> np.ndarray:

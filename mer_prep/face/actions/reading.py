@@ -36,9 +36,8 @@ def probabilities(flow: np.ndarray, landmarks: np.ndarray | None, layers: Layers
         raise InputError("landmarks go with an H×W×2 flow, not with an image of u, v and strain. Leave them out.")
     if not np.ptp(seen[..., :2], axis=(0, 1)).any():
         return np.zeros(len(UNITS), np.float32)
-    mirrored = seen[:, ::-1].copy()
-    mirrored[..., 0] *= -1
-    odds = logits(layers, np.stack([prepare(seen), prepare(mirrored)])).mean(axis=0)
+    shown = prepare(seen)
+    odds = logits(layers, np.stack([shown, inputs.mirrored(shown)])).mean(axis=0)
     return (1 + np.tanh(odds / 2)) / 2
 
 
