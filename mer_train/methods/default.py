@@ -4,9 +4,11 @@ A few hundred noisy clips are too few to learn filters from, so the invariances 
 chosen on half of MEGC2019's subjects: see docs/methods.md.
 """
 
+from functools import cache
+
 import numpy as np
 from scipy.linalg import solve
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import softmax
 
 from mer_cache._shared.strain import strain
@@ -47,8 +49,8 @@ def common_scale(image: np.ndarray) -> np.ndarray:
     """
     flows = image[..., :2] * np.column_stack([RATIOS, np.ones_like(RATIOS)])[:, None, None]
     strains = _blur(np.dstack([image[..., 2], *strain(flows)]), 0.7).reshape(-1, 1 + len(RATIOS))
-    given, *implied = (_by_rms(values - values.mean()) for values in strains.T)
-    return flows[np.argmax(implied @ given)]
+    strains -= strains.mean(axis=0)
+    return flows[np.argmax((strains[:, 0] @ strains / (np.linalg.norm(strains, axis=0) + 1e-12))[1:])]
 
 
 def kernel(first: np.ndarray, second: np.ndarray, falloff: float) -> np.ndarray:
@@ -76,7 +78,14 @@ def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
 
 
 def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    return gaussian_filter(image, sigma, mode="nearest", axes=(0, 1))
+    """As two products, which on so small an image are several times quicker than a filter."""
+    line = _line_blur(sigma)
+    return line @ (line @ image.reshape(SIZE, -1)).reshape(image.shape)
+
+
+@cache
+def _line_blur(sigma: float) -> np.ndarray:
+    return gaussian_filter1d(np.eye(SIZE), sigma, axis=0, mode="nearest")
 
 
 def _by_rms(values: np.ndarray) -> np.ndarray:

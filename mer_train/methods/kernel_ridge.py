@@ -1,20 +1,19 @@
 """Kernel ridge regression, for one training set, or for many that each leave out a few samples of one kernel.
 
-`kernel` is N×N, and 1 is added to it here, which lets the regression learn an offset. The many training sets share one
-inverse, into which no label goes. So a label that a split leaves out cannot change even the rounding of its scores.
+1 is added to every kernel here, which lets the regression learn an offset. Training sets share only work into which
+none of their left-out labels goes, so such a label cannot change even the rounding of its own scores.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
+from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from mer_cache._shared.errors import InputError
 
-# Up to this many samples, or if a split leaves out more than this share, each split is as quickly solved alone.
-FEW_SAMPLES, LARGE_SHARE = 300, 1 / 8
-BATCH_ROWS = 1024
+FEW_SAMPLES = 300  # Up to this many, each problem is solved alone.
 TOLERANCE = 1e-8
 
 
@@ -27,141 +26,144 @@ class Problem(NamedTuple):
     test: np.ndarray
 
 
+def scores(kernel: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`kernel` is between the samples to score and those that `weights` belong to."""
+    return _with_offset(kernel) @ weights
+
+
 def class_weights(kernel: np.ndarray, labels: np.ndarray, classes: int, ridge: float) -> np.ndarray:
     """N×classes weights. Every class counts the same, however few its samples are."""
-    return cho_solve((_factor(kernel, _balanced(labels, ridge)), True), _one_hot(labels, classes).T, check_finite=False)
+    return _solve(_factor(_with_offset(kernel), _balanced(labels, ridge)), np.eye(classes)[labels])
 
 
 def class_scores(kernel: np.ndarray, problems: Sequence[Problem], classes: int, ridge: float) -> Iterator[np.ndarray]:
     """For each problem, the scores that its `class_weights` give to its test rows."""
-    if not _worth_sharing(kernel, problems):
-        for train, labels, _, test in problems:
-            weights = class_weights(kernel[np.ix_(train, train)], labels, classes, ridge)
-            yield scores(kernel[np.ix_(test, train)], weights)
-        return
-    inverse = _inverse(kernel, ridge)
-    for batch in _batches(problems, len(kernel), classes):
-        # The system is symmetric, so it can be solved for the classes or for the test rows, whichever are fewer.
-        sides = [
-            (kernel[np.ix_(test, train)].astype(np.float64) + 1, _one_hot(labels, classes))
-            for train, labels, _, test in batch
-        ]
-        solved = _conjugate_gradients(
-            Inverses(inverse, [problem.train for problem in batch]),
-            [_balanced(problem.labels, ridge) - ridge for problem in batch],
-            [min(pair, key=len) for pair in sides],
-        )
-        for (alike, targets), rows in zip(sides, solved, strict=True):
-            yield rows @ targets.T if len(alike) <= classes else alike @ rows.T
+    for batch in _batches(problems, len(kernel)):
+        if len(batch) > 1:
+            yield from _shared_class_scores(kernel, batch, classes, ridge)
+        else:
+            train, labels, _, test = batch[0]
+            weights = class_weights(_part(kernel, train, train), labels, classes, ridge)
+            yield scores(_part(kernel, test, train), weights)
 
 
 def flag_weights(
     kernel: np.ndarray, flags: np.ndarray, groups: np.ndarray, ridge: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights for N×k flags, and the N×k scores that each sample gets when its whole group is left out."""
-    return next(_flag_weights(Inverses(_inverse(kernel, ridge), [np.arange(len(kernel))]), [flags], [groups]))
+    everything = np.arange(len(kernel))
+    return next(_shared_flag_weights(_inverse(kernel, ridge), [Problem(everything, flags, groups, everything[:0])]))
 
 
 def flag_scores(
     kernel: np.ndarray, problems: Sequence[Problem], ridge: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """As `flag_weights` for each problem, with the scores of its test rows in place of the weights."""
-    for (train, _, _, test), (weights, left_out) in zip(problems, _flag_fits(kernel, problems, ridge), strict=True):
-        yield scores(kernel[np.ix_(test, train)], weights), left_out
+    inverse = cache(lambda: _inverse(kernel, ridge))
+    for batch in _batches(problems, len(kernel)):
+        if len(batch) > 1:
+            fits = list(_shared_flag_weights(inverse(), batch))
+        else:
+            train, flags, groups, _ = batch[0]
+            fits = [flag_weights(_part(kernel, train, train), flags, groups, ridge)]
+        for (train, _, _, test), (weights, left_out) in zip(batch, fits, strict=True):
+            yield scores(_part(kernel, test, train), weights), left_out
 
 
-def scores(kernel: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`kernel` is between the samples to score and those that `weights` belong to."""
-    return (kernel.astype(np.float64) + 1) @ weights
+def _batches(problems: Sequence[Problem], samples: int) -> Iterator[list[Problem]]:
+    """Runs of problems that have most rows in common, and whose own factors together are no larger than the kernel."""
+    batch: list[Problem] = []
+    left_out = 0
+    for problem in problems:
+        left_out += samples - len(problem.train)
+        if batch and (samples <= FEW_SAMPLES or left_out > samples / max(4, np.sqrt(len(batch) + 1))):
+            yield batch
+            batch, left_out = [], samples - len(problem.train)
+        batch.append(problem)
+    if batch:
+        yield batch
 
 
-class Inverses:
-    """The inverses of a matrix's parts, each with the rows and columns of one of `trains`, from that of the whole.
+def _shared_class_scores(kernel: np.ndarray, batch: list[Problem], classes: int, ridge: float) -> Iterator[np.ndarray]:
+    """The problems' ridges differ a little with their classes' shares, so one factor cannot solve them exactly.
 
-    With H for the rows that a part lacks, its inverse is G - G[:, H] G[H, H]⁻¹ G[H, :], or G - CᵀC for short.
+    Each is solved by conjugate gradients instead. Its preconditioner is its own system, except that the rows which all
+    problems have take the ridge of these rows alone. That part is factored once, and the small rest for each problem.
     """
+    in_all = np.bincount(np.concatenate([problem.train for problem in batch]), minlength=len(kernel)) == len(batch)
+    first = batch[0]
+    common, rest = first.train[in_all[first.train]], np.flatnonzero(~in_all)
+    common_ridge = _balanced(first.labels[in_all[first.train]], ridge)
+    factor = _factor(_with_offset(_part(kernel, common, common)), common_ridge)
+    link = _half_solve(factor, _with_offset(_part(kernel, common, rest)))
+    complement = _with_offset(_part(kernel, rest, rest)) - link.T @ link
 
-    def __init__(self, whole: np.ndarray, trains: list[np.ndarray]) -> None:
-        self.whole, self.trains = whole, trains
-        self.lacking = [np.flatnonzero(np.bincount(train, minlength=len(whole)) == 0) for train in trains]
-        self.corrections = [
-            solve_triangular(cholesky(whole[np.ix_(rows, rows)], lower=True), whole[rows], lower=True)
-            if len(rows)
-            else whole[:0]
-            for rows in self.lacking
-        ]
+    # A symmetric system can be solved for the classes or for the test rows, whichever are fewer.
+    places = _places([min(classes, len(problem.test)) for problem in batch])
+    sides, extra = np.zeros((2, len(kernel), places[-1].stop))
+    own_factors = []
+    for (train, labels, _, test), place in zip(batch, places, strict=True):
+        by_test = len(test) <= classes
+        sides[train, place] = _with_offset(_part(kernel, test, train)).T if by_test else np.eye(classes)[labels]
+        ridges = np.zeros(len(kernel))
+        ridges[train] = _balanced(labels, ridge)
+        extra[common, place] = (ridges[common] - common_ridge)[:, None]
+        own = np.flatnonzero(ridges[rest])
+        own_factors.append((own, _factor(_part(complement, own, own), ridges[rest[own]])))
 
-    def stack(self, parts: list[np.ndarray]) -> tuple[np.ndarray, list[slice]]:
-        """The vectors of all parts as rows of full length, and where those of each part are."""
-        ends = np.cumsum([len(part) for part in parts])
-        places = [slice(end - len(part), end) for part, end in zip(parts, ends, strict=True)]
-        rows = np.zeros((ends[-1], len(self.whole)))
-        for part, place, train in zip(parts, places, self.trains, strict=True):
-            rows[place, train] = part
-        return rows, places
+    def precondition(columns: np.ndarray) -> np.ndarray:
+        half = _half_solve(factor, columns[common])
+        remainder, solved = columns[rest] - link.T @ half, np.zeros_like(columns)
+        for (own, own_factor), place in zip(own_factors, places, strict=True):
+            solved[rest[own], place] = _solve(own_factor, remainder[own, place])
+        solved[common] = _half_solve(factor, half - link @ solved[rest], trans="T")
+        return solved
 
-    def unstack(self, rows: np.ndarray, places: list[slice]) -> list[np.ndarray]:
-        return [rows[place, train] for place, train in zip(places, self.trains, strict=True)]
-
-    def times(self, rows: np.ndarray, places: list[slice]) -> np.ndarray:
-        """Each row of a `stack` times the inverse of its part. All share one large product."""
-        product = rows @ self.whole
-        for place, lacking, correction in zip(places, self.lacking, self.corrections, strict=True):
-            product[place] -= (rows[place] @ correction.T) @ correction
-            product[place, lacking] = 0
-        return product
-
-    def blocks(self, part: int, members: np.ndarray) -> np.ndarray:
-        """For m×s positions within a part, the m blocks of s×s on the diagonal of its inverse."""
-        rows = self.trains[part][members]
-        correction = self.corrections[part].T[rows]
-        return self.whole[rows[:, :, None], rows[:, None, :]] - correction @ correction.mT
+    solution = _conjugate_gradients(precondition, extra, sides)
+    for (train, labels, _, test), place in zip(batch, places, strict=True):
+        solved = solution[train, place]
+        yield solved.T @ np.eye(classes)[labels] if len(test) <= classes else scores(_part(kernel, test, train), solved)
 
 
-def _conjugate_gradients(inverses: Inverses, extras: list[np.ndarray], sides: list[np.ndarray]) -> list[np.ndarray]:
-    """For each part M and each row b of its side, solve (M + diag(extra)) x = b, with M as the preconditioner."""
-    residual, places = inverses.stack(sides)
-    extra, _ = inverses.stack([np.broadcast_to(row, side.shape) for row, side in zip(extras, sides, strict=True)])
-    solution, direction = np.zeros_like(residual), inverses.times(residual, places)
-    image = residual.copy()  # M times the direction, which can be updated without M
-    error = np.vecdot(residual, direction)
+def _conjugate_gradients(
+    precondition: Callable[[np.ndarray], np.ndarray], extra: np.ndarray, sides: np.ndarray
+) -> np.ndarray:
+    """Solve (M + diag(e)) x = b for each column e of `extra` and b of `sides`. `precondition` solves M x = b."""
+    solution, residual, direction = np.zeros_like(sides), sides.copy(), precondition(sides)
+    image = sides  # M times the direction, which can be updated without M
+    error = np.einsum("nc,nc->c", residual, direction)
     goal = TOLERANCE**2 * error
-    # A finished row stays in the product and takes steps of 0, or its neighbours' rounding would depend on it.
+    # A finished column stays in the products and takes steps of 0, or its neighbours' rounding would depend on it.
     while (active := error > goal).any():
         change = image + extra * direction
-        step = np.divide(error, np.vecdot(direction, change), out=np.zeros_like(error), where=active)[:, None]
+        step = np.divide(error, np.einsum("nc,nc->c", direction, change), out=np.zeros_like(error), where=active)
         solution += step * direction
         residual -= step * change
-        preconditioned = inverses.times(residual, places)
-        before, error = error, np.vecdot(residual, preconditioned)
-        kept = np.divide(error, before, out=np.zeros_like(error), where=active)[:, None]
+        preconditioned = precondition(residual)
+        before, error = error, np.einsum("nc,nc->c", residual, preconditioned)
+        kept = np.divide(error, before, out=np.zeros_like(error), where=active)
         direction, image = preconditioned + kept * direction, residual + kept * image
-    return inverses.unstack(solution, places)
+    return solution
 
 
-def _flag_fits(
-    kernel: np.ndarray, problems: Sequence[Problem], ridge: float
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    if not _worth_sharing(kernel, problems):
-        for train, flags, groups, _ in problems:
-            yield flag_weights(kernel[np.ix_(train, train)], flags, groups, ridge)
-        return
-    inverse = _inverse(kernel, ridge)
-    for batch in _batches(problems, len(kernel), problems[0].labels.shape[1]):
-        trains, all_flags, all_groups, _ = zip(*batch, strict=True)
-        yield from _flag_weights(Inverses(inverse, list(trains)), all_flags, all_groups)
-
-
-def _flag_weights(
-    inverses: Inverses, flags: Sequence[np.ndarray], groups: Sequence[np.ndarray]
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    rows, places = inverses.stack([values.T for values in flags])
-    for part, weights in enumerate(inverses.unstack(inverses.times(rows, places), places)):
-        left_out = flags[part].astype(np.float64)
+def _shared_flag_weights(inverse: np.ndarray, batch: list[Problem]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Without the rows H, a system whose inverse is G has the inverse G - G[:, H] G[H, H]⁻¹ G[H, :], or G - CCᵀ."""
+    places = _places([problem.labels.shape[1] for problem in batch])
+    targets = np.zeros((len(inverse), places[-1].stop))
+    for problem, place in zip(batch, places, strict=True):
+        targets[problem.train, place] = problem.labels
+    product = inverse @ targets
+    for (train, flags, groups, _), place in zip(batch, places, strict=True):
+        lacking = np.flatnonzero(np.bincount(train, minlength=len(inverse)) == 0)
+        correction = _half_solve(_factor(_part(inverse, lacking, lacking), 0), inverse[lacking]).T[train]
+        left_out = flags.astype(np.float64)
+        weights = product[train, place] - correction @ (correction.T @ left_out)
         # The errors of a group that is left out are its weights, divided by its block of the inverse.
-        for members in _members_by_size(groups[part]):
-            left_out[members] -= np.linalg.solve(inverses.blocks(part, members), weights.T[members])
-        yield weights.T, left_out
+        for members in _members_by_size(groups):
+            rows, corrections = train[members], correction[members]
+            blocks = inverse[rows[:, :, None], rows[:, None, :]] - corrections @ corrections.mT
+            left_out[members] -= np.linalg.solve(blocks, weights[members])
+        yield weights, left_out
 
 
 def _members_by_size(groups: np.ndarray) -> Iterator[np.ndarray]:
@@ -171,23 +173,8 @@ def _members_by_size(groups: np.ndarray) -> Iterator[np.ndarray]:
     return (order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes))
 
 
-def _worth_sharing(kernel: np.ndarray, problems: Sequence[Problem]) -> bool:
-    kept = np.mean([len(problem.train) for problem in problems]) / len(kernel)
-    return len(kernel) > FEW_SAMPLES and len(problems) > 1 and bool(kept >= 1 - LARGE_SHARE)
-
-
-def _batches(problems: Sequence[Problem], samples: int, targets: int) -> Iterator[list[Problem]]:
-    """As many problems at a time as keep the vectors of their targets and of their left-out rows small."""
-    batch: list[Problem] = []
-    rows = 0
-    for problem in problems:
-        batch.append(problem)
-        rows += targets + samples - len(problem.train)
-        if rows >= max(BATCH_ROWS, samples // 8):
-            yield batch
-            batch, rows = [], 0
-    if batch:
-        yield batch
+def _places(widths: list[int]) -> list[slice]:
+    return [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]
 
 
 def _balanced(labels: np.ndarray, ridge: float) -> np.ndarray:
@@ -196,13 +183,16 @@ def _balanced(labels: np.ndarray, ridge: float) -> np.ndarray:
     return ridge * np.count_nonzero(counts) * counts[labels] / len(labels)
 
 
-def _one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
-    return (np.arange(classes)[:, None] == labels).astype(np.float64)
+def _part(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return matrix[rows].take(columns, axis=1)
 
 
-def _factor(kernel: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
-    """The lower Cholesky factor of the system, made in one copy of the kernel."""
-    system = np.add(kernel, 1, dtype=np.float64)
+def _with_offset(kernel: np.ndarray) -> np.ndarray:
+    return np.add(kernel, 1, dtype=np.float64)
+
+
+def _factor(system: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
+    """The lower Cholesky factor of `system` with `ridge` on its diagonal, written over it."""
     system[np.diag_indices(len(system))] += ridge
     factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True, clean=False)
     if failed:
@@ -210,8 +200,17 @@ def _factor(kernel: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
     return factor
 
 
+def _half_solve(factor: np.ndarray, columns: np.ndarray, trans: str = "N") -> np.ndarray:
+    """Either half of `_solve`."""
+    return solve_triangular(factor, columns, trans=trans, lower=True, check_finite=False)
+
+
+def _solve(factor: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return cho_solve((factor, True), columns, check_finite=False)
+
+
 def _inverse(kernel: np.ndarray, ridge: float) -> np.ndarray:
-    inverse = lapack.dpotri(_factor(kernel, ridge), lower=True, overwrite_c=True)[0].T
+    inverse = lapack.dpotri(_factor(_with_offset(kernel), ridge), lower=True, overwrite_c=True)[0].T
     for row in range(len(inverse)):  # LAPACK fills in one triangle.
         inverse[row, :row] = inverse[:row, row]
     return inverse
