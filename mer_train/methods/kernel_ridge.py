@@ -5,7 +5,6 @@ none of their left-out labels goes, so such a label cannot change even the round
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 from mer_cache._shared.errors import InputError
 
 FEW_SAMPLES = 300  # Up to this many, each problem is solved alone.
+OPEN_BATCHES = 8  # The inner folds of a search come in turns, and each is like the same one of the last turn.
 TOLERANCE = 1e-8
 
 
@@ -36,52 +36,58 @@ def class_weights(kernel: np.ndarray, labels: np.ndarray, classes: int, ridge: f
     return _solve(_factor(_with_offset(kernel), _balanced(labels, ridge)), np.eye(classes)[labels])
 
 
-def class_scores(kernel: np.ndarray, problems: Sequence[Problem], classes: int, ridge: float) -> Iterator[np.ndarray]:
+def class_scores(kernel: np.ndarray, problems: Sequence[Problem], classes: int, ridge: float) -> list[np.ndarray]:
     """For each problem, the scores that its `class_weights` give to its test rows."""
-    for batch in _batches(problems, len(kernel)):
+    found: dict[int, np.ndarray] = {}
+    for numbers in _batches(problems, len(kernel)):
+        batch = [problems[number] for number in numbers]
         if len(batch) > 1:
-            yield from _shared_class_scores(kernel, batch, classes, ridge)
+            found.update(zip(numbers, _shared_class_scores(kernel, batch, classes, ridge), strict=True))
         else:
             train, labels, _, test = batch[0]
             weights = class_weights(_part(kernel, train, train), labels, classes, ridge)
-            yield scores(_part(kernel, test, train), weights)
+            found[numbers[0]] = scores(_part(kernel, test, train), weights)
+    return [found[number] for number in range(len(problems))]
 
 
 def flag_weights(
-    kernel: np.ndarray, flags: np.ndarray, groups: np.ndarray, ridge: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weights for N×k flags, and the N×k scores that each sample gets when its whole group is left out."""
-    everything = np.arange(len(kernel))
-    return next(_shared_flag_weights(_inverse(kernel, ridge), [Problem(everything, flags, groups, everything[:0])]))
-
-
-def flag_scores(
     kernel: np.ndarray, problems: Sequence[Problem], ridge: float
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """As `flag_weights` for each problem, with the scores of its test rows in place of the weights."""
-    inverse = cache(lambda: _inverse(kernel, ridge))
-    for batch in _batches(problems, len(kernel)):
-        if len(batch) > 1:
-            fits = list(_shared_flag_weights(inverse(), batch))
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """For labels that are N×k flags, and in any order: a problem's number, its weights, and its left-out scores.
+
+    Those are what each training sample scores when its whole group is left out too.
+    """
+    inverted = inverse = np.empty(0)
+    for numbers in _batches(problems, len(kernel)):
+        batch = [problems[number] for number in numbers]
+        rows = np.flatnonzero(_uses(batch, len(kernel)))
+        if not np.array_equal(rows, inverted):
+            del inverse  # so that there are never two
+            inverted, inverse = rows, _inverse(_with_offset(_part(kernel, rows, rows)), ridge)
+        batch = [problem._replace(train=np.searchsorted(rows, problem.train)) for problem in batch]
+        for number, fitted in zip(numbers, _shared_flag_weights(inverse, batch), strict=True):
+            yield number, *fitted
+
+
+def _batches(problems: Sequence[Problem], samples: int) -> list[list[int]]:
+    """Gather problems that differ in few rows: so few that a factor of those for each is no larger than the kernel."""
+    batches: list[tuple[list[int], np.ndarray]] = []
+    for number, problem in enumerate(problems):
+        own = _uses([problem], samples)
+        for numbers, uses in batches[-OPEN_BATCHES:] if samples > FEW_SAMPLES else ():
+            in_any, in_all = np.count_nonzero(uses + own), np.count_nonzero(uses + own > len(numbers))
+            if in_any - in_all <= in_any / max(4, np.sqrt(len(numbers) + 1)):
+                numbers.append(number)
+                uses += own
+                break
         else:
-            train, flags, groups, _ = batch[0]
-            fits = [flag_weights(_part(kernel, train, train), flags, groups, ridge)]
-        for (train, _, _, test), (weights, left_out) in zip(batch, fits, strict=True):
-            yield scores(_part(kernel, test, train), weights), left_out
+            batches.append(([number], own))
+    return [numbers for numbers, _ in batches]
 
 
-def _batches(problems: Sequence[Problem], samples: int) -> Iterator[list[Problem]]:
-    """Runs of problems that have most rows in common, and whose own factors together are no larger than the kernel."""
-    batch: list[Problem] = []
-    left_out = 0
-    for problem in problems:
-        left_out += samples - len(problem.train)
-        if batch and (samples <= FEW_SAMPLES or left_out > samples / max(4, np.sqrt(len(batch) + 1))):
-            yield batch
-            batch, left_out = [], samples - len(problem.train)
-        batch.append(problem)
-    if batch:
-        yield batch
+def _uses(problems: list[Problem], samples: int) -> np.ndarray:
+    """For each row, how many of the problems learn from it."""
+    return np.bincount(np.concatenate([problem.train for problem in problems]), minlength=samples)
 
 
 def _shared_class_scores(kernel: np.ndarray, batch: list[Problem], classes: int, ridge: float) -> Iterator[np.ndarray]:
@@ -90,10 +96,10 @@ def _shared_class_scores(kernel: np.ndarray, batch: list[Problem], classes: int,
     Each is solved by conjugate gradients instead. Its preconditioner is its own system, except that the rows which all
     problems have take the ridge of these rows alone. That part is factored once, and the small rest for each problem.
     """
-    in_all = np.bincount(np.concatenate([problem.train for problem in batch]), minlength=len(kernel)) == len(batch)
-    first = batch[0]
-    common, rest = first.train[in_all[first.train]], np.flatnonzero(~in_all)
-    common_ridge = _balanced(first.labels[in_all[first.train]], ridge)
+    uses = _uses(batch, len(kernel))
+    in_all = uses[batch[0].train] == len(batch)
+    common, rest = batch[0].train[in_all], np.flatnonzero((uses > 0) & (uses < len(batch)))
+    common_ridge = _balanced(batch[0].labels[in_all], ridge)
     factor = _factor(_with_offset(_part(kernel, common, common)), common_ridge)
     link = _half_solve(factor, _with_offset(_part(kernel, common, rest)))
     complement = _with_offset(_part(kernel, rest, rest)) - link.T @ link
@@ -154,7 +160,7 @@ def _shared_flag_weights(inverse: np.ndarray, batch: list[Problem]) -> Iterator[
         targets[problem.train, place] = problem.labels
     product = inverse @ targets
     for (train, flags, groups, _), place in zip(batch, places, strict=True):
-        lacking = np.flatnonzero(np.bincount(train, minlength=len(inverse)) == 0)
+        lacking = np.setdiff1d(np.arange(len(inverse)), train, assume_unique=True)
         correction = _half_solve(_factor(_part(inverse, lacking, lacking), 0), inverse[lacking]).T[train]
         left_out = flags.astype(np.float64)
         weights = product[train, place] - correction @ (correction.T @ left_out)
@@ -184,7 +190,7 @@ def _balanced(labels: np.ndarray, ridge: float) -> np.ndarray:
 
 
 def _part(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return matrix[rows].take(columns, axis=1)
+    return matrix[rows].take(columns, axis=1)  # several times quicker than np.ix_
 
 
 def _with_offset(kernel: np.ndarray) -> np.ndarray:
@@ -209,8 +215,8 @@ def _solve(factor: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return cho_solve((factor, True), columns, check_finite=False)
 
 
-def _inverse(kernel: np.ndarray, ridge: float) -> np.ndarray:
-    inverse = lapack.dpotri(_factor(_with_offset(kernel), ridge), lower=True, overwrite_c=True)[0].T
+def _inverse(system: np.ndarray, ridge: float) -> np.ndarray:
+    inverse = lapack.dpotri(_factor(system, ridge), lower=True, overwrite_c=True)[0].T
     for row in range(len(inverse)):  # LAPACK fills in one triangle.
         inverse[row, :row] = inverse[:row, row]
     return inverse
