@@ -4,29 +4,40 @@ A few hundred noisy clips are too few to learn filters from, so the invariances 
 chosen on half of MEGC2019's subjects: see docs/methods.md.
 """
 
+import os
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
-from scipy.linalg import solve
 from scipy.ndimage import gaussian_filter1d
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
+from mer_cache._shared.errors import InputError
 from mer_cache._shared.strain import strain
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import centred, flow_image, is_flow, resize
-from mer_train.methods.base import Model, Prediction, Run
-from mer_train.methods.registry import Settings
+from mer_train.methods.base import Model, Prediction, Run, Split
+from mer_train.methods.default_kernels import SIZE, class_kernel, unit_kernels
+from mer_train.methods.kernel_ridge import Problem, class_scores, class_weights, flag_weights, scores
+from mer_train.methods.settings import MethodSettings, Positive
+from mer_train.methods.thresholds import f1_threshold
 
-SIZE = 28  # of the grid, in whose cells the blurs are given
-HEAD_BLUR, HEAD_SHARE = 4, 0.7
+HEAD_BLUR, HEAD_SHARE = 4, 0.7  # Blurs are in cells of the grid.
 POOL_BLUR = 1.5
 STRAIN_WEIGHT = 0.7
 ANGLES = np.arange(8) * np.pi / 4
 RATIOS = np.exp(np.linspace(-2, 2, 33))
-SHARPNESS = 4  # turns the regression's scores into probabilities
+CLASS_SHARPNESS, UNIT_SHARPNESS = 4, 10  # turn the regression's scores into probabilities
+BYTES_A_PAIR, INPUT_COPIES = 28, 4  # in memory at the peak of a training
+PREDICTED_AT_ONCE = 1024
 
 
-def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
+class Settings(MethodSettings):
+    falloff: Positive = 3.0
+    ridge: Positive = 0.3
+
+
+def prepare(feature: np.ndarray) -> np.ndarray:
     """A unit vector for the image's left half, and one for its right half as seen in a mirror."""
     image = centred(resize(flow_image(feature, SIZE), SIZE, SIZE))
     flow = image[..., :2] if is_flow(feature) else common_scale(image)
@@ -47,38 +58,87 @@ def common_scale(image: np.ndarray) -> np.ndarray:
 
     Stretching makes a u that is only noise as large as a v that moves. The right ratio gives back the image's strain.
     """
-    flows = image[..., :2] * np.column_stack([RATIOS, np.ones_like(RATIOS)])[:, None, None]
-    strains = _blur(np.dstack([image[..., 2], *strain(flows)]), 0.7).reshape(-1, 1 + len(RATIOS))
+    # The strain's square is a quadratic in the ratio, so three ratios give it for all.
+    below, at_zero, above = strain(image[..., :2] * np.array([[-1.0, 1], [0, 1], [1, 1]])[:, None, None]) ** 2
+    terms = np.dstack([(above + below) / 2 - at_zero, (above - below) / 2, at_zero])
+    strains = np.dstack([image[..., 2], np.sqrt(np.abs(terms @ np.vander(RATIOS, 3).T))])
+    strains = _blur(strains, 0.7).reshape(SIZE * SIZE, -1)
     strains -= strains.mean(axis=0)
-    return flows[np.argmax((strains[:, 0] @ strains / (np.linalg.norm(strains, axis=0) + 1e-12))[1:])]
+    likeness = strains[:, 0] @ strains / (np.linalg.norm(strains, axis=0) + 1e-12)
+    return image[..., :2] * [RATIOS[np.argmax(likeness[1:])], 1]
 
 
-def kernel(first: np.ndarray, second: np.ndarray, falloff: float) -> np.ndarray:
-    """Between two sets of clips: an RBF kernel summed over their pairs of halves, and scaled to 1 for equal clips."""
-    total = sum(np.exp(falloff * (first[:, a] @ second[:, b].T - 1)) for a in (0, 1) for b in (0, 1))
-    own = [2 + 2 * np.exp(falloff * (np.vecdot(clips[:, 0], clips[:, 1]) - 1)) for clips in (first, second)]
-    return total / np.sqrt(np.outer(*own))
+def fit(samples: Samples, run: Run[Settings]) -> Model:
+    _check_memory(samples.inputs)
+    halves, settings = _read(samples.inputs), run.settings
+    if not run.multilabel:
+        kernel = class_kernel(halves, halves, settings.falloff)
+        return {"halves": halves, "weights": class_weights(kernel, samples.labels, run.classes, settings.ridge)}
+    model = {"halves": halves, "weights": np.empty(samples.labels.shape), "thresholds": np.empty(run.classes)}
+    problem = Problem(np.arange(len(samples)), samples.labels, samples.groups, np.arange(0))
+    for units, kernel in unit_kernels(halves, halves, settings.falloff):
+        [(_, model["weights"][:, units], model["thresholds"][units])] = _fit_units(kernel, [problem], units, settings)
+    return model
 
 
-def fit(samples: Samples, run: Run) -> Model:
-    halves, labels = samples.inputs.read(), samples.labels
-    # The constant lets it learn an offset, and the diagonal makes every class weigh the same.
-    system = kernel(halves, halves, run.settings["falloff"]).astype(np.float64) + 1
-    shares = np.bincount(labels)[labels] / len(labels)
-    system[np.diag_indices(len(labels))] += run.settings["ridge"] * run.classes * shares
-    targets = np.eye(run.classes)[labels] - 1 / run.classes
-    return {"halves": halves, "weights": solve(system, targets, overwrite_a=True, assume_a="sym")}
+def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
+    found = np.empty((len(inputs), run.classes))
+    for start in range(0, len(inputs), PREDICTED_AT_ONCE):
+        rows = slice(start, start + PREDICTED_AT_ONCE)
+        compared = _read(inputs, rows), model["halves"], run.settings.falloff
+        if run.multilabel:
+            for units, kernel in unit_kernels(*compared):
+                found[rows, units] = scores(kernel, model["weights"][:, units]) - model["thresholds"][units]
+        else:
+            found[rows] = scores(class_kernel(*compared), model["weights"])
+    return Prediction(_probabilities(found, run))
 
 
-def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    scores = [
-        (kernel(chunk, model["halves"], run.settings["falloff"]) + 1) @ model["weights"] for chunk in inputs.chunks()
-    ]
-    return Prediction(softmax(SHARPNESS * np.concatenate(scores), axis=1))
+def predict_splits(inputs: Inputs, splits: Sequence[Split], run: Run[Settings]) -> list[np.ndarray]:
+    """The kernel is made once, since an entry depends on its own two samples alone."""
+    _check_memory(inputs)
+    halves, settings = _read(inputs), run.settings
+    problems = [Problem(train.inputs.rows, train.labels, train.groups, tested.rows) for train, tested in splits]
+    if run.multilabel:
+        found = [np.empty((len(problem.test), run.classes)) for problem in problems]
+        for units, kernel in unit_kernels(halves, halves, settings.falloff):
+            for number, weights, thresholds in _fit_units(kernel, problems, units, settings):
+                train, _, _, test = problems[number]
+                found[number][:, units] = scores(kernel[test][:, train], weights) - thresholds
+    else:
+        found = class_scores(class_kernel(halves, halves, settings.falloff), problems, run.classes, settings.ridge)
+        found = [values[:, : problem.labels.max() + 1] for values, problem in zip(found, problems, strict=True)]
+    return [_probabilities(values, run) for values in found]
+
+
+def _fit_units(
+    kernel: np.ndarray, problems: list[Problem], units: list[int], settings: Settings
+) -> Iterator[tuple[int, np.ndarray, list[float]]]:
+    """A problem's number, weights and thresholds. Those are chosen on its own subjects, each left out in turn."""
+    problems = [problem._replace(labels=problem.labels[:, units]) for problem in problems]
+    for number, weights, left_out in flag_weights(kernel, problems, settings.ridge):
+        yield number, weights, list(map(f1_threshold, left_out.T, problems[number].labels.T))
+
+
+def _probabilities(found: np.ndarray, run: Run[Settings]) -> np.ndarray:
+    return expit(UNIT_SHARPNESS * found) if run.multilabel else softmax(CLASS_SHARPNESS * found, axis=1)
+
+
+def _read(inputs: Inputs, rows: slice = slice(None)) -> np.ndarray:
+    return np.concatenate([flow.read(rows) for flow in inputs.parts], axis=1)
+
+
+def _check_memory(inputs: Inputs) -> None:
+    needed = len(inputs) * (BYTES_A_PAIR * len(inputs) + INPUT_COPIES * inputs.record.itemsize)
+    if needed > (memory := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+        raise InputError(
+            f"default compares every two samples. For {len(inputs):,} samples that takes {needed / 1e9:.0f} GB, and "
+            f"this machine has {memory / 1e9:.0f} GB. Train on fewer views, as with views=main, or choose a network."
+        )
 
 
 def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    """As two products, which on so small an image are several times quicker than a filter."""
+    """As two products, which on so small an image are quicker than a filter."""
     line = _line_blur(sigma)
     return line @ (line @ image.reshape(SIZE, -1)).reshape(image.shape)
 

@@ -1,9 +1,11 @@
 """How alike two clips are for the default model: over the whole face, and where each action unit acts.
 
-A clip is a vector for each half of the face: SIZE rows, SIZE/2 columns toward the midline, and directions and strain.
+A clip has two vectors for each of its flows, one for each half of the face. A vector holds SIZE rows, SIZE/2 columns
+from the ear to the midline, and in each cell the directions and then the strain.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -64,23 +66,28 @@ def _within(halves: np.ndarray, row: float, column: float, height: float, width:
 def _kernel(
     first: np.ndarray, second: np.ndarray, first_squares: np.ndarray, second_squares: np.ndarray, falloff: float
 ) -> np.ndarray:
-    """An RBF kernel summed over two clips' four pairs of halves, and scaled to 1 for equal clips.
+    """An RBF kernel summed over two clips' four pairs of halves, scaled to 1 for equal clips, and averaged over flows.
 
     The squares are the halves' squared lengths.
     """
-    first_scale, second_scale = (
-        (2 + 2 * np.exp(falloff * (np.vecdot(clips[:, 0], clips[:, 1]) - squares.mean(axis=1)))) ** -0.5
-        for clips, squares in ((first, first_squares), (second, second_squares))
-    )
+    first_scale, second_scale = _scale(first, first_squares, falloff), _scale(second, second_squares, falloff)
+    flows = first.shape[1] // 2
     kernel = np.zeros((len(first), len(second)), np.float32)
     for start in range(0, len(first), BLOCK):
         rows = slice(start, start + BLOCK)
         # The kernel of a set with itself is symmetric, which saves half of the work.
         columns = slice(rows.stop if second is first else None)
-        for a, b in np.ndindex(2, 2):
-            squares = (first_squares[rows, a, None] + second_squares[columns, b]) / 2
-            kernel[rows, columns] += np.exp(falloff * (first[rows, a] @ second[columns, b].T - squares))
-        kernel[rows, columns] *= np.outer(first_scale[rows], second_scale[columns])
+        for flow in range(flows):
+            total = 0
+            for a, b in product((2 * flow, 2 * flow + 1), repeat=2):
+                squares = (first_squares[rows, a, None] + second_squares[columns, b]) / 2
+                total += np.exp(falloff * (first[rows, a] @ second[columns, b].T - squares))
+            kernel[rows, columns] += total * np.outer(first_scale[rows, flow], second_scale[columns, flow] / flows)
         if second is first:
             kernel[:start, rows] = kernel[rows, :start].T
     return kernel
+
+
+def _scale(halves: np.ndarray, squares: np.ndarray, falloff: float) -> np.ndarray:
+    across = np.vecdot(halves[:, ::2], halves[:, 1::2]) - (squares[:, ::2] + squares[:, 1::2]) / 2
+    return (2 + 2 * np.exp(falloff * across)) ** -0.5
