@@ -17,7 +17,7 @@ CLIPS, SUBJECTS = 2550, 260
 CASES = {
     "3 unbalanced classes": ([0.57, 0.25, 0.18], []),
     "7 unbalanced classes": ([0.4, 0.25, 0.15, 0.1, 0.06, 0.03, 0.01], []),
-    "450 classes": ([1 / 450] * 450, []),
+    "100 classes": ([1 / 100] * 100, []),
     "12 action units": ([1 / 12] * 12, ["--task=aus"]),
 }
 

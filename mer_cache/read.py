@@ -4,7 +4,7 @@ import errno
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -70,14 +70,18 @@ class Feature:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         """The main views, in the order of `bundle.clips`."""
-        waiting = self.clip_ids[::-1]
+        return self.read_each([(clip_id, MAIN) for clip_id in self.clip_ids])
+
+    def read_each(self, rows: Sequence[tuple[str, str]]) -> Iterator[np.ndarray]:
+        """As `read` for each pair of a `clip_id` and a view, but with the file opened once for many."""
+        waiting = list(reversed(rows))
         while waiting:
             block, size = [], 0
             # The file is closed while the caller runs, who could otherwise open it only with our locking.
             with self.open() as file:
                 data = file["data"]
                 while waiting and size < BLOCK_BYTES:
-                    block.append(data[self._span(self.rows[waiting.pop(), MAIN])])
+                    block.append(data[self._span(self.rows[waiting.pop()])])
                     size += block[-1].nbytes
             yield from block
 

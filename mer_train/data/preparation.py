@@ -45,10 +45,10 @@ def prepare_inputs(
     """`rows` are pairs of a `clip_id` and a view."""
     prepare, arguments = method_module(method).prepare, _arguments(method, settings)
 
-    def parts(clip_id: str, view: str) -> Iterator[tuple[str, np.ndarray]]:
-        for feature in features:
+    def parts(feature: Feature) -> Iterator[tuple[str, np.ndarray]]:
+        nearest = [(clip_id, _nearest_view(feature, clip_id, view)) for clip_id, view in rows]
+        for (clip_id, _), values in zip(rows, feature.read_each(nearest), strict=True):
             where = f"{feature.path.stem} of {clip_id}"
-            values = feature.read(clip_id, _nearest_view(feature, clip_id, view))
             try:
                 with np.errstate(over="ignore"):  # Inputs.write tells of it
                     array = prepare(np.asarray(values), **arguments)
@@ -56,7 +56,7 @@ def prepare_inputs(
                 raise InputError(f"{method} cannot take {where}: {error}") from error
             yield where, array
 
-    return Inputs.write(path, (dict(parts(*row)) for row in rows))
+    return Inputs.write(path, map(dict, zip(*map(parts, features), strict=True)))
 
 
 def _prepare_samples(

@@ -57,7 +57,7 @@ def flag_weights(
 
     Those are what each training sample scores when its whole group is left out too.
     """
-    inverted = inverse = np.empty(0)
+    inverted, inverse = np.empty(0, np.intp), np.empty(0)
     for numbers in _batches(problems, len(kernel)):
         batch = [problems[number] for number in numbers]
         rows = np.flatnonzero(_uses(batch, len(kernel)))
