@@ -9,6 +9,8 @@ features:
   lwm: {stage: lwm, from: faces}
   evm: {stage: evm, from: lwm}
   apex: {stage: apex, from: faces, method: annotated}
+  apex_face: {stage: face, from: apex}
+  apex_landmarks: {stage: points, from: apex}
   flow: {stage: flow, from: apex, method: subpixel}
   shape: {stage: shape, from: apex}
   graph: {stage: graph, from: shape}

@@ -11,30 +11,23 @@ features:
   landmarks: {method: fan}
   faces: {head: flat}  # the paper aligns faces in the plane of the image
   cropped: {stage: apex, from: faces, training_crops: 0.9}
-  shape-3: &shape
-    stage: shape
-    from: cropped
-    factor: 3
-    training_factors: [1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.6, 2.8]
-  shape-2.5: {<<: *shape, factor: 2.5}
-  shape-3.5: {<<: *shape, factor: 3.5}
-  graph-3: {stage: graph, from: shape-3}
-  graph-2.5: {stage: graph, from: shape-2.5}
-  graph-3.5: {stage: graph, from: shape-3.5}
+  shape: {from: cropped, factor: 3, training_factors: [1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.6, 2.8]}
 
 bundles:
-  casme2-graphs: {datasets: [casme2], features: [graph-3, graph-2.5, graph-3.5]}
-  samm-graphs: {datasets: [samm], features: [graph-3]}
+  casme2-graphs: {datasets: [casme2], features: [graph]}
+  samm-graphs: {datasets: [samm], features: [graph]}
 
 experiments:
-  graph-tcn-casme2: &casme2 {bundle: casme2-graphs, method: graph-tcn, feature: graph-3, task: five}
-  graph-tcn-casme2-brows: {<<: *casme2, set: {regions: brows}}
-  graph-tcn-casme2-mouth: {<<: *casme2, set: {regions: mouth}}
-  graph-tcn-casme2-no-crops: {<<: *casme2, set: {views: factor}}
-  graph-tcn-casme2-no-edges: {<<: *casme2, set: {edge_layers: 0}}
-  graph-tcn-casme2-no-nodes: {<<: *casme2, set: {node_layers: 0}}
-  graph-tcn-casme2-factor-2.5: {<<: *casme2, feature: graph-2.5}
-  graph-tcn-casme2-factor-3.5: {<<: *casme2, feature: graph-3.5}
-
-  graph-tcn-samm: {<<: *casme2, bundle: samm-graphs}
-  graph-tcn-samm-four: {<<: *casme2, bundle: samm-graphs, task: four}
+  graph-tcn-casme2: &casme2
+    bundle: casme2-graphs
+    method: graph-tcn
+    feature: graph
+    task: five
+    grid:
+      - {}
+      - {regions: [brows, mouth]}
+      - {views: factor}  # no crops
+      - {edge_layers: 0}
+      - {node_layers: 0}
+      - {shape.factor: [2.5, 3.5]}
+  graph-tcn-samm: {<<: *casme2, bundle: samm-graphs, grid: {task: [five, four]}}

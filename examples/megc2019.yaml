@@ -15,9 +15,11 @@ bundles:
   megc: {datasets: [casme2, samm, smic], features: [flow, frames]}
 
 experiments:
-  megc-default: &flow {bundle: megc, method: default, feature: flow, task: megc2019}
-  megc-bi-woof: {<<: *flow, method: bi-woof}
-  megc-lbp-top: {<<: *flow, method: lbp-top, feature: frames}
-  megc-rcn-a: {<<: *flow, method: rcn-a, seeds: 3}
-  megc-ststnet: {<<: *flow, method: ststnet, seeds: 3}
-  megc-svm: {<<: *flow, method: svm}
+  megc:
+    bundle: megc
+    feature: flow
+    task: megc2019
+    grid:
+      - {method: [default, bi-woof, svm]}
+      - {method: lbp-top, feature: frames}
+      - {method: [rcn-a, ststnet], seeds: 3}

@@ -19,22 +19,12 @@ bundles:
   smic-flows: {datasets: [smic], features: [flows]}
 
 experiments:
-  stanet-casme: &casme {bundle: casme-flows, method: stanet, feature: flows, task: four, set: {epochs: 60}}
-  stanet-casme-no-spatial: {<<: *casme, set: {epochs: 60, spatial: false}}
-  stanet-casme-no-temporal: {<<: *casme, set: {epochs: 60, temporal: false}}
-  stanet-casme-neither: {<<: *casme, set: {epochs: 60, spatial: false, temporal: false}}
-
-  stanet-casme2: &casme2 {bundle: casme2-flows, method: stanet, feature: flows, task: five}
-  stanet-casme2-no-spatial: {<<: *casme2, set: {spatial: false}}
-  stanet-casme2-no-temporal: {<<: *casme2, set: {temporal: false}}
-  stanet-casme2-neither: {<<: *casme2, set: {spatial: false, temporal: false}}
-
-  stanet-smic: &smic
-    bundle: smic-flows
+  stanet-casme: &casme
+    bundle: casme-flows
     method: stanet
     feature: flows
-    task: three
-    set: &flipped {epochs: 100, scales: false, flips: true}
-  stanet-smic-no-spatial: {<<: *smic, set: {<<: *flipped, spatial: false}}
-  stanet-smic-no-temporal: {<<: *smic, set: {<<: *flipped, temporal: false}}
-  stanet-smic-neither: {<<: *smic, set: {<<: *flipped, spatial: false, temporal: false}}
+    task: four
+    set: {epochs: 60}
+    grid: {spatial: [true, false], temporal: [true, false]}
+  stanet-casme2: {<<: *casme, bundle: casme2-flows, task: five, set: {}}
+  stanet-smic: {<<: *casme, bundle: smic-flows, task: three, set: {epochs: 100, scales: false, flips: true}}

@@ -23,25 +23,18 @@ bundles:
   smic-strcn: {datasets: [smic], features: [strcn-volume, strcn-flow]}
 
 experiments:
-  strcn-a-casme2: &a {bundle: casme2-strcn, method: strcn-a, feature: strcn-volume, task: four}
-  strcn-a-casme2-no-augmentation: {<<: *a, set: {views: main}}
-  strcn-a-casme2-no-balance: {<<: *a, set: {balance: false}}
-  strcn-a-casme2-no-mask: {<<: *a, set: {mask: 1}}
-  strcn-a-casme2-no-recurrence: {<<: *a, set: {steps: 1}}
-  strcn-a-samm: {<<: *a, bundle: samm-strcn}
-  strcn-a-smic: {<<: *a, bundle: smic-strcn, task: three}
-
-  strcn-g-casme2: &g {bundle: casme2-strcn, method: strcn-g, feature: strcn-flow, task: four}
-  strcn-g-casme2-no-augmentation: {<<: *g, set: {views: main}}
-  strcn-g-casme2-no-balance: {<<: *g, set: {balance: false}}
-  strcn-g-casme2-no-recurrence: {<<: *g, set: {steps: 1}}
-  strcn-g-samm: {<<: *g, bundle: samm-strcn}
-  strcn-g-smic: {<<: *g, bundle: smic-strcn, task: three}
+  strcn-a-casme2:
+    <<: &a {bundle: casme2-strcn, method: strcn-a, feature: strcn-volume, task: four}
+    grid: [{}, {views: main}, {balance: false}, {mask: 1}, {steps: 1}]
+  strcn-g-casme2:
+    <<: &g {bundle: casme2-strcn, method: strcn-g, feature: strcn-flow, task: four}
+    grid: [{}, {views: main}, {balance: false}, {steps: 1}]
 
   # The paper also leaves one video out, which trains a model for every clip.
-  strcn-lovo-a-casme2: {<<: *a, protocol: lovo}
-  strcn-lovo-a-samm: {<<: *a, protocol: lovo, bundle: samm-strcn}
-  strcn-lovo-a-smic: {<<: *a, protocol: lovo, bundle: smic-strcn, task: three}
-  strcn-lovo-g-casme2: {<<: *g, protocol: lovo}
-  strcn-lovo-g-samm: {<<: *g, protocol: lovo, bundle: samm-strcn}
-  strcn-lovo-g-smic: {<<: *g, protocol: lovo, bundle: smic-strcn, task: three}
+  strcn-a:
+    <<: *a
+    grid: &others
+      - {protocol: lovo}
+      - {bundle: samm-strcn, protocol: [loso, lovo]}
+      - {bundle: smic-strcn, protocol: [loso, lovo], task: three}
+  strcn-g: {<<: *g, grid: *others}

@@ -19,18 +19,13 @@ bundles:
   samm-supcon: {datasets: [samm], features: [magnified-flow]}
 
 experiments:
-  supcon-casme2: &casme2 {bundle: casme2-supcon, method: supcon, feature: magnified-flow, task: megc2019-part}
-  supcon-casme2-cross-entropy: {<<: *casme2, set: {contrastive: false}}
-  supcon-casme2-no-dual: {<<: *casme2, set: {views: factor}}
-  supcon-casme2-one-factor: {<<: *casme2, set: {views: terminal}}
-  supcon-casme2-five: {<<: *casme2, task: five}
-
-  supcon-samm: &samm {<<: *casme2, bundle: samm-supcon}
-  supcon-samm-cross-entropy: {<<: *samm, set: {contrastive: false}}
-  supcon-samm-no-dual: {<<: *samm, set: {views: factor}}
-  supcon-samm-one-factor: {<<: *samm, set: {views: terminal}}
-  supcon-samm-five: {<<: *samm, task: five}
+  supcon-casme2: &casme2
+    bundle: casme2-supcon
+    method: supcon
+    feature: magnified-flow
+    task: megc2019-part
+    grid: [{}, {contrastive: false}, {views: [factor, terminal]}, {task: five}]
+  supcon-samm: {<<: *casme2, bundle: samm-supcon}
 
   # What the flow from offset to apex gives another method.
-  supcon-rcn-a-casme2: {<<: *casme2, method: rcn-a}
-  supcon-rcn-a-casme2-no-dual: {<<: *casme2, method: rcn-a, set: {views: factor}}
+  supcon-rcn-a-casme2: {<<: *casme2, method: rcn-a, grid: {views: [all, factor]}}

@@ -14,8 +14,8 @@ from mer_cache.layout import CLIP_COLUMNS, CLIPS, CONFIG, FORMAT, MANIFEST, READ
 Clips = Sequence[Mapping[str, Any]]
 
 # Only for a feature whose description lacks `shows_face`, so a new stage needs no entry.
-FACE_STAGES = ("crop", "lwm", "evm", "magnify", "volume", "shape", "graph")
-FACELESS_STAGES = ("landmarks", "apex", "flow", "sequence", "strain", "regions")
+FACE_STAGES = ("crop", "lwm", "evm", "face", "magnify", "volume", "shape", "graph")
+FACELESS_STAGES = ("landmarks", "apex", "points", "flow", "sequence", "strain", "regions")
 
 
 def documents(

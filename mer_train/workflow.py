@@ -12,6 +12,7 @@ from mer_train.request import check_request
 AFFECTS_RESULTS = False
 
 COMMAND = "mer_train.cli:main"  # which an experiment's job calls
+COMPARISON = "mer_train.evaluation.compare"  # the module that makes a grid's table
 
 
 class Description(NamedTuple):

@@ -226,7 +226,7 @@ def test_inputs_can_be_read_by_dataloader_workers(tmp_path):
 @pytest.mark.parametrize("path", sorted((REPO / "examples").glob("*.yaml")), ids=lambda path: path.stem)
 def test_an_example_asks_only_for_what_there_is(tmp_path, path):
     config = load_config(yaml.safe_load(re.sub(r"/data/\w+", str(tmp_path), path.read_text())))
-    asked = [config.experiments[name] for name in config.targets if name in config.experiments]
+    asked = [config.experiments[name] for name in config.experiments_among(config.targets)]
     requests = [check_request(e.method, e.feature, e.task, e.protocol, e.seeds, e.set) for e in asked]
     assert {request.method for request in requests} <= set(METHODS)
     assert len({repr((e.bundle, request)) for e, request in zip(asked, requests, strict=True)}) == len(asked) >= 5

@@ -38,6 +38,17 @@ def test_the_dual_terminal_view_goes_from_the_offset_to_the_apex():
     assert not computed("apex", CLIP, given={"apex": 27}, **PLAIN | {"dual_terminal": True})["views"]
 
 
+def test_the_face_and_the_points_are_those_of_the_frame_that_is_asked_for():
+    pair = computed("apex", CLIP, given={"apex": 24})
+    for frame, position in (("onset", 0), ("apex", 4)):
+        np.testing.assert_array_equal(computed("face", pair, frame=frame)["data"], CLIP["data"][position])
+        assert length(computed("points", pair, frame=frame)["data"] - LANDMARKS - [SHIFTS[position], 0]).max() < 0.15
+    small = computed("face", pair, frame="onset", size=[160, 128])
+    assert (small["data"].shape, small["data"].dtype) == ((160, 128, 3), np.uint8)
+    np.testing.assert_allclose(transform(small["to_source"], small["landmarks"]), LANDMARKS, atol=1e-3)
+    assert np.abs(sample_at(small["data"], small["landmarks"]) - sample_at(FACE, LANDMARKS)).mean() < 8
+
+
 def test_corner_crops_carry_their_landmarks_and_their_map():
     views = computed("apex", CLIP, given={"apex": 24}, **PLAIN | {"training_crops": 0.9})["views"]
     assert len(views) == 5

@@ -25,6 +25,8 @@ def check(configfile: Path | None, out: Path | None) -> None:
         from mer_prep.cli.clip_table import write_clip_table
 
         write_clip_table(clips, out)
+    for name, variants in plan.config.grids.items():
+        print(f"grid {name}:", *(f"  {variant}" for variant in variants), sep="\n")
     if plan.config.targets:
         working, bundles, unknown = estimate(plan)
         free = shutil.disk_usage(RESULTS if RESULTS.exists() else ".").free

@@ -11,6 +11,7 @@ from mer_cache._shared.errors import InputError
 from mer_prep.cli.disk_space import size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
+from mer_prep.config.schema import VariantBundle
 from mer_prep.datasets.overview import problems
 from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Task
@@ -48,7 +49,9 @@ def _needed(configfile: Path, conda: bool) -> Iterator[Path]:
     plan = Plan(load_config(user), conda)
     for name in {*target_bundles(plan), *map(str, user.get("bundles") or ())}:
         bundle_report(plan, name)
-    for name in plan.config.experiments.keys() & {*plan.config.targets, *map(str, user.get("experiments") or ())}:
+    for name in plan.config.experiments_among([*plan.config.targets, *(user.get("experiments") or ())]):
+        if isinstance(plan.config.bundles[bundle := plan.config.experiments[name].bundle], VariantBundle):
+            bundle_report(plan, bundle)
         experiment_previews(plan, name)
         yield results.folds(plan, name)
     # With its disk unplugged, all that was made of a dataset would look unneeded.

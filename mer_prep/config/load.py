@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError, check_choice, suggest
 from mer_prep.config.files import read_yaml
+from mer_prep.config.grid import expand
 from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment, OnDisk
-from mer_prep.config.section import Section
 from mer_prep.pipeline.paths import RAW, RESERVED, workflow_folder
 from mer_prep.stages.base import Stage
 from mer_prep.stages.registry import STAGES, find_stage
 
 # For each section, the key that says what kind of entry it is.
 SECTIONS = {"datasets": "reader", "features": "stage", "bundles": "", "experiments": "method"}
+
+Entries = dict[str, dict[str, Any]]
 
 
 def load_config(user: Mapping[str, Any]) -> Config:
@@ -25,14 +28,17 @@ def load_config(user: Mapping[str, Any]) -> Config:
     if own["bundles"] or own["experiments"] or set(own["datasets"]) - {"demo"}:
         values["targets"] = [*own["bundles"], *own["experiments"]]
     values |= {key: value for key, value in user.items() if key not in SECTIONS}
+    entries = {section: _merged(section, _entries(section, values.get(section)), own[section]) for section in SECTIONS}
+    grids = {name: entry for name, entry in entries["experiments"].items() if "grid" in entry}
+    entries["experiments"] = {name: entry for name, entry in entries["experiments"].items() if name not in grids}
     for section in SECTIONS:
-        shipped = _entries(section, values.get(section))
-        values[section] = {
-            name: _parse_entry(section, name, shipped.get(name, {}), own[section].get(name, {}))
-            for name in shipped | own[section]
-        }
+        values[section] = {name: _parse_entry(section, name, entry) for name, entry in entries[section].items()}
     config = Config.parse(values, "")
+    _check_features(config)
     _check_references(config)
+    for name, entry in grids.items():
+        expand(config, name, entry, partial(_changed_features, config, entries["features"]))
+    _check_targets(config)
     _check_paths(config)
     return config
 
@@ -43,7 +49,7 @@ def lineage(config: Config, *names: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _entries(section: str, entries: Any) -> dict[str, dict[str, Any]]:
+def _entries(section: str, entries: Any) -> Entries:
     if not isinstance(entries or {}, Mapping):
         raise InputError(f"{section}: this must be names, each with its settings, as in `name: {{key: value}}`.")
     for name, entry in (entries or {}).items():
@@ -56,14 +62,30 @@ def _entries(section: str, entries: Any) -> dict[str, dict[str, Any]]:
     return {str(name): dict(entry) for name, entry in (entries or {}).items()}
 
 
-def _parse_entry(section: str, name: str, shipped: dict[str, Any], own: dict[str, Any]) -> Section:
+def _merged(section: str, shipped: Entries, own: Entries) -> Entries:
+    entries, kind = dict(shipped), SECTIONS[section]
+    for name, entry in own.items():
+        under = shipped.get(name, {})
+        # The shipped settings of one reader, stage or model mean nothing to another.
+        if kind in entry and entry[kind] != under.get(kind):
+            under = {key: value for key, value in under.items() if key in ("bundle", "feature")}
+        entries[name] = under | entry
+        if isinstance(entry.get("set"), dict):
+            entries[name]["set"] = under.get("set", {}) | entry["set"]
+    return entries
+
+
+def _changed_features(config: Config, entries: Entries, changes: Entries) -> dict[str, Stage]:
+    features = {name: config.features[name] for name in entries}
+    for name in changes:
+        check_choice("feature", name, entries)
+        features[name] = _parse_entry("features", name, entries[name] | changes[name])
+    _check_features(config.model_copy(update={"features": features}))
+    return features
+
+
+def _parse_entry(section: str, name: str, entry: dict[str, Any]) -> Any:
     where, kind = f"{section}.{name}", SECTIONS[section]
-    # The shipped settings of one reader, stage or model mean nothing to another.
-    if kind in own and own[kind] != shipped.get(kind):
-        shipped = {key: value for key, value in shipped.items() if key in ("bundle", "feature")}
-    entry = shipped | own
-    if isinstance(entry.get("set"), dict):
-        entry["set"] = shipped.get("set", {}) | entry["set"]
     if section in ("bundles", "experiments"):
         return (Bundle if section == "bundles" else Experiment).parse(entry, where)
     if kind not in entry:
@@ -105,13 +127,16 @@ def _is_of(kinds: str | tuple[str, ...], stage: type[Stage]) -> bool:
     return bool(wanted & given)
 
 
-def _check_references(config: Config) -> None:
+def _check_features(config: Config) -> None:
     for name in config.features:
         _check_inputs(config, name)
     for name in config.features:
         # Their views would have the same names.
         if len(both := [n for n in lineage(config, name) if getattr(config.features[n], "training_factors", [])]) > 1:
             raise InputError(f"features.{name}: both {' and '.join(both)} have training_factors. Keep one.")
+
+
+def _check_references(config: Config) -> None:
     for name, bundle in config.bundles.items():
         for kind, used, known in (
             ("dataset", bundle.datasets, config.datasets),
@@ -123,11 +148,14 @@ def _check_references(config: Config) -> None:
                     raise InputError(f"bundles.{name}.{kind}s: {entry!r} is listed twice. Keep one.")
     for name, experiment in config.experiments.items():
         check_choice("bundle", experiment.bundle, config.bundles, f"experiments.{name}.bundle")
+
+
+def _check_targets(config: Config) -> None:
+    known = [*config.bundles, *config.grids, *config.experiments]
     for target in config.targets:
-        check_choice("bundle or experiment", target, [*config.bundles, *config.experiments], "targets")
-        if chosen := config.experiments.get(target):
-            features = config.bundles[chosen.bundle].features
-            check_choice("bundled feature", chosen.feature, features, f"experiments.{target}.feature")
+        check_choice("bundle or experiment", target, known, "targets")
+    for name in config.experiments_among(config.targets):
+        config.inputs(name)  # which refuses a feature that its bundle lacks
 
 
 def _check_paths(config: Config) -> None:

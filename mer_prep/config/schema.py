@@ -1,10 +1,12 @@
 """Every key of the configuration, with its type and default. A feature's settings are in its stage's file."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
+from mer_cache._shared.errors import check_choice
 from mer_prep.config.section import Section
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, Unit, parse_face
 from mer_prep.datasets.clocks import Clocks
@@ -29,6 +31,13 @@ def _as_written(name: object) -> object:
             f"{name!r} is not text, so it may have been spelt otherwise, as 010 or 1.10. Put it in quotes."
         )
     return name
+
+
+def _joined(names: object) -> object:
+    """Several names as the trainer's command takes them."""
+    if isinstance(names, list):
+        names = ",".join(map(str, names))
+    return ",".join(name.strip() for name in names.split(",")) if isinstance(names, str) else names
 
 
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -120,15 +129,39 @@ class Bundle(Section):
     datasets: list[str] = Field(min_length=1)
     features: list[str] = Field(min_length=1)
 
+    def name_of(self, feature: str) -> str:
+        """What the bundle calls a feature of the config."""
+        return feature
+
+
+class VariantBundle(Bundle):
+    """A grid's. Its features keep their `plain` names in it, which are those that a model and a table know."""
+
+    plain: dict[str, str]
+
+    def name_of(self, feature: str) -> str:
+        return self.plain[feature]
+
 
 class Experiment(Section):
     bundle: str
     method: str
-    feature: str
+    feature: Annotated[str, BeforeValidator(_joined)]
     task: str | None = None
     protocol: str = "loso"
     seeds: int = Field(1, ge=1)
     set: dict[str, Any] = {}
+    search: dict[str, Any] = {}
+
+    @property
+    def features(self) -> list[str]:
+        return self.feature.split(",")
+
+
+class Variant(Experiment):
+    """One experiment `of` a grid."""
+
+    of: str
 
 
 class Config(Section):
@@ -140,3 +173,27 @@ class Config(Section):
     weights: UserPath
     device: str = Field(pattern=r"^(auto|cpu|cuda(:[0-9]+)?)$")
     torch_build: str | None = Field(None, pattern=r"^(cpu|cu[0-9]{3})$")
+
+    @property
+    def grids(self) -> dict[str, list[str]]:
+        """The experiments of each grid, in the order in which its values were given."""
+        grids: dict[str, list[str]] = {}
+        for name, experiment in self.experiments.items():
+            if isinstance(experiment, Variant):
+                grids.setdefault(experiment.of, []).append(name)
+        return grids
+
+    def experiments_among(self, names: Iterable[object]) -> list[str]:
+        """The experiments that these names stand for, where a grid's stands for all of its own."""
+        grids = self.grids
+        found = (each for name in map(str, names) for each in grids.get(name, [name]))
+        return [name for name in dict.fromkeys(found) if name in self.experiments]
+
+    def inputs(self, experiment: str) -> list[str]:
+        """The features that an experiment reads, by their names in the config."""
+        asked = self.experiments[experiment]
+        bundle = self.bundles[asked.bundle]
+        named = {bundle.name_of(feature): feature for feature in bundle.features}
+        for name in asked.features:
+            check_choice("bundled feature", name, named, f"experiments.{experiment}.feature")
+        return [named[name] for name in asked.features]

@@ -25,11 +25,14 @@ def rebuilding_config(config: Config, name: str, clips: Mapping[str, list[Clip]]
         stage = config.features[feature]
         stated = stage.model_dump(mode="json", by_alias=True) | {key: file.name for key, file in stage.files().items()}
         unset = {f.alias or key for key, f in type(stage).model_fields.items() if f.default in (None, {})}
-        features[feature] = {key: value for key, value in stated.items() if key not in unset or value not in (None, {})}
+        if isinstance(stage.sources, dict):
+            stated["from"] = {key: bundle.name_of(parent) for key, parent in stage.sources.items()}
+        stated = {key: value for key, value in stated.items() if key not in unset or value not in (None, {})}
+        features[bundle.name_of(feature)] = stated
     values = {
         "datasets": {key: _dataset(key, config.datasets[key], clips[key]) for key in bundle.datasets},
         "features": features,
-        "bundles": {name: bundle.model_dump()},
+        "bundles": {name: {"datasets": bundle.datasets, "features": [*map(bundle.name_of, bundle.features)]}},
         "targets": [name],
     }
     return HEADING + yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from mer_cache._shared.errors import check_choice
 from mer_prep.config.load import lineage
 from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Result, Task
@@ -18,15 +17,15 @@ PREVIEWS = "mer_prep.report.previews"
 
 @once
 def bundle_report(plan: Plan, name: str) -> Result:
-    features = plan.config.features
-    used = lineage(plan.config, *plan.config.bundles[name].features)
+    features, asked = plan.config.features, plan.config.bundles[name]
+    used = lineage(plan.config, *asked.features)
     # The checks show the crops, and an apex that was taken from one.
     checked, shown = _checked(plan, used), _of_stage(plan, used, "crop")
     shown += [checked] if checked and set(features[checked].parents().values()) <= set(shown) else []
     pictured = [
         feature for feature in used if feature not in shown and type(features[feature]).preview != Stage.preview
     ]
-    tiles = {feature: [_tile(plan, task) for task in plan.bundled(name, feature)] for feature in pictured}
+    tiles = {asked.name_of(f): [_tile(plan, task) for task in plan.bundled(name, f)] for f in pictured}
     arguments = {"bundle": results.bundle(plan, name).path, "checks": _checks(plan, name, used), "tiles": tiles}
     previews = [*arguments["checks"], *(task for tasks in tiles.values() for task in tasks)]
     function = "mer_prep.report.bundle:write_bundle_report"
@@ -42,9 +41,7 @@ def experiment_report(plan: Plan, name: str, trainer: Any) -> Result:
 
 
 def experiment_previews(plan: Plan, name: str) -> list[Task]:
-    asked = plan.config.experiments[name]
-    check_choice("feature", asked.feature, plan.config.features, f"experiments.{name}.feature")
-    return _checks(plan, asked.bundle, lineage(plan.config, asked.feature))
+    return _checks(plan, plan.config.experiments[name].bundle, lineage(plan.config, *plan.config.inputs(name)))
 
 
 def _report(plan: Plan, of: Result, function: str, arguments: Any, previews: list[Task], names: Any) -> Result:

@@ -28,7 +28,14 @@ def bundle(plan: Plan, name: str) -> Result:
     clips = [clip for dataset in asked.datasets for clip in plan.clips(dataset)]
     if all(clip.excluded for clip in clips):
         raise InputError(f"bundles.{name}: all of its clips are excluded.")
-    files = {feature: plan.bundled(name, feature) for feature in asked.features}
+    for feature in lineage(plan.config, *asked.features):
+        varied = plan.config.features[feature].stage == "landmarks" and asked.name_of(feature) != feature
+        if varied and all(clip.landmarks for clip in clips if clip.usable):
+            raise InputError(
+                f"a grid's {asked.name_of(feature)}.method has no effect on {', '.join(asked.datasets)}, since every "
+                "clip brings its own landmarks. Remove it from the grid."
+            )
+    files = {asked.name_of(feature): plan.bundled(name, feature) for feature in asked.features}
     arguments = {
         "clips": [clip.row() for clip in clips],
         "problems": problems(clips),
@@ -43,22 +50,23 @@ def bundle(plan: Plan, name: str) -> Result:
 
 def _feature_description(plan: Plan, bundle: str, name: str) -> dict[str, Any]:
     """What a bundle says of a feature. The working files add the weights and libraries of each of its `steps`."""
-    recipe, last = [], None
+    recipe, last, name_of = [], None, plan.config.bundles[bundle].name_of
     for feature in lineage(plan.config, name):
         stage, tasks = plan.config.features[feature], plan.bundled(bundle, feature)
         code = ", ".join(sorted({task.code for task in tasks}))
-        step = {"feature": feature, "stage": stage.stage, "settings": stage.settings(), "code": code}
-        step |= {"from": stage.parents()} if [*stage.parents().values()] not in ([], [last]) else {}
+        step = {"feature": name_of(feature), "stage": stage.stage, "settings": stage.settings(), "code": code}
+        if [*stage.parents().values()] not in ([], [last]):
+            step["from"] = {key: name_of(parent) for key, parent in stage.parents().items()}
         recipe.append(step | {"steps": sorted({task.step for task in tasks})})
         last = feature
     keys = ("units", "shows_face", "extras", "step_extras")
-    return {"name": name, "recipe": recipe} | {key: getattr(plan.config.features[name], key) for key in keys}
+    return {"name": name_of(name), "recipe": recipe} | {key: getattr(plan.config.features[name], key) for key in keys}
 
 
 def folds(plan: Plan, experiment: str) -> Path:
-    """The folder of its finished folds, which experiments of one method on the same clips and feature share."""
+    """The folder of its finished folds, which experiments of one method on the same clips and features share."""
     asked = plan.config.experiments[experiment]
-    files = [task.digest for task in plan.bundled(asked.bundle, asked.feature)]
+    files = [task.digest for name in plan.config.inputs(experiment) for task in plan.bundled(asked.bundle, name)]
     return store.entry("folds", digest([asked.method, bundle(plan, asked.bundle).arguments["clips"], files]))
 
 
@@ -78,6 +86,24 @@ def experiment(plan: Plan, name: str, trainer: Any) -> Result:
     inputs = {"bundle": [source], "weights": plan.missing(described.weights)}
     result = plan.result("experiment", path, function, arguments, identity, inputs, environment)
     result.watched |= plan.states(*described.code.files)
+    return result
+
+
+@once
+def grid_table(plan: Plan, name: str, trainer: Any) -> Result:
+    rows: dict[str, Result] = {}
+    for row in (experiment(plan, variant, trainer) for variant in plan.config.grids[name]):
+        # Only the trainer knows a method's defaults, and that "1e-3" is 0.001.
+        if (first := rows.setdefault(row.digest, row)) is not row:
+            raise InputError(
+                f"experiments.{name}.grid: {first.path.name} and {row.path.name} are the same experiment. Keep one."
+            )
+    folders, code = [str(row.path) for row in rows.values()], plan.code((trainer.COMPARISON,), "")
+    function = "mer_prep.pipeline.training:tabulate"
+    arguments = {"command": trainer.COMMAND, "words": ["compare", *folders]}
+    path, identity = RESULTS / "reports" / "grids" / f"{name}.md", [folders, [*rows], code.digest]
+    result = plan.result("table", path, function, arguments, identity, {"experiments": [*rows.values()]})
+    result.watched |= plan.states(*code.files)
     return result
 
 

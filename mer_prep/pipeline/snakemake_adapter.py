@@ -70,8 +70,8 @@ class Pipeline:
         config = as_written(config, self.workflow.overwrite_configfiles, self.workflow.config_settings.config)
         self.plan = Plan(load_config(config), self.conda)
         self.requested = {word: found for word in sys.argv if (found := named_result(self.plan, word, self.trainer))}
-        for name in config.get("experiments") or ():
-            description(self.plan, str(name), self.trainer)  # which checks it, even if it is no target
+        for name in self.plan.config.experiments_among(config.get("experiments") or ()):
+            description(self.plan, name, self.trainer)  # which checks it, even if it is no target
         if not self.requested:
             self.targets  # noqa: B018, so that a fault ends the run before Snakemake goes on
         self.plan.hashes.save()

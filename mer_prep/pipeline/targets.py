@@ -19,19 +19,20 @@ def target_bundles(plan: Plan) -> list[str]:
     """Those among the targets, and those of the experiments among them."""
     config = plan.config
     names = [name for name in config.targets if name in config.bundles]
-    names += [config.experiments[name].bundle for name in config.targets if name in config.experiments]
+    names += [config.experiments[name].bundle for name in config.experiments_among(config.targets)]
     return list(dict.fromkeys(names))
 
 
 def default_targets(plan: Plan, trainer: Any) -> list[Result]:
     if not plan.config.targets:
         raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
-    bundles, experiments = target_bundles(plan), [n for n in plan.config.targets if n in plan.config.experiments]
+    bundles, experiments = target_bundles(plan), plan.config.experiments_among(plan.config.targets)
     return [
         *(results.bundle(plan, name) for name in bundles),
         *(results.experiment(plan, name, trainer) for name in experiments),
         *(bundle_report(plan, name) for name in bundles),
         *(experiment_report(plan, name, trainer) for name in experiments),
+        *(results.grid_table(plan, name, trainer) for name in plan.config.grids if name in plan.config.targets),
     ]
 
 
@@ -47,6 +48,8 @@ def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
             return bundle_report(plan, page.removesuffix(".html"))
         case ("results", "reports", "experiments", page) if page.removesuffix(".html") in config.experiments:
             return experiment_report(plan, page.removesuffix(".html"), trainer)
+        case ("results", "reports", "grids", page) if page.removesuffix(".md") in config.grids:
+            return results.grid_table(plan, page.removesuffix(".md"), trainer)
         case ("results", dataset, "raw", subject) if isinstance(config.datasets.get(dataset), Synthetic):
             return plan.synthesis(dataset, subject) if subject in plan.subjects(dataset) else None
         case ("results", dataset, feature, file) if dataset in config.datasets and feature in config.features:

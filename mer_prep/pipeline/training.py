@@ -1,4 +1,4 @@
-"""The job of an experiment. The trainer is named to it, since this package does not import that one."""
+"""The jobs of an experiment and of a table. The trainer is named to them, since it is not imported here."""
 
 from pathlib import Path
 from pkgutil import resolve_name
@@ -7,3 +7,7 @@ from pkgutil import resolve_name
 def train(command: str, words: list[str], output: str) -> list[str]:
     resolve_name(command)([*words, f"--out={output}"])
     return Path(output, "summary.txt").read_text("utf-8").splitlines()
+
+
+def tabulate(command: str, words: list[str], output: str) -> None:
+    resolve_name(command)([*words, f"--out={output}"])

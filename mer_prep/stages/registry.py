@@ -12,6 +12,8 @@ STAGES = {
     "lwm": "mer_prep.stages.lwm:Lwm",
     "evm": "mer_prep.stages.evm:Evm",
     "apex": "mer_prep.stages.apex:Apex",
+    "face": "mer_prep.stages.face:Face",
+    "points": "mer_prep.stages.points:Points",
     "magnify": "mer_prep.stages.magnify:Magnify",
     "flow": "mer_prep.stages.flow:Flow",
     "sequence": "mer_prep.stages.sequence:FlowSequence",

@@ -3,7 +3,7 @@ from mer_prep.pipeline.snakemake_adapter import Pipeline
 
 # The data flow. Each rule's inputs are named after the rules that make them, and a dry run lists them.
 #
-#   weights, synthesize -> one rule for each stage -+-> bundle -+-> experiment -> experiment_report
+#   weights, synthesize -> one rule for each stage -+-> bundle -+-> experiment -> experiment_report, a grid's table
 #                                                   |           +-> bundle_report
 #                                                   +-> preview -> both reports
 #

@@ -52,3 +52,27 @@ rule experiment_report:
         command=experiment_page.command,
     shell:
         RUN
+
+
+tabulating = pipeline.wire("results/.state/reports/grids/{name}.md.done")
+
+
+rule table:
+    """Run mer-train compare on the `experiments` of a grid, into results/reports/grids/{name}.md."""
+    input:
+        unpack(tabulating.inputs),
+    output:
+        tabulating.output,
+    log:
+        "results/logs/reports/grids/{name}.log",
+    benchmark:
+        "results/benchmarks/reports/grids/{name}.tsv"
+    conda:
+        tabulating.environment
+    threads: tabulating.threads
+    resources:
+        **tabulating.resources,
+    params:
+        command=tabulating.command,
+    shell:
+        RUN
