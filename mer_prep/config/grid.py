@@ -61,7 +61,7 @@ def _variant(config: Config, name: str, entry: Mapping[str, Any], point: Point, 
     for feature in asked.features:
         check_choice("bundled feature", feature, config.bundles[asked.bundle].features)
     bundle = _bundle(config, asked, changes, changed(changes)) if changes else asked.bundle
-    return Variant(**dict(asked) | {"of": name, "bundle": bundle, "set": asked.set | settings})
+    return Variant.model_validate(dict(asked) | {"of": name, "bundle": bundle, "set": asked.set | settings})
 
 
 def _meaning(config: Config, variant: Variant) -> Any:
