@@ -1,6 +1,7 @@
 """An experiment's report: its scores, where it errs, how it trained and what it looked at."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,9 @@ def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], ou
     # The heat maps are the first seed's.
     predictions = table.take(np.flatnonzero(table["seed"].to_numpy() == metrics["seeds"][0]["seed"])).to_pylist()
     checked = read_previews(checks)
+    units = metrics["task"] == "aus"
     for row in predictions:
-        row["confidence"] = row[f"p_{row['predicted']}"]
+        row |= _unit_verdict(row, metrics["classes"]) if units else _class_verdict(row)
     predictions.sort(key=lambda row: -row["confidence"])
     mistakes = [row for row in predictions if row["predicted"] != row["label"]]
     for row in mistakes:
@@ -44,11 +46,29 @@ def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], ou
         name=folder.name,
         bundle=bundle,
         metrics=metrics,
+        units=units,
+        chosen={key: Counter(str(c["settings"][key]) for c in metrics["choices"]) for key in metrics["search"]},
         by_seed={scores["seed"]: scores for scores in metrics["seeds"]},
         mistakes=mistakes,
         curves=_curves(folder / "curves.parquet"),
         heatmaps=_heatmaps(maps, predictions, metrics["classes"], checked) if maps.exists() and checked else {},
     )
+
+
+def _class_verdict(row: Prediction) -> Prediction:
+    """The classes that a clip `has`, those that were `found`, and how sure the model was."""
+    return {"has": {row["label"]}, "found": {row["predicted"]}, "confidence": row[f"p_{row['predicted']}"]}
+
+
+def _unit_verdict(row: Prediction, units: list[str]) -> Prediction:
+    """A wrong set of units is as sure as its surest wrong unit, and a right one as its least sure unit."""
+    has, found = (set(row[key].split("+")) - {""} for key in ("label", "predicted"))
+    sure = {unit: max(row[f"p_{unit}"], 1 - row[f"p_{unit}"]) for unit in units}
+    return {
+        "has": has,
+        "found": found,
+        "confidence": max(map(sure.__getitem__, has ^ found), default=min(sure.values())),
+    }
 
 
 def _curves(file: Path) -> dict[str, dict[str, Any]]:
@@ -91,8 +111,8 @@ def _heatmaps(file: Path, predictions: list[Prediction], classes: list[str], che
 
     shown = {}
     for label in classes:
-        if rows := [row for row in predictions if row["label"] == label]:
-            right, wrong = ([row for row in rows if (row["predicted"] == label) == hit] for hit in (True, False))
+        if rows := [row for row in predictions if label in row["has"]]:
+            right, wrong = ([row for row in rows if (label in row["found"]) == hit] for hit in (True, False))
             wrong = wrong[: EXAMPLES // 2]
             examples = right[: EXAMPLES - len(wrong)] + wrong
             summed = sum(maps[row["clip_id"]].astype(np.float32) for row in rows)
