@@ -8,7 +8,7 @@ from mer_cache._shared.errors import InputError
 from mer_prep.config.load import load_config
 from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment
 from mer_prep.stages.registry import STAGES, find_stage
-from mer_train.methods.registry import METHODS
+from mer_train.methods.registry import METHODS, resolve_settings
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +47,9 @@ def in_a_folder(tmp_path, monkeypatch):
         ("bundles: {a: {datasets: [demo], features: [flwo]}}", "Did you mean 'flow'?"),
         ("bundles: {a: {datasets: [demo, demo], features: [flow]}}", "listed twice"),
         ("experiments: {a: {bundle: demo, method: svm, feature: faces}}", "no bundled feature 'faces'"),
+        ("experiments: {demo-svm: {feature: [flow, shape]}}", "no bundled feature 'shape'"),
+        ("experiments: {demo-svm: {test: [samm]}}", "demo-svm.test: there is no bundled dataset 'samm'"),
+        ("experiments: {demo-svm: {task: {fear: no}}}", "demo-svm.task: 'fear': False will not do"),
     ],
 )
 def test_a_fault_is_one_line_with_advice(text, message):
@@ -79,5 +82,5 @@ def test_the_docs_name_every_key():
     text = "".join(page.read_text() for page in (REPO / "docs").rglob("*.md"))
     models = [Config, Bundle, Experiment, *DATASETS.values(), *map(find_stage, STAGES)]
     keys = {field.alias or name for model in models for name, field in model.model_fields.items()}
-    keys |= {*DATASETS, *STAGES, *METHODS, *(key for method in METHODS.values() for key in method.defaults)}
+    keys |= {*DATASETS, *STAGES, *METHODS, *(key for method in METHODS for key in resolve_settings(method, {}))}
     assert {key for key in keys if f"`{key}`" not in text} == set()

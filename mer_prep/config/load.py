@@ -35,9 +35,10 @@ def load_config(user: Mapping[str, Any]) -> Config:
         values[section] = {name: _parse_entry(section, name, entry) for name, entry in entries[section].items()}
     config = Config.parse(values, "")
     _check_features(config)
-    _check_references(config)
+    _check_bundles(config)
     for name, entry in grids.items():
         expand(config, name, entry, partial(_changed_features, config, entries["features"]))
+    _check_experiments(config)
     _check_targets(config)
     _check_paths(config)
     return config
@@ -136,7 +137,7 @@ def _check_features(config: Config) -> None:
             raise InputError(f"features.{name}: both {' and '.join(both)} have training_factors. Keep one.")
 
 
-def _check_references(config: Config) -> None:
+def _check_bundles(config: Config) -> None:
     for name, bundle in config.bundles.items():
         for kind, used, known in (
             ("dataset", bundle.datasets, config.datasets),
@@ -146,8 +147,15 @@ def _check_references(config: Config) -> None:
                 check_choice(kind, entry, known, f"bundles.{name}.{kind}s")
                 if used.count(entry) > 1:
                     raise InputError(f"bundles.{name}.{kind}s: {entry!r} is listed twice. Keep one.")
+
+
+def _check_experiments(config: Config) -> None:
     for name, experiment in config.experiments.items():
         check_choice("bundle", experiment.bundle, config.bundles, f"experiments.{name}.bundle")
+        for side in ("train", "test"):
+            for dataset in filter(None, getattr(experiment, side).split(",")):
+                known = config.bundles[experiment.bundle].datasets
+                check_choice("bundled dataset", dataset, known, f"experiments.{name}.{side}")
 
 
 def _check_targets(config: Config) -> None:

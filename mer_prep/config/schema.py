@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from mer_cache._shared.errors import check_choice
-from mer_prep.config.section import Section
+from mer_cache._shared.section import Section
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, Unit, parse_face
 from mer_prep.datasets.clocks import Clocks
 from mer_prep.datasets.corrections import Corrections, apply_corrections, mark_excluded
@@ -40,9 +40,18 @@ def _joined(names: object) -> object:
     return ",".join(name.strip() for name in names.split(",")) if isinstance(names, str) else names
 
 
+def _classes_as_text(task: object) -> object:
+    """YAML reads `no` as false, and nothing as null."""
+    for label, name in task.items() if isinstance(task, dict) else ():
+        if not {type(label), type(name)} <= {str, int}:
+            raise ValueError(f"{label!r}: {name!r} will not do. Give each label one class, and put both in quotes.")
+    return task
+
+
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 Face = Annotated[Literal["left", "right"] | tuple[float, float] | None, BeforeValidator(_as_in_a_sheet)]
 Name = Annotated[str, BeforeValidator(_as_written)]
+Names = Annotated[str, BeforeValidator(_joined)]
 Frame = Annotated[int, Field(ge=0, lt=10**15)]
 
 
@@ -146,12 +155,14 @@ class VariantBundle(Bundle):
 class Experiment(Section):
     bundle: str
     method: str
-    feature: Annotated[str, BeforeValidator(_joined)]
-    task: str | None = None
+    feature: Names
+    task: Annotated[str | dict[str, str] | None, BeforeValidator(_classes_as_text)] = None
     protocol: str = "loso"
     seeds: int = Field(1, ge=1)
     set: dict[str, Any] = {}
     search: dict[str, Any] = {}
+    train: Names = ""
+    test: Names = ""
 
     @property
     def features(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.hashes import digest
 from mer_prep.config.load import lineage
+from mer_prep.config.schema import Experiment
 from mer_prep.datasets.overview import problems
 from mer_prep.pipeline import store
 from mer_prep.pipeline.bundle_config import rebuilding_config
@@ -75,10 +76,11 @@ def experiment(plan: Plan, name: str, trainer: Any) -> Result:
     """`trainer` is the module `mer_train.workflow`, which is passed in because this package does not import it."""
     asked, described = plan.config.experiments[name], description(plan, name, trainer)
     source = bundle(plan, asked.bundle)
-    options = asked.model_dump(include={"method", "feature", "task", "protocol", "seeds"}, exclude_none=True)
-    options |= {"scratch": folds(plan, name), "device": plan.config.device, "weights": plan.config.weights}
-    words = ["loso", str(source.path), *(f"--{key}={value}" for key, value in options.items())]
-    words += [f"--set={k}={v if isinstance(v, str) else json.dumps(v, default=str)}" for k, v in asked.set.items()]
+    options = _request(asked)
+    settings = {"set": options.pop("settings"), "search": options.pop("search")}
+    options |= {"scratch": str(folds(plan, name)), "device": plan.config.device, "weights": str(plan.config.weights)}
+    words = ["loso", str(source.path), *(f"--{key}={_word(value)}" for key, value in options.items() if value)]
+    words += [f"--{option}={key}={_word(value)}" for option, given in settings.items() for key, value in given.items()]
     identity = [described.identity, described.code.digest, asked.feature, asked.seeds, source.digest]
     identity += map(plan.identity, described.weights)
     function, arguments = "mer_prep.pipeline.training:train", {"command": trainer.COMMAND, "words": words}
@@ -109,9 +111,18 @@ def grid_table(plan: Plan, name: str, trainer: Any) -> Result:
 
 @once
 def description(plan: Plan, experiment: str, trainer: Any) -> Any:
-    asked = plan.config.experiments[experiment]
     try:
-        request = asked.method, asked.feature, asked.task, asked.protocol, asked.seeds, asked.set
-        return trainer.describe(*request, plan.config.weights)
+        return trainer.describe(plan.config.weights, **_request(plan.config.experiments[experiment]))
     except InputError as error:
         raise InputError(f"experiments.{experiment}: {error}") from error
+
+
+def _request(asked: Experiment) -> dict[str, Any]:
+    """The arguments of the trainer's `describe`."""
+    request = asked.model_dump(mode="json", exclude={"bundle", "of"})
+    request["settings"] = request.pop("set")
+    return request
+
+
+def _word(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
