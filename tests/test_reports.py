@@ -1,10 +1,7 @@
 """Reports, as the workflow makes them."""
 
-import base64
 import json
 import shutil
-from dataclasses import dataclass, field
-from html.parser import HTMLParser
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -12,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import decode, own_config, snakemake
+from helpers import own_config, snakemake
+from pages import parse
 from reruns import Finished, install, jobs
 
 from mer_prep.report.experiment import write_experiment_report
@@ -23,49 +21,8 @@ RESULTS = {"bundles/mine", "experiments/base"}
 REPORTS = {f"reports/{name}" for name in RESULTS}
 
 
-@dataclass
-class Element:
-    tag: str
-    attributes: dict
-    text: str = ""
-    inside: list = field(default_factory=list)
-
-    def all(self, tag):
-        return [element for element in self.inside if element.tag == tag]
-
-    def texts(self, tag):
-        return [" ".join(element.text.split()) for element in self.all(tag)]
-
-    def section(self, title):
-        return next(section for section in self.all("section") if title in section.texts("h2"))
-
-    def pictures(self):
-        return [decode(base64.b64decode(image.attributes["src"].split(",")[1])) for image in self.all("img")]
-
-
-class Parser(HTMLParser):
-    def handle_starttag(self, tag, attributes):
-        element = Element(tag, dict(attributes))
-        for ancestor in self.open:
-            ancestor.inside.append(element)
-        self.open.append(element)
-        if tag in ("meta", "img", "input", "br"):
-            self.open.pop()
-
-    def handle_endtag(self, tag):
-        assert self.open.pop().tag == tag
-
-    def handle_data(self, data):
-        for ancestor in self.open:
-            ancestor.text += data
-
-
 def page(done, name):
-    parser = Parser()
-    parser.open = [Element("", {})]
-    parser.feed((done.folder / f"results/reports/{name}.html").read_text("utf-8"))
-    [root] = parser.open
-    return root
+    return parse(done.folder / f"results/reports/{name}.html")
 
 
 def previews(done):
