@@ -114,7 +114,7 @@ def test_awkward_values_get_names_that_are_plain_and_distinct():
         ("[{}, {views: all}]", "g and g--views-all are the same experiment"),
         ("{ridge: 1, set.ridge: 2}", "are the same setting"),
         ("{shape.factor: [2, 3]}", "shape.factor has no effect on flow, whose steps are landmarks, faces, apex, flow"),
-        ("{method: [default, svm], ridge: [1, 2]}", "g--method-svm--ridge-1: there is no svm setting 'ridge'"),
+        ("{method: [default, svm], ridge: [1, 2]}", "g--method-svm--ridge-1: svm.ridge: unknown key"),
         ("{falloff: [1, 2]}", "falloff has no effect, since `search` chooses it"),
         ("{landmarks.method: [mesh, dlib]}", "landmarks.method has no effect on demo"),
         ("{flwo.method: [dis]}", "Did you mean 'flow'?"),
@@ -142,7 +142,7 @@ def test_only_a_network_takes_a_gpus_environment():
 
 def test_a_run_makes_the_table_and_check_and_clean_know_the_grid(tmp_path, capsys):
     user = written("{flow.method: [subpixel, dis], faces.size: 64}")
-    printed = snakemake(tmp_path, user, "--cores=1")
+    printed = snakemake(tmp_path, user, "results/reports/grids/g.md", "--cores=1")
     names = ["g--faces.size-64--flow.method-subpixel", "g--faces.size-64--flow.method-dis"]
     assert "table: results/reports/grids/g.md" in printed
     assert (
@@ -165,4 +165,4 @@ def test_a_run_makes_the_table_and_check_and_clean_know_the_grid(tmp_path, capsy
     user["experiments"]["g"]["grid"]["flow.method"] = "dis"
     (tmp_path / "my.yaml").write_text(yaml.safe_dump(user))
     freed = dict(re.findall(r"store/(\w+): (\d+)", "".join(clean([tmp_path / "my.yaml"], delete=False))))
-    assert freed == {"flow": "2", "preview": "2", "folds": "1"}
+    assert freed == {"flow": "2", "folds": "1"}
