@@ -156,7 +156,7 @@ def test_a_run_makes_the_table_and_check_and_clean_know_the_grid(tmp_path, capsy
     assert bundle.features == ["flow"]
     assert (recipe["faces"]["size"], recipe["flow"]["method"]) == ([64, 64], "dis")
     rebuilt = planned(yaml.safe_load((folder / "config.yaml").read_text()))
-    assert all(job.is_done for job in rebuilt if isinstance(job, Task))
+    assert [job.is_done for job in rebuilt if job.rule == "flow"] == [True, True]
 
     check(tmp_path / "my.yaml", None)
     assert "\n  ".join(["grid g:", *names]) in capsys.readouterr().out
