@@ -12,6 +12,7 @@ AFFECTS_RESULTS = False
 
 # An experiment's job calls it. It takes a task's map of labels, and each list of values to search, as JSON.
 COMMAND = "mer_train.cli:main"
+COMPARISON = "mer_train.evaluation.comparison_tables"  # the module that makes a grid's table
 
 
 class Description(NamedTuple):

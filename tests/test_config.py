@@ -47,6 +47,9 @@ def in_a_folder(tmp_path, monkeypatch):
         ("bundles: {a: {datasets: [demo], features: [flwo]}}", "Did you mean 'flow'?"),
         ("bundles: {a: {datasets: [demo, demo], features: [flow]}}", "listed twice"),
         ("experiments: {a: {bundle: demo, method: svm, feature: faces}}", "no bundled feature 'faces'"),
+        ("experiments: {demo-svm: {feature: [flow, shape]}}", "no bundled feature 'shape'"),
+        ("experiments: {demo-svm: {test: [samm]}}", "demo-svm.test: there is no bundled dataset 'samm'"),
+        ("experiments: {demo-svm: {task: {fear: no}}}", "demo-svm.task: 'fear': False will not do"),
     ],
 )
 def test_a_fault_is_one_line_with_advice(text, message):
