@@ -59,6 +59,17 @@ def test_folds_that_share_work_predict_as_a_saved_model_does(tmp_path, monkeypat
     np.testing.assert_allclose(probabilities(shared)[:6], probabilities(alone), atol=1e-5)
 
 
+def test_a_search_whose_folds_share_work_leaks_no_bit_through_the_choices_of_other_folds(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel_ridge, "FEW_SAMPLES", 0)
+    clips, values = coded_clips(12)
+    changed = [clip | {"label": 2} for clip in clips[:6]] + clips[6:]
+    before, after = (
+        probabilities(loso(write_bundle(tmp_path / "b", rows, {"x": values}), "default", "--search=falloff=1,9")[1])
+        for rows in (clips, changed)
+    )
+    assert (before == after).all(axis=1).tolist() == [True] * 6 + [False] * 66
+
+
 def test_the_kernel_of_several_flows_is_the_mean_of_theirs(monkeypatch):
     monkeypatch.setattr(default_kernels, "BLOCK", 4)
     each = np.stack([default.prepare(flow) for flow in flows(LABELS)]).reshape(2, 9, 2, -1)

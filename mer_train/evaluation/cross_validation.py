@@ -35,13 +35,15 @@ class CrossValidation:
     def run_folds(self, keys: Sequence[FoldKey]) -> dict[FoldKey, FoldResult]:
         """The folds are of one seed."""
         run, results = replace(self.run, seed=keys[0].seed), {}
-        choices = choose(self.selection, self.candidates, [self.folds[key.number].training for key in keys], run)
-        for index in {choice.candidate for choice in choices}:
-            chosen = {key: choice for key, choice in zip(keys, choices, strict=True) if choice.candidate == index}
-            tests = fit_and_predict(self.candidates[index], [self.folds[key.number] for key in chosen], run)
-            for (key, choice), test in zip(chosen.items(), tests, strict=True):
-                heatmaps = None if key.seed else test.heatmaps
-                results[key] = FoldResult(test.probabilities, heatmaps, test.losses, device_name(run.device), *choice)
+        folds = [self.folds[key.number] for key in keys]
+        choices = choose(self.selection, self.candidates, [fold.training for fold in folds], run)
+        # All folds go with each choice. Rounding depends on which share work, and the others' choices saw our labels.
+        indices = {choice.candidate for choice in choices}
+        tests = {index: fit_and_predict(self.candidates[index], folds, run) for index in indices}
+        for place, (key, choice) in enumerate(zip(keys, choices, strict=True)):
+            test = tests[choice.candidate][place]
+            heatmaps = None if key.seed else test.heatmaps
+            results[key] = FoldResult(test.probabilities, heatmaps, test.losses, device_name(run.device), *choice)
         return results
 
 

@@ -28,7 +28,7 @@ STRAIN_WEIGHT = 0.7
 ANGLES = np.arange(8) * np.pi / 4
 RATIOS = np.exp(np.linspace(-2, 2, 33))
 CLASS_SHARPNESS, UNIT_SHARPNESS = 4, 10  # turn the regression's scores into probabilities
-BYTES_A_PAIR, INPUT_COPIES = 28, 4  # in memory at the peak of a training
+BYTES_A_PAIR, INPUT_COPIES = 36, 4  # in memory at the peak of a training
 PREDICTED_AT_ONCE = 1024
 
 
