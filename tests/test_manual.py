@@ -2,6 +2,7 @@
 
 import csv
 import fnmatch
+import json
 import os
 import re
 import shutil
@@ -67,9 +68,19 @@ def test_a_folder_of_videos_gets_predictions(folder):
 def test_the_pages_that_use_the_demo(tmp_path):
     small = {"datasets": {"demo": {"subjects": 3, "clips": 3, "frames": 5}}}
     snakemake(tmp_path, small | {"targets": ["demo-svm", "demo-ststnet"]})
-    (tmp_path / "mine.py").write_text(code_blocks("python", REPO / "docs/own-model.md")[0][1])
     assert "same" in follow("docs/training.md", tmp_path)[-1]
-    assert "UF1" in follow("docs/own-model.md", tmp_path)[0]
+    assert "happiness" in run([sys.executable, "-c", code_blocks("python", REPO / "docs/training.md")[0][1]], tmp_path)
+
+    saved = code_blocks("python|yaml", REPO / "docs/own-model.md")
+    for name, (_, code) in zip(("mine.py", "two_streams.py", "two_streams.yaml"), saved, strict=False):
+        (tmp_path / name).write_text(code + yaml.safe_dump(small) * name.endswith("yaml"))
+    plain, two_streams, one_fold = follow("docs/own-model.md", tmp_path)
+    assert "UF1" in plain
+    assert "only one fold: demo/s01" in one_fold
+    assert "two_streams:TwoStreams on flow,apex_face" in two_streams
+    choices = json.loads((tmp_path / "results/experiments/two-streams/metrics.json").read_text())["choices"]
+    assert [sorted(choice["settings"]) for choice in choices] == [["epochs", "weight"]] * 3
+
     assert len(follow("docs/bundles.md", tmp_path)) == 7
     assert open_bundle(tmp_path / "received/shared").features == ["apex", "flow"]
 
