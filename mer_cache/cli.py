@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mer_cache import Bundle, BundleError, merge_bundles, open_bundle, verify_bundle
+from mer_cache._shared.people import identify, joins
 from mer_cache.diff import differences
 from mer_cache.documents import dataset_counts, face_risk, shape_text, step_text
 from mer_cache.export import export_bundle
@@ -91,8 +92,9 @@ def merge(args: argparse.Namespace) -> None:
 
 def describe(bundle: Bundle) -> list[str]:
     lines = [f"{bundle.path}: format version {bundle.manifest['version']}, {len(bundle.clips)} clips"]
-    for dataset, (size, labels) in dataset_counts(bundle.clips).items():
+    for dataset, (size, labels) in dataset_counts(clips := identify(bundle.clips)).items():
         lines += [f"\ndataset {dataset}: {size}", f"  {labels}"]
+    lines += joins(clips)
     lines += [f"own columns: {', '.join(bundle.own_columns)}"] if bundle.own_columns else []
     lines += [f"repaired {clip['clip_id']}: {clip['repaired']}" for clip in bundle.clips if clip["repaired"]]
     lines += [f"excluded {clip['clip_id']}: {clip['excluded']}" for clip in bundle.excluded]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mer_cache._shared.fingerprints import COLUMN, parse_fingerprint
 from mer_cache.read import Bundle, Feature
 
 EXAMPLES = 5
@@ -26,8 +27,13 @@ def _clips(first: Bundle, second: Bundle) -> Iterator[str]:
     yield from _one_sided("clips", before, after)
     changes = defaultdict(list)
     for clip_id in filter(after.__contains__, before):
+        # The rest of a fingerprint depends on files beside the clip's own, and earlier releases wrote none.
+        one, other = (parse_fingerprint(clips[clip_id].get(COLUMN)) for clips in (before, after))
+        if one and other and (one.frames or one.recording) != (other.frames or other.recording):
+            changes["the content of the source files"].append(clip_id)
         for column, change in _changes(before[clip_id], after[clip_id]):
-            changes[column].append(f"{clip_id} ({change})")
+            if column != COLUMN or not (one or other):
+                changes[column].append(f"{clip_id} ({change})")
     for column, changed in changes.items():
         yield f"{column} differs in {len(changed)} of the clips: {_some(changed)}"
 

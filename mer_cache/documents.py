@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mer_cache._shared.hashes import digest
+from mer_cache._shared.people import count_people, identify, joins
 from mer_cache.citations import CITATIONS, OBJECTIVE_CLASSES
 from mer_cache.layout import CLIP_COLUMNS, CLIPS, CONFIG, FORMAT, MANIFEST, README, VERSION
 
@@ -64,13 +65,13 @@ def face_risk(feature: Mapping[str, Any]) -> str | None:
 
 
 def dataset_counts(clips: Clips) -> dict[str, tuple[str, str]]:
-    """For each dataset, its size and its labels in words."""
+    """For each dataset, its size and its labels in words. The clips are those that `identify` returned."""
     counts = {}
     for dataset in dict.fromkeys(clip["dataset"] for clip in clips):
         own = [clip for clip in clips if clip["dataset"] == dataset]
         labels = Counter(clip["label"] or "(no label)" for clip in own)
         counts[dataset] = (
-            f"{len(own)} clips, {len({clip['subject'] for clip in own})} subjects",
+            f"{len(own)} clips, {count_people(own)} subjects",
             ", ".join(f"{label} {count}" for label, count in labels.most_common()),
         )
     return counts
@@ -91,7 +92,7 @@ def step_text(step: Mapping[str, Any]) -> str:
 
 
 def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_out: Sequence[str]) -> Iterator[str]:
-    used = [clip for clip in clips if clip["excluded"] is None]
+    used = identify([clip for clip in clips if clip["excluded"] is None])
     yield "# Micro-expression features\n"
     yield f"A bundle of mer-pipeline, format version {VERSION}. With that package's bare install, in this folder,"
     yield "`mer-cache verify .` checks it, `mer-cache info .` describes it, and this reads it:\n"
@@ -104,6 +105,7 @@ def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_
     yield "\n## Clips\n\n| Dataset | Size | Labels |\n|---|---|---|"
     for dataset, (size, labels) in dataset_counts(used).items():
         yield f"| {_plain(dataset)} | {size} | {_plain(labels)} |"
+    yield from (f"\n{_plain(line)}" for line in joins(used))
     repaired = sum(bool(clip["repaired"]) for clip in used)
     yield f"\nRepaired: {repaired}. Excluded: {len(clips) - len(used)}. `{CLIPS}` gives each one's reason."
     if own := [name for clip in clips[:1] for name in clip if name not in CLIP_COLUMNS.names]:

@@ -23,9 +23,9 @@ CLIP_COLUMNS = pa.schema(
     + [("fps", pa.float64())]
     + [(name, pa.int64()) for name in ("onset", "apex", "offset", "objective")]
     + [(name, pa.string()) for name in ("corpus", "repaired", "findings", "excluded")]
-    + [("synthetic", pa.bool_())]
+    + [("synthetic", pa.bool_()), ("fingerprint", pa.string())]
 )
-OPTIONAL_COLUMNS = ("objective", "findings")
+OPTIONAL_COLUMNS = ("objective", "findings", "fingerprint")
 
 
 class BundleError(ValueError):

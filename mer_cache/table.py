@@ -1,8 +1,9 @@
 """The table of clips, `clips.parquet`: the format's columns, and after them any of a user's own."""
 
 import datetime
+import numbers
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,8 @@ def clip_table(clips: Sequence[Mapping[str, Any]]) -> pa.Table:
     texts = {column.name for column in CLIP_COLUMNS if column.type == pa.string()}
     rows = []
     for index, clip in enumerate(clips):
-        row = {k: str(v) if k in texts else v for k, v in clip.items() if not _is_empty(v)}
+        cells = {key: _text(index, key, cell) if key in texts else cell for key, cell in clip.items()}
+        row = {key: cell for key, cell in cells.items() if not _is_empty(cell)}
         if missing := [key for key in ("dataset", "subject", "clip") if not row.get(key)]:
             raise BundleError(f"clips[{index}] has no {' or '.join(missing)}.")
         rows.append(row | {"clip_id": f"{row['dataset']}/{row['subject']}/{row['clip']}"})
@@ -69,6 +71,34 @@ def read_clips(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
     if len(named) < len(rows):
         raise BundleError(f"{path} lists a clip twice, or one with no name.")
     return rows, [column.name for column in own]
+
+
+def _text(index: int, column: str, cell: Any) -> str | None:
+    """One value as text. A table library makes 1.0 of 1 in a column with gaps, so both become `1`."""
+    if getattr(cell, "ndim", None) == 0 and hasattr(cell, "item") and not isinstance(cell, np.generic):
+        cell = np.asarray(cell)[()]  # an array or a tensor of no axes
+    if _is_empty(cell):
+        return None
+    if isinstance(cell, numbers.Real) and not isinstance(cell, numbers.Integral) and float(cell).is_integer():
+        return str(int(float(cell)))
+    if isinstance(cell, str) or not isinstance(cell, Iterable):
+        return str(cell)
+    if column == "aus" and not isinstance(cell, Mapping | bytes | bytearray):
+        return _units(index, cell)
+    remedy = "Decode it first." if isinstance(cell, bytes | bytearray) else "Give one text or number."
+    remedy += " A clip has one label; several action units go under 'aus'." * (column == "label")
+    raise BundleError(f"The {column} of clips[{index}] is of the type {type(cell).__name__}: {cell!r:.80}. {remedy}")
+
+
+def _units(index: int, cell: Iterable[Any]) -> str | None:
+    """[4, 7] becomes `4+7`."""
+    units = [_text(index, "action unit", unit) for unit in cell]
+    if any(unit in (None, "", "False", "True") for unit in units) or len(set(units)) < len(units):
+        raise BundleError(
+            f"The aus of clips[{index}] are {cell!r:.80}. List each unit that is present once, such as [4, 7]."
+        )
+    names = list(map(str, units))
+    return "+".join(sorted(names, key=lambda name: (len(name), name)) if isinstance(cell, Set) else names) or None
 
 
 def _is_empty(value: Any) -> bool:

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from mer_cache._shared.errors import InputError, is_machine_fault
-from mer_cache._shared.people import ClipRow
+from mer_cache._shared.people import UNKNOWN, ClipRow
 from mer_cache._shared.plugins import is_plugin
 from mer_cache._shared.spreadsheet import csv_table
 from mer_cache._shared.views import MAIN
 from mer_train.data.selection import open_verified, prepare_inputs, prepare_samples, select
-from mer_train.data.subjects import known_as, mark_copies
+from mer_train.data.subjects import are_new, known_as, mark_copies
 from mer_train.data.tasks import class_of
 from mer_train.evaluation.metrics import confusion, scores
 from mer_train.evaluation.tables import text_table
@@ -84,7 +84,7 @@ def apply_model(
     opened = open_verified(bundle, request.feature)
     stored = opened[request.feature]
     remarks = check_recipe(info.input, stored.description, f"{request.feature} of {bundle}")
-    clips = mark_copies(sorted(opened.clips, key=lambda clip: clip["clip_id"]), stored)
+    clips = mark_copies(sorted(opened.clips, key=lambda clip: clip["clip_id"]), [stored])
 
     out.mkdir(parents=True, exist_ok=True)
     with inputs_file(resources.scratch or out) as file:
@@ -129,13 +129,15 @@ def _label(clip: ClipRow, info: ModelInfo) -> str | None:
 def _score(clips: Sequence[ClipRow], labels: list[str | None], predicted: list[str], info: ModelInfo) -> list[str]:
     """Only people whom the model has not seen can test it."""
     known = [row for row, label in enumerate(labels) if label in info.classes]
-    names = known_as(clips)
-    new = [row for row in known if names[row].isdisjoint(info.people)]
+    is_new = are_new(clips, info.people)
+    new = [row for row in known if is_new[row]]
     lines = []
     if new:
         true, guessed = (np.array([info.classes.index(str(c[row])) for row in new]) for c in (labels, predicted))
         scored = scores(confusion(true, guessed, len(info.classes)))
         lines += [f"on {len(new)} labelled clips of new subjects: {score_line(scored)}", synthetic_note(clips)]
-    if trained := len(known) - len(new):
+    if unknown := sum(clips[row]["subject"] == UNKNOWN for row in known):
+        lines.append(f"{unknown} labelled clips have the subject {UNKNOWN!r}, who may be anybody, and are not scored.")
+    if trained := len(known) - len(new) - unknown:
         lines.append(f"{trained} labelled clips are of subjects that the model was trained on, and are not scored.")
     return [line for line in lines if line]

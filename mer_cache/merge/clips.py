@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mer_cache._shared.fingerprints import COLUMN, parse_fingerprint
 from mer_cache.layout import CLIPS, BundleError
 from mer_cache.read import Bundle
 
@@ -28,6 +29,8 @@ def merge_clips(bundles: Sequence[Bundle]) -> list[dict[str, Any]]:
                     row[column] = cell
                 elif cell in (None, "", kept) or str(cell) == str(kept):
                     continue
+                elif column == COLUMN and (one := parse_fingerprint(kept)) and (other := parse_fingerprint(cell)):
+                    row[column] = one._replace(folders=sorted({*one.folders, *other.folders})).text()
                 elif column in REMARKS:
                     row[column] = "; ".join(dict.fromkeys([*kept.split("; "), *cell.split("; ")]))
                 else:

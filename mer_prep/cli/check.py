@@ -5,12 +5,14 @@ import sys
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.people import count_people, identify, joins
 from mer_prep.cli.disk_space import estimate, size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.overview import overview, problems
-from mer_prep.pipeline.paths import RESULTS
+from mer_prep.pipeline.fingerprinting import fingerprinted
+from mer_prep.pipeline.paths import RESULTS, STATE
 from mer_prep.pipeline.plan import Plan
 
 
@@ -19,8 +21,14 @@ def check(configfile: Path | None, out: Path | None) -> None:
     plan, clips = Plan(load_config(user)), []
     for name in map(str, user.get("datasets") or plan.config.datasets):
         _count_frames(plan.clips(name))
-        print(*overview(name, plan.clips(name)), sep="\n")
+        print(*overview(name, fingerprinted(plan, name)), sep="\n")
         clips += plan.clips(name)
+    for name, bundle in plan.config.bundles.items():
+        if len(bundle.datasets) > 1 and plan.datasets.keys() >= set(bundle.datasets):
+            rows = identify([clip.row() for dataset in bundle.datasets for clip in plan.clips(dataset) if clip.usable])
+            print(f"bundle {name}: {len(rows)} clips, {count_people(rows)} subjects", *joins(rows), sep="\n  ")
+    if STATE.is_dir():
+        plan.hashes.save()
     if out:
         from mer_prep.cli.clip_table import write_clip_table
 

@@ -64,6 +64,8 @@ class Clip:
     corpus: str | None = None
     synthetic: bool = False
     files: dict[int, str] | None = None  # a folder's frames from onset to offset
+    samples: tuple[str, ...] = ()  # the first, the middle and the last of all the folder's frames
+    fingerprint: str | None = None
     position: int = 0  # of the onset among all frames of `path`
     brought: dict[str, Any] | None = None  # all that decides which of its `landmarks` are the onset's
     excluded: str | None = None
@@ -85,4 +87,4 @@ class Clip:
         """Its row of `clips.parquet`."""
         names = ("clip_id", "dataset", "subject", "clip", "label", "aus", "fps", "onset", "apex", "offset")
         row = {name: getattr(self, name) for name in (*names, "objective", "corpus", "synthetic", "excluded")}
-        return row | {"repaired": "; ".join(self.repairs) or None} | self.own_columns
+        return row | {"repaired": "; ".join(self.repairs) or None, "fingerprint": self.fingerprint} | self.own_columns

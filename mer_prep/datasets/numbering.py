@@ -77,6 +77,7 @@ def _settle_folder(clip: Clip, files: dict[int, str]) -> None:
     clip.onset, clip.offset = numbers[0], numbers[-1]
     clip.files = {number: files[number] for number in numbers}
     clip.position = list(files).index(numbers[0])
+    clip.samples = files[first], list(files.values())[len(files) // 2], files[last]
 
 
 def _check_order(onset: int, offset: int) -> None:

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 
-from mer_cache._shared.people import UNKNOWN
+from mer_cache._shared.people import UNKNOWN, count_people, identify, joins
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.datasets.readers import RELEASES
@@ -13,14 +13,15 @@ def overview(name: str, clips: list[Clip]) -> list[str]:
     usable = [clip for clip in clips if clip.usable]
     labels = Counter(clip.label or "(no label)" for clip in usable)
     estimated = sum(clip.apex is None for clip in usable)
-    subjects, unknown = {clip.subject for clip in usable} - {UNKNOWN}, sum(clip.subject == UNKNOWN for clip in usable)
+    rows, unknown = identify([clip.row() for clip in usable]), sum(clip.subject == UNKNOWN for clip in usable)
     waiting = (
         f"  warning: {unknown} clips have the subject {UNKNOWN!r}. Training waits until {clips[0].sheet} names them"
     )
     return [
-        f"{name}: {len(usable)} clips, {len(subjects)} subjects, {estimated} with no apex given",
+        f"{name}: {len(usable)} clips, {count_people(rows)} subjects, {estimated} with no apex given",
         *(["  " + ", ".join(f"{label} {count}" for label, count in labels.most_common())] if usable else []),
         *([waiting] if unknown else []),
+        *(f"  {line}" for line in joins(rows)),
         *_origin(clips),
         *(f"  repaired {clip.name}: {'; '.join(clip.repairs)}" for clip in usable if clip.repairs),
         *(f"  excluded {clip.name}" for clip in clips if clip.excluded),

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.fingerprints import COLUMN, parse_fingerprint
+from mer_cache._shared.people import identify, joins
+from mer_cache._shared.views import MAIN
 from mer_cache.write import FeatureRows, Row, write_bundle
 from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.face.findings.wording import worded
@@ -22,6 +25,7 @@ def build_bundle(
     clips: list[dict[str, Any]],
     features: list[dict[str, Any]],
     files: Mapping[str, list[Spec]],
+    landmarks: list[Spec],
     problems: list[str],
     config: str,
     output: str,
@@ -47,18 +51,31 @@ def build_bundle(
         for kind in kinds:
             doubtful.setdefault(kind, []).append(clip_id)
 
+    for clip_id, place in _face_places(landmarks):
+        if found := parse_fingerprint(by_id[clip_id][COLUMN]):
+            by_id[clip_id][COLUMN] = found._replace(place=place).text()
+
     size = sum(file.stat().st_size for file in write_bundle(output, clips, gathered, config).iterdir())
     lines = [f"{', '.join(files)} of {sum(not clip['excluded'] for clip in clips)} clips, {size / 1e6:,.1f} MB"]
     for kind, ids in sorted(doubtful.items()):
         more = ", and more in clips.parquet" * (len(ids) > NAMED)
         lines.append(f"{kind} in {len(ids)} of them: {', '.join(ids[:NAMED])}{more}")
-    return lines
+    return lines + joins(identify([clip for clip in clips if not clip["excluded"]]))
 
 
 def copy_working_file(file: Spec, output: str) -> None:
     """For one who asks for a single feature of a single subject by its path."""
     _refuse(list(_about(file)["problems"].values()))
     shutil.copyfile(file["path"], Path(output))
+
+
+def _face_places(landmarks: list[Spec]) -> Iterator[tuple[str, list[int]]]:
+    """The centre and radius of each clip's face, which tell two people in one recording apart."""
+    for spec in landmarks:
+        with WorkingFile({"path": spec["path"]}) as file:
+            for clip_id in file.about["clips"]:
+                points = dict(file.views(clip_id))[MAIN]["data"]
+                yield clip_id, [round(float(v)) for v in (*points.mean(axis=0), np.ptp(points, axis=0).max() / 2)]
 
 
 def _about(spec: Spec) -> About:

@@ -26,6 +26,7 @@ class FileHashes:
     def __init__(self, store: Path) -> None:
         self._store = store
         self._known: dict[str, Any] = {}
+        self._checked: dict[str, str] = {}
         self._read, self._reported = 0, time.monotonic()
         with suppress(OSError, ValueError):
             self._known = json.loads(store.read_bytes())
@@ -46,6 +47,10 @@ class FileHashes:
             return [self.identify(item, watched) for item in value]
         return value
 
+    def of(self, path: str) -> str:
+        """The hash of a file, which is not looked at again if this run has identified it. Empty if it is unreadable."""
+        return self._checked.get(path) or self.identify(Path(path), {}) or ""
+
     def _sha256(self, path: str, state: str) -> str:
         entry = self._known.get(path)
         if entry is None or entry[0] != state:
@@ -54,6 +59,7 @@ class FileHashes:
             if time.monotonic() > self._reported + REPORT_SECONDS:
                 log.info("Hashing new raw files: %s so far, now in %s", f"{self._read:,}", Path(path).parent)
                 self._reported = time.monotonic()
+        self._checked[path] = entry[1]
         return entry[1]
 
     def save(self) -> None:

@@ -10,6 +10,7 @@ from mer_prep.config.load import lineage
 from mer_prep.datasets.overview import problems
 from mer_prep.pipeline import store
 from mer_prep.pipeline.bundle_config import rebuilding_config
+from mer_prep.pipeline.fingerprinting import fingerprinted
 from mer_prep.pipeline.jobs import Result
 from mer_prep.pipeline.paths import RESULTS
 from mer_prep.pipeline.plan import Plan, once
@@ -29,16 +30,18 @@ def bundle(plan: Plan, name: str) -> Result:
     if all(clip.excluded for clip in clips):
         raise InputError(f"bundles.{name}: all of its clips are excluded.")
     files = {feature: plan.bundled(name, feature) for feature in asked.features}
+    located = [f for f in lineage(plan.config, *asked.features) if plan.config.features[f].stage == "landmarks"]
+    landmarks = plan.bundled(name, located[0]) if located else []
     arguments = {
-        "clips": [clip.row() for clip in clips],
+        "clips": [clip.row() for dataset in asked.datasets for clip in fingerprinted(plan, dataset)],
         "problems": problems(clips),
         "config": rebuilding_config(plan.config, name, plan.datasets),
         "features": [_feature_description(plan, name, feature) for feature in asked.features],
     }
     identity = [arguments, [[task.digest for task in tasks] for tasks in files.values()]]
-    inputs = {"features": [job for tasks in files.values() for task in tasks for job in task.to_read()]}
+    inputs = {"features": [job for tasks in (*files.values(), landmarks) for task in tasks for job in task.to_read()]}
     function, path = "mer_prep.pipeline.bundling:build_bundle", RESULTS / "bundles" / name
-    return plan.result("bundle", path, function, arguments | {"files": files}, identity, inputs)
+    return plan.result("bundle", path, function, arguments | {"files": files, "landmarks": landmarks}, identity, inputs)
 
 
 def _feature_description(plan: Plan, bundle: str, name: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mer_cache._shared.people import person
+from mer_cache._shared.people import count_people, identify, joins
 from mer_cache.read import open_bundle
 from mer_prep.face.findings.wording import worded
 from mer_prep.report.page import write_page
@@ -29,7 +29,7 @@ def write_bundle_report(bundle: str, checks: list[Spec], tiles: dict[str, list[S
     opened, checked = open_bundle(bundle), read_previews(checks)
     pictures = {name: read_previews(files) for name, files in tiles.items()}
     flows = [name for name, found in pictures.items() if all(tile and "summary" in tile for tile in found.values())]
-    clips: list[Clip] = [clip | {"label": clip["label"] or NO_LABEL} for clip in opened.clips]
+    clips: list[Clip] = [{**clip, "label": clip["label"] or NO_LABEL} for clip in identify(opened.clips)]
     for clip in clips:
         clip["findings"] = [worded(finding) for finding in checked.get(clip["clip_id"], {}).get("findings", [])]
     classes = Counter(clip["label"] for clip in clips)
@@ -42,7 +42,8 @@ def write_bundle_report(bundle: str, checks: list[Spec], tiles: dict[str, list[S
         features=opened.manifest["features"],
         excluded=opened.excluded,
         clips=clips,
-        subjects=len(set(map(person, clips))),
+        subjects=count_people(clips),
+        joins=joins(clips),
         classes=classes,
         largest=largest,
         kinds=Counter(finding.kind for clip in clips for finding in clip["findings"]),

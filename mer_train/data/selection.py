@@ -60,7 +60,8 @@ def select(path: Path, request: Request) -> Selection:
         )
     feature = bundle[request.feature]
     hashes = {name: bundle.manifest["files"][name]["sha256"] for name in (CLIPS, feature.path.name)}
-    clips = mark_copies(clips, feature)
+    marked = {clip["clip_id"]: clip for clip in mark_copies(bundle.clips, [feature])}
+    clips = [marked[clip["clip_id"]] for clip in clips]
     return Selection(feature, clips, classes.tolist(), labels, len(bundle.clips) - len(clips), hashes)
 
 

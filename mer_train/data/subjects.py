@@ -1,38 +1,50 @@
 """Find recordings that a bundle holds under two names, which would otherwise be trained and tested on at once."""
 
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 
-from mer_cache._shared.people import ClipRow, person, source
+from mer_cache._shared.people import ClipRow, identify
+from mer_cache._shared.people import are_new as are_new
+from mer_cache._shared.people import joins as joins
+from mer_cache._shared.people import known_as as known_as
 from mer_cache.read import Feature
 
-
-def mark_copies(clips: Sequence[ClipRow], feature: Feature) -> list[ClipRow]:
-    """Two datasets are one source if a clip has the same subject, name and values in both."""
-    first = {source(clip): source(clip) for clip in clips}
-    namesakes: dict[tuple[str, str], list[ClipRow]] = {}
-    for clip in clips:
-        earlier = namesakes.setdefault((clip["subject"], clip["clip"]), [])
-        for other in earlier:
-            kept, merged = sorted([first[source(clip)], first[source(other)]])
-            if kept != merged and _same(feature[clip["clip_id"]], feature[other["clip_id"]]):
-                first = {name: kept if value == merged else value for name, value in first.items()}
-        earlier.append(clip)
-    return [{**clip, "copy_of": first[source(clip)]} for clip in clips]
+SAMPLED = 256  # values, which mostly suffice to tell that an array is varied
+# The different steps between neighbouring values that an array needs, before an equal one is taken for its copy.
+STEPS_OF_ROUND_NUMBERS, STEPS_OF_MEASUREMENTS = 16, 6
 
 
-def known_as(clips: Sequence[ClipRow]) -> list[set[str]]:
-    """For each of the clips that `mark_copies` returned, its person under the name of every copy of its dataset.
+def mark_copies(clips: Sequence[ClipRow], features: Sequence[Feature]) -> list[ClipRow]:
+    """The rows with who is in them, from their names, their fingerprints and these features' values.
 
-    Which copy gives its name to the rest depends on the bundle, so people from two bundles are matched by all of them.
+    Give all the clips of the bundle, in any order: one that takes no part in a task may still link two names.
     """
-    copies: dict[str, set[str]] = {}
-    for clip in clips:
-        copies.setdefault(source(clip), set()).add(source({**clip, "copy_of": None}))
-    return [{person({**clip, "copy_of": name}) for name in copies[source(clip)]} for clip in clips]
+    hashes: dict[str, list[str]] = {clip["clip_id"]: [] for clip in clips}
+    for feature in features:
+        for clip_id, array in zip(feature.clip_ids, feature, strict=True):
+            if clip_id in hashes and (found := _telling_hash(np.ravel(array))):
+                hashes[clip_id].append(found)
+    return identify(clips, [hashes[clip["clip_id"]] for clip in clips])
 
 
-def _same(one: np.ndarray, other: np.ndarray) -> bool:
-    """Constant values, such as the flow of a still clip, do not tell recordings apart."""
-    return np.array_equal(one, other) and bool(one.min() < one.max())
+def _telling_hash(values: np.ndarray) -> str | None:
+    """None if strangers could have these values too. Saved models hold such hashes, so the formula must stay."""
+    if values.dtype != np.uint8:
+        with np.errstate(over="ignore"):
+            values = values.astype("<f4", copy=False)
+    middle = values[len(values) // 2 :][:SAMPLED]
+    return hashlib.sha256(values.data).hexdigest()[:16] if _is_varied(middle) or _is_varied(values) else None
+
+
+def _is_varied(values: np.ndarray) -> bool:
+    """Counting steps, not values, also rules out a run of frame numbers or of times."""
+    if len(values) <= STEPS_OF_MEASUREMENTS:
+        return False
+    with np.errstate(all="ignore"):
+        steps = np.subtract(values[1:], values[:-1], dtype=np.float32)
+        count = len(np.unique(np.rint(steps * (1000 / np.abs(steps).max()))))
+        if count >= STEPS_OF_ROUND_NUMBERS:
+            return True
+        return min(count, len(np.unique(values[values.round(2) != values]))) >= STEPS_OF_MEASUREMENTS

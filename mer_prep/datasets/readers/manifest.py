@@ -114,7 +114,7 @@ def _check_spelling(rows: list[SheetRow], column: str) -> None:
     for row in rows:
         if text := row.text(column):
             plain = re.sub(r"(?<![0-9.])0+(?=[0-9])|\s|[.,;]$", "", unicodedata.normalize("NFKC", text).casefold())
-            if (earlier := spellings.setdefault(plain, text)) != text:
+            if (earlier := spellings.setdefault(re.sub(r"^([0-9]+)\.0$", r"\1", plain), text)) != text:
                 raise InputError(
                     f"{row.where}: the {column} {text!r} looks like {earlier!r} above. "
                     "Spell them alike, or clearly apart."
