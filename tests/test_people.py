@@ -62,6 +62,7 @@ def saved(clips):
         ("s01,a,s01/a,,,", "copy", "s01,b,s01/b,,,", 1, 2),
         ("s01,a,s01/a,,,", ".", "s01,b,one/s01/b,,,", 1, 2),
         ("s01,a,s01/a,,,", "one", "s01,b,s02/b,,,", 1, 2),
+        ("s01,a,s01/a,,,", "one", "S1,b,s01/b,,,", 1, 2),
         ("s01,a,s01/a,,,", "one", "s02,a,s02/a,,,", 2, 2),
         ("s01,a,s01/a,,,", "two", "s01,a,s01/a,,,", 2, 2),
         ("s01,a,long.mp4,0,9,", "two", "s01,a,long.mp4,0,9,", 2, 2),
@@ -97,6 +98,14 @@ def test_an_unknown_subject_links_nobody_and_is_never_new(rows):
     clips = rows("a", "one", "ann,a,long.mp4,0,9,", "unknown,a,long.mp4,5,25,", "bob,a,long.mp4,20,29,")
     assert count_people(identify(clips)) == 2
     assert are_new(identify(clips), ["b/cy"]) == [True, False, True]
+
+
+def test_a_publishers_two_names_for_one_person_are_told():
+    clips = [{"dataset": d, "corpus": d, "subject": s, "clip": "c"} for d, s in (("smic", "s01"), ("smic_nir", "s1"))]
+    assert joins(identify(clips)) == [
+        "These datasets count as one when a dataset is left out: smic = smic_nir.",
+        "These names count as one person, because they are one subject of a published dataset: smic/s01 = smic_nir/s1.",
+    ]
 
 
 def test_the_place_of_a_face_tells_whether_two_choices_mean_one():

@@ -19,7 +19,7 @@ class Fingerprint(NamedTuple):
     place: Sequence[int] = ()  # the x, y and radius of that face, once it has been found
 
     def text(self) -> str:
-        return json.dumps(self._asdict(), separators=(",", ":"))
+        return json.dumps(self._asdict())
 
     @property
     def end(self) -> float:

@@ -26,6 +26,7 @@ SAME_FRAMES = "they have frames in common"
 SAME_VALUES = "they have clips with equal feature values"
 SAME_FOLDER = "they have the same subject name and their files are in one folder"
 SAME_RECORDING = "they are cut from one recording"
+SAME_CORPUS = "they are one subject of a published dataset"
 SAME_NAMING = "they have the same subject name in datasets that share other people"
 
 
@@ -101,9 +102,9 @@ def joins(clips: Iterable[ClipRow]) -> list[str]:
     for clip in clips:
         for heading, names in _identity(clip).remarks:
             found[heading][names] = None
-        datasets[source(clip)].add(_named_source(clip))
-    for names_of_one in (names_of_one for names_of_one in datasets.values() if len(names_of_one) > 1):
-        found["These datasets share people, so lodo leaves them out together"][_listed(names_of_one, " = ")] = None
+        datasets[source(clip)].add(clip["dataset"])
+    for joined in (joined for joined in datasets.values() if len(joined) > 1):
+        found["These datasets count as one when a dataset is left out"][_listed(joined, " = ")] = None
     return [f"{heading}: {_listed(groups, '; ')}." for heading, groups in sorted(found.items())]
 
 
@@ -214,7 +215,7 @@ class _Links:
             self._join_overlapping(clips, by_span=False)
         for copies in _shared((trace.values, trace) for trace in self.traces):
             self._join_equal(copies)
-        places = (([(key, t.subject) for key in (f.recording, *f.folders)], (t, f)) for t, f in filmed)
+        places = (([(key, _plain(t.subject)) for key in (f.recording, *f.folders)], (t, f)) for t, f in filmed)
         for clips in _shared(places):
             self._join_namesakes(clips)
         self._apart = [names for clips in self._recordings for names in self._join_spans(clips)]
@@ -307,16 +308,25 @@ class _Links:
 
     def remarks(self) -> dict[str, tuple[tuple[str, str], ...]]:
         names: dict[str, set[str]] = defaultdict(set)
+        first: dict[str, str] = {}
+        reasons = list(self._reasons)
         for trace in self.traces:
-            names[self.people.find(trace.person)].add(trace.person)
+            names[self.people.find(trace.person)].add(name := f"{trace.dataset}/{trace.subject}")
+            if first.setdefault(trace.person, name) != name:
+                reasons.append((trace.person, SAME_CORPUS))
         found: dict[str, set[tuple[str, str]]] = defaultdict(set)
-        for who, reason in {(self.people.find(name), reason) for name, reason in self._reasons}:
+        for who, reason in {(self.people.find(name), reason) for name, reason in reasons}:
             found[who].add((f"These names count as one person, because {reason}", _listed(names[who], " = ")))
         for people in ({self.people.find(name) for name in apart} for apart in self._apart):
             heading = "These subjects are cut from different parts of one recording, and count as different people"
             for who in people if len(people) > 1 else ():
                 found[who].add((heading, _listed(people, ", ")))
         return {who: tuple(sorted(remarks)) for who, remarks in found.items()}
+
+
+def _plain(subject: str) -> str:
+    """One sheet may have S1 for another's s01."""
+    return re.sub(r"(?<![0-9.])0+(?=[0-9])", "", subject.casefold())
 
 
 def _shared(entries: Iterable[tuple[Iterable[Hashable], Any]]) -> list[list[Any]]:

@@ -35,6 +35,8 @@ class FileHashes:
 
     def identify(self, value: Any, watched: dict[str, str | None]) -> Any:
         """`value` with each `Path` in it replaced by the hash of that file, whose state is added to `watched`."""
+        if value is None or isinstance(value, (int, str)):  # most values are, and each frame has some
+            return value
         if isinstance(value, Path):
             watched[str(value)] = state = state_of(value)
             try:

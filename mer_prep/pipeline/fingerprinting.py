@@ -1,5 +1,6 @@
 """Give clips their fingerprints, by which a bundle knows the same frames under another name."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from functools import cache
@@ -24,27 +25,32 @@ def fingerprinted(plan: Plan, dataset: str) -> list[Clip]:
     """All of a dataset's clips. The usable ones have a fingerprint, as yet without the place of the face."""
     settings, clips = plan.config.datasets[dataset], plan.clips(dataset)
 
+    # A published dataset's root may hold other datasets too, with the same names for other people.
+    root = settings.root.absolute() if isinstance(settings, Manifest) else None
+
     @cache
-    def folder_hash(folder: str, suffix: str) -> str:
-        first = _first_file(folder, IMAGES if suffix in IMAGES else (suffix,))
+    def folder_hash(folder: Path, suffix: str) -> str:
+        first = _first_file(str(folder), IMAGES if suffix in IMAGES else (suffix,))
         return plan.hashes.of(first)[:DIGITS] if first else ""
 
-    # A published dataset's root may hold other datasets too, with the same names for other people.
-    root = os.path.join(settings.root.absolute(), "") if isinstance(settings, Manifest) else None  # noqa: PTH118
+    @cache
+    def folder_hashes(parent: str, suffix: str) -> list[str]:
+        places = [folder := Path(parent).absolute(), *([root] if root and folder.is_relative_to(root) else [])]
+        return sorted({folder_hash(place, suffix) for place in places} - {""})
+
     for clip in (clip for clip in clips if clip.usable):
         assert clip.path
         if isinstance(settings, Synthetic):  # whose files may not exist yet
             recording = digest([settings.seed, settings.frames, clip.name])[:DIGITS]
-            frames, folders, face = [], [digest(settings.seed)[:DIGITS]], ""
+            frames, folders, face = list[str](), [digest(settings.seed)[:DIGITS]], ""
         else:
             recording, frames = _recording(clip, plan.hashes)
-            path = str(clip.path.absolute())
-            places = [path.rpartition(os.sep)[0], *([root] if root and path.startswith(root) else [])]
             suffix = IMAGES[0] if clip.files else clip.path.suffix.lower()
-            folders = sorted({folder_hash(place, suffix) for place in places} - {""})
+            folders = folder_hashes(os.path.dirname(clip.path), suffix)  # noqa: PTH120 - a Path takes longer
             face = _face(clip, plan.hashes)
         last = clip.position + len(clip.files) - 1 if clip.files else clip.offset
-        clip.fingerprint = Fingerprint(recording, clip.position, last, frames, folders, face).text()
+        if recording:  # or else it is unreadable, which its job reports
+            clip.fingerprint = Fingerprint(recording, clip.position, last, frames, folders, face).text()
     return clips
 
 
@@ -58,9 +64,13 @@ def _recording(clip: Clip, hashes: FileHashes) -> tuple[str, list[str]]:
     if not clip.files:
         return hashes.of(path)[:DIGITS], []
     frames = [hashes.of(f"{path}/{name}") for name in clip.files.values()]
-    pairs = {one[: DIGITS // 2] + other[: DIGITS // 2] for one, other in pairwise(frames) if one != other}
-    whole = "".join(hashes.of(f"{path}/{name}")[: DIGITS // len(clip.samples)] for name in clip.samples)
+    pairs = {_combined(one, other) for one, other in pairwise(frames) if one != other}
+    whole = _combined(*(hashes.of(f"{path}/{name}") for name in clip.samples))
     return whole, [frames[0][:DIGITS], *sorted(pairs)[:KEPT_PAIRS]]
+
+
+def _combined(*hashes: str) -> str:
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()[:DIGITS]
 
 
 def _face(clip: Clip, hashes: FileHashes) -> str:
@@ -91,5 +101,5 @@ def _walk(folder: str) -> Iterator[str]:
     except OSError:  # it is a file, or not ours to read
         return
     for name in (name for name in names if name[0] != "." and name != RESULTS.name):
-        yield (path := os.path.join(folder, name))  # noqa: PTH118
+        yield (path := f"{folder}/{name}")
         yield from _walk(path)
