@@ -12,13 +12,16 @@ from helpers import snakemake
 
 from mer_cache import BundleError, merge_bundles, open_bundle, write_bundle
 from mer_cache._shared.fingerprints import Fingerprint
-from mer_cache._shared.people import are_new, count_people, identify, joins, known_as, person, source, video
+from mer_cache._shared.people import are_new, count_people, identify, joins, known_as, person, video
 from mer_cache.diff import differences
 from mer_prep.cli import main as mer_prep
 from mer_prep.config.load import load_config
 from mer_prep.pipeline.fingerprinting import fingerprinted
 from mer_prep.pipeline.plan import Plan
+from mer_train.data.selection import select
 from mer_train.data.subjects import mark_copies
+from mer_train.evaluation.folds import plan_folds
+from mer_train.request import check_request
 
 
 @pytest.fixture
@@ -75,7 +78,7 @@ def test_two_clips_within_a_bundle_and_between_two(tmp_path, rows, first, root, 
         shutil.copy(tmp_path / f"one/s01/a/{number}.jpg", tmp_path / f"cut/part/img{number + 30}.jpg")
     one, other = rows("a", "one", first), rows("b", root, second)
     both = identify(one + other)
-    assert [len(set(map(key, both))) for key in (person, source, video)] == [people, people, videos]
+    assert [len(set(map(key, both))) for key in (person, video)] == [people, videos]
     assert bool(joins(both)) == (people == 1)
     assert are_new(identify(other), saved(one)) == are_new(identify(one), saved(other)) == [people == 2]
 
@@ -89,7 +92,7 @@ def test_a_fingerprint_is_the_same_in_any_folder(tmp_path, rows):
 def test_a_compilation_shows_several_people(rows):
     whole = rows("all", "one", "ann,a,long.mp4,0,9,", "bob,a,long.mp4,20,29,", "cy,a,long.mp4,40,49,")
     assert count_people(identify(whole)) == 3
-    assert "count as different people: all/ann, all/bob, all/cy" in joins(identify(whole))[0]
+    assert "different people: all/ann, all/bob, all/cy," in joins(identify(whole))[0]
     later = rows("later", "one", "x,a,long.mp4,25,35,", "ann,a,long.mp4,60,69,", "dee,a,long.mp4,80,89,")
     assert are_new(identify(later), saved(whole)) == [False, False, True]
 
@@ -103,8 +106,8 @@ def test_an_unknown_subject_links_nobody_and_is_never_new(rows):
 def test_a_publishers_two_names_for_one_person_are_told():
     clips = [{"dataset": d, "corpus": d, "subject": s, "clip": "c"} for d, s in (("smic", "s01"), ("smic_nir", "s1"))]
     assert joins(identify(clips)) == [
-        "These datasets count as one when a dataset is left out: smic = smic_nir.",
-        "These names count as one person, because they are one subject of a published dataset: smic/s01 = smic_nir/s1.",
+        "one dataset: smic = smic_nir, because they name the same people",
+        "one person: smic/s01 = smic_nir/s1, because they are one subject of a published dataset",
     ]
 
 
@@ -168,9 +171,25 @@ def test_a_code_for_each_class_joins_nobody(tmp_path):
 
 def test_an_unlabelled_clip_links_two_names(tmp_path):
     clips, values = [*clip_rows(LABELS), {"dataset": "d", "subject": 2, "clip": "copy"}], flows(LABELS)
-    metrics, table = loso(write_bundle(tmp_path / "b", clips, {"x": np.concatenate([values, values[:1]])}), "svm")
+    path = write_bundle(tmp_path / "b", clips, {"x": np.concatenate([values, values[:1]])})
+    for _ in range(2):  # the second run must know the first one's summary for its own
+        metrics, table = loso(path, "svm")
+    assert "one person: d/0 = d/2, because they have clips with equal" in (tmp_path / "out/summary.txt").read_text()
     assert metrics["subjects"] == 2
     assert table["person"].to_pylist() == ["d/0"] * 6 + ["d/1"] * 6 + ["d/0"] * 6
+
+
+@pytest.mark.parametrize(
+    ("protocol", "count", "unseen"), [("lodo", 2, [*range(18), *range(24, 30)]), ("lovo", 35, [0, 24])]
+)
+def test_a_fold_is_not_trained_on_a_copy(tmp_path, protocol, count, unseen):
+    values = flows(LABELS * 2)
+    values[24] = values[0]
+    path = write_bundle(tmp_path / "b", clip_rows(LABELS, "a") + clip_rows(LABELS, "b"), {"x": values})
+    request = check_request("svm", "x", None, protocol=protocol)
+    first, *others = plan_folds(select(path, request), request).values()
+    assert (len(others) + 1, first.tested[0]) == (count, True)
+    assert np.flatnonzero(~first.training).tolist() == unseen
 
 
 def test_a_model_knows_its_people_by_their_values(tmp_path, capsys):
@@ -212,7 +231,7 @@ def test_a_second_name_through_the_workflow(project, monkeypatch, capsys):
     pages = [(project / "results/reports/bundles/b.html").read_text(), (path / "README.md").read_text()]
     for text in (said, capsys.readouterr().out, *pages):
         assert "2 subjects" in text
-        assert "because they have frames in common: d/again = d/s01." in text
+        assert "person: d/again = d/s01, because they have frames in common" in text
 
     bundle = open_bundle(path)
     place = json.loads(bundle.clips[0]["fingerprint"])["place"]

@@ -21,6 +21,7 @@ SMIC = ("smic", "smic_vis", "smic_nir", "smic_e", "smic_e_vis", "smic_e_nir")
 
 IDENTITY = ""  # the key that `identify` adds to a row; no column can have this name
 SHOWN = 3  # groups of names in a remark
+JOIN_OPENINGS = ("one person", "one dataset", "different people")  # of the lines from `joins`
 
 SAME_FRAMES = "they have frames in common"
 SAME_VALUES = "they have clips with equal feature values"
@@ -35,7 +36,7 @@ class Identity(NamedTuple):
     video: str
     source: str
     aliases: tuple[str, ...]  # all the person's names, and a trace of each of their clips
-    remarks: tuple[tuple[str, str], ...]  # on the person: the heading of a line, and the names that it lists
+    remarks: tuple[tuple[str, str], ...]  # on the person: a line, and the names that go into it
 
 
 def identify(clips: Sequence[ClipRow], values: Sequence[Sequence[str]] | None = None) -> list[ClipRow]:
@@ -71,7 +72,7 @@ def video(clip: ClipRow) -> str:
 
 
 def source(clip: ClipRow) -> str:
-    """The same for datasets that have a person in common."""
+    """The same for datasets that call the same people by the same names. Others may still share a person."""
     return _identity(clip).source
 
 
@@ -96,16 +97,16 @@ def are_new(clips: Sequence[ClipRow], known: Collection[str]) -> list[bool]:
 
 
 def joins(clips: Iterable[ClipRow]) -> list[str]:
-    """A few sentences on which of these rows' names count as one, and why. They go with every count and score."""
+    """A few lines on which of these rows' names count as one, and why. They go with every count and score."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     datasets: dict[str, set[str]] = defaultdict(set)
     for clip in clips:
-        for heading, names in _identity(clip).remarks:
-            found[heading][names] = None
+        for line, names in _identity(clip).remarks:
+            found[line][names] = None
         datasets[source(clip)].add(clip["dataset"])
     for joined in (joined for joined in datasets.values() if len(joined) > 1):
-        found["These datasets count as one when a dataset is left out"][_listed(joined, " = ")] = None
-    return [f"{heading}: {_listed(groups, '; ')}." for heading, groups in sorted(found.items())]
+        found["one dataset: {}, because they name the same people"][_listed(joined, " = ")] = None
+    return [line.format(_listed(groups, "; ")) for line, groups in sorted(found.items())]
 
 
 def _listed(names: Collection[str], between: str) -> str:
@@ -205,7 +206,6 @@ class _Links:
     def __init__(self, traces: Iterable[_Trace]) -> None:
         self.traces = sorted((trace for trace in traces if trace.subject != UNKNOWN), key=lambda trace: trace[:4])
         self.people, self.videos, self.sources = _Groups(), _Groups(), _Groups()
-        self._namings = _Groups()  # sources that call the same people by the same names
         self._reasons: list[tuple[str, str]] = []
         filmed = [(trace, trace.fingerprint) for trace in self.traces if trace.fingerprint]
         self._recordings = _shared(([found.recording], (trace, found)) for trace, found in filmed)
@@ -224,9 +224,8 @@ class _Links:
     def _join(self, one: _Trace, other: _Trace, reason: str) -> None:
         if self.people.join(one.person, other.person):
             self._reasons.append((one.person, reason))
-        self.sources.join(one.source, other.source)
         if one.subject == other.subject:
-            self._namings.join(one.source, other.source)
+            self.sources.join(one.source, other.source)
         if reason in (SAME_FRAMES, SAME_VALUES):
             self.videos.join(one.video, other.video)
 
@@ -279,12 +278,12 @@ class _Links:
                     self._join(traces[0], trace, SAME_RECORDING)
 
     def _other_names(self) -> Iterator[tuple[_Trace, str, str]]:
-        """Each clip with the names that its person and video have in each source of the same naming."""
+        """Each clip with the names that its person and video have in each dataset of its source."""
         alike: dict[str, set[str]] = defaultdict(set)
         for trace in self.traces:
-            alike[self._namings.find(trace.source)].add(trace.source)
+            alike[self.sources.find(trace.source)].add(trace.source)
         for trace in self.traces:
-            for group in sorted(alike[self._namings.find(trace.source)]):
+            for group in sorted(alike[self.sources.find(trace.source)]):
                 yield trace, *_names(group, trace.subject, trace.clip, trace.source)
 
     def _join_by_naming(self) -> None:
@@ -316,11 +315,11 @@ class _Links:
                 reasons.append((trace.person, SAME_CORPUS))
         found: dict[str, set[tuple[str, str]]] = defaultdict(set)
         for who, reason in {(self.people.find(name), reason) for name, reason in reasons}:
-            found[who].add((f"These names count as one person, because {reason}", _listed(names[who], " = ")))
+            found[who].add((f"one person: {{}}, because {reason}", _listed(names[who], " = ")))
         for people in ({self.people.find(name) for name in apart} for apart in self._apart):
-            heading = "These subjects are cut from different parts of one recording, and count as different people"
+            line = "different people: {}, as their sheet says, though they are cut from one recording"
             for who in people if len(people) > 1 else ():
-                found[who].add((heading, _listed(people, ", ")))
+                found[who].add((line, _listed(people, ", ")))
         return {who: tuple(sorted(remarks)) for who, remarks in found.items()}
 
 

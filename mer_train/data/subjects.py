@@ -6,9 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from mer_cache._shared.people import ClipRow, identify
-from mer_cache._shared.people import are_new as are_new
-from mer_cache._shared.people import joins as joins
-from mer_cache._shared.people import known_as as known_as
 from mer_cache.read import Feature
 
 SAMPLED = 256  # values, which mostly suffice to tell that an array is varied
