@@ -38,9 +38,10 @@ class FileHashes:
         if value is None or isinstance(value, (int, str)):  # most values are, and each frame has some
             return value
         if isinstance(value, Path):
-            watched[str(value)] = state = state_of(value)
+            path = str(value)
+            watched[path] = state = state_of(path)
             try:
-                return state and self._sha256(str(value), state)
+                return state and self._sha256(path, state)
             except OSError:  # the job that needs the file reports it as its clip's problem
                 return None
         if isinstance(value, dict):
