@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mer_cache._shared.people import ClipRow
+from mer_cache._shared.people import JOIN_OPENINGS, ClipRow
 from mer_train.data.targets import ACTION_UNITS
 from mer_train.evaluation.tables import one_line
 
@@ -22,7 +22,7 @@ PROTOCOL_NOTES = {
 }
 MOST_LISTED = 20
 # How the lines start that hold no set of scores.
-OPENINGS = ("left out", "F1 by unit", "chosen", "datasets", "only one fold", "trained on", "one person")
+OPENINGS = ("left out", "F1 by unit", "chosen", "datasets", "only one fold", "trained on", *JOIN_OPENINGS)
 
 
 def summarize(metrics: Mapping[str, Any], network: bool) -> str:
@@ -35,6 +35,7 @@ def summarize(metrics: Mapping[str, Any], network: bool) -> str:
         + (f", mean of {seeds} seeds" if seeds > 1 else ""),
         metrics["fold"] and f"only one fold: {metrics['fold']}. These are not the experiment's scores.",
         left_out_line(metrics["labels_left_out"]),
+        *metrics["joins"],
         (metrics["train"] or metrics["test"])
         and f"datasets: trained on {', '.join(metrics['train']) or 'the others'}, and tested on {', '.join(datasets)}",
         f"95% interval over subjects: {score_line(metrics['interval'], task, '{:.3f} to {:.3f}')}",

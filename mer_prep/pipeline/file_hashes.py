@@ -26,6 +26,7 @@ class FileHashes:
     def __init__(self, store: Path) -> None:
         self._store = store
         self._known: dict[str, Any] = {}
+        self._checked: dict[str, str] = {}
         self._read, self._reported = 0, time.monotonic()
         with suppress(OSError, ValueError):
             self._known = json.loads(store.read_bytes())
@@ -34,10 +35,13 @@ class FileHashes:
 
     def identify(self, value: Any, watched: dict[str, str | None]) -> Any:
         """`value` with each `Path` in it replaced by the hash of that file, whose state is added to `watched`."""
+        if value is None or isinstance(value, (int, str)):  # most values are, and each frame has some
+            return value
         if isinstance(value, Path):
-            watched[str(value)] = state = state_of(value)
+            path = str(value)
+            watched[path] = state = state_of(path)
             try:
-                return state and self._sha256(str(value), state)
+                return state and self._sha256(path, state)
             except OSError:  # the job that needs the file reports it as its clip's problem
                 return None
         if isinstance(value, dict):
@@ -45,6 +49,10 @@ class FileHashes:
         if isinstance(value, list | tuple):
             return [self.identify(item, watched) for item in value]
         return value
+
+    def of(self, path: str) -> str:
+        """The hash of a file, which is not looked at again if this run has identified it. Empty if it is unreadable."""
+        return self._checked.get(path) or self.identify(Path(path), {}) or ""
 
     def _sha256(self, path: str, state: str) -> str:
         entry = self._known.get(path)
@@ -54,6 +62,7 @@ class FileHashes:
             if time.monotonic() > self._reported + REPORT_SECONDS:
                 log.info("Hashing new raw files: %s so far, now in %s", f"{self._read:,}", Path(path).parent)
                 self._reported = time.monotonic()
+        self._checked[path] = entry[1]
         return entry[1]
 
     def save(self) -> None:
