@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mer_cache._shared.people import corpus, person
+from mer_cache._shared.people import corpus, joins, person
 from mer_train.data.selection import Selection, select
 from mer_train.evaluation.cross_validation import cross_predict
 from mer_train.evaluation.folds import plan_folds
@@ -73,6 +73,7 @@ def evaluate_method(selection: Selection, request: Request, resources: Resources
         ],
         "clips_left_out": selection.left_out.total(),
         "labels_left_out": dict(selection.left_out.most_common()),
+        "joins": joins(selection.clips),
         "corpora": {clip["dataset"]: corpus(clip) for clip in clips},
         "feature_settings": stage_settings([feature.description for feature in selection.features]),
         "bundle": selection.hashes,

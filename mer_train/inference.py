@@ -9,13 +9,12 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from mer_cache._shared.errors import InputError, is_machine_fault
-from mer_cache._shared.people import ClipRow
+from mer_cache._shared.people import UNKNOWN, ClipRow, are_new, joins, known_as
 from mer_cache._shared.plugins import is_plugin
 from mer_cache._shared.spreadsheet import csv_table
 from mer_cache._shared.views import MAIN
 from mer_train.data.preparation import prepare_candidates, prepare_inputs
 from mer_train.data.selection import open_features, select
-from mer_train.data.subjects import known_as
 from mer_train.data.targets import ACTION_UNITS, Target
 from mer_train.data.tasks import class_of, given_label
 from mer_train.evaluation.counts import count, scores
@@ -69,6 +68,7 @@ def fit_model(bundle: Path, request: Request, seed: int, out: Path, resources: R
         + f", trained on {info.libraries['device']}" * request.network,
         f"{'action units' if run.multilabel else 'classes'}: {', '.join(info.classes)}",
         left_out_line(selection.left_out),
+        *joins(selection.clips),
         *(f"chosen: {key}={info.settings[key]}" for key in request.search),
     ]
     return text_table([[line] for line in lines if line], [SYNTHETIC_MODEL] * info.synthetic)
@@ -137,8 +137,8 @@ def _score(
     known = [
         row for row, label in enumerate(labels) if label is not None and (target.multilabel or label in info.classes)
     ]
-    names, trained = known_as(clips), set(info.people)
-    new = [row for row in known if names[row].isdisjoint(trained)]
+    is_new = are_new(clips, info.people)
+    new = [row for row in known if is_new[row]]
     lines = []
     if new:
         scored = scores(count(target.flags([str(labels[row]) for row in new]), decided[new]).sum(axis=0))
@@ -146,7 +146,9 @@ def _score(
             f"on {len(new)} labelled clips of new subjects: {score_line(scored, info.task)}",
             synthetic_note(clips),
         ]
-    if seen := len(known) - len(new):
+    if unknown := sum(clips[row]["subject"] == UNKNOWN for row in known):
+        lines.append(f"{unknown} labelled clips have the subject {UNKNOWN!r}, who may be anybody, and are not scored.")
+    if seen := len(known) - len(new) - unknown:
         lines.append(f"{seen} labelled clips are of subjects that the model was trained on, and are not scored.")
     others = (given_label(clips[row], info.task) for row in sorted(set(range(len(clips))) - set(known)))
-    return [line for line in [*lines, left_out_line(Counter(filter(None, others)))] if line]
+    return [line for line in [*lines, *joins(clips), left_out_line(Counter(filter(None, others)))] if line]
