@@ -17,16 +17,16 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def fold_progress(total: int, finished: int) -> Iterator[Callable[[], None]]:
-    """Gives the function to call after each fold."""
+def fold_progress(total: int, finished: int) -> Iterator[Callable[[int], None]]:
+    """Gives the function to call with the number of folds that have just finished."""
     if finished:
         log.info("resuming: %d of %d folds were finished", finished, total)
     start, count = time.monotonic(), finished
 
-    def advance() -> None:
+    def advance(folds: int) -> None:
         nonlocal count
-        count += 1
-        bar.update()
+        count += folds
+        bar.update(folds)
         if bar.disable:
             left = timedelta(seconds=round((time.monotonic() - start) / (count - finished) * (total - count)))
             log.info("fold %d of %d%s", count, total, f", about {left} left" * (count < total))

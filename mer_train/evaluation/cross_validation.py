@@ -68,10 +68,11 @@ def cross_predict(
                 validation, jobs = CrossValidation(selection, candidates, folds, run), _jobs(due, request)
                 workers = 1 if request.fold else resources.workers or default_workers(run.device)
                 with closing(run_jobs(validation.run_folds, jobs, workers, request.network)) as finished:
-                    for key, result in (entry for job in finished for entry in job.items()):
-                        cache.save(key, result)
-                        results[key] = result
-                        advance()
+                    for job in finished:
+                        for key, result in job.items():
+                            cache.save(key, result)
+                        results |= job
+                        advance(len(job))
     return {key: results[key] for key in keys}
 
 
