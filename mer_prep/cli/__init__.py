@@ -105,7 +105,10 @@ def _spot(args: argparse.Namespace) -> None:
         os.environ.setdefault(library, "1")
     from mer_prep.cli.spot import spot
 
-    spot(args)
+    try:
+        spot(args)
+    except KeyboardInterrupt:
+        sys.exit("Stopped. The finished recordings are kept, so run the same command to go on.")
 
 
 def _init(args: argparse.Namespace) -> None:

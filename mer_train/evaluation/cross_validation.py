@@ -35,13 +35,15 @@ class CrossValidation:
     def run_folds(self, keys: Sequence[FoldKey]) -> dict[FoldKey, FoldResult]:
         """The folds are of one seed."""
         run, results = replace(self.run, seed=keys[0].seed), {}
-        choices = choose(self.selection, self.candidates, [self.folds[key.number].training for key in keys], run)
-        for index in {choice.candidate for choice in choices}:
-            chosen = {key: choice for key, choice in zip(keys, choices, strict=True) if choice.candidate == index}
-            tests = fit_and_predict(self.candidates[index], [self.folds[key.number] for key in chosen], run)
-            for (key, choice), test in zip(chosen.items(), tests, strict=True):
-                heatmaps = None if key.seed else test.heatmaps
-                results[key] = FoldResult(test.probabilities, heatmaps, test.losses, device_name(run.device), *choice)
+        folds = [self.folds[key.number] for key in keys]
+        choices = choose(self.selection, self.candidates, [fold.training for fold in folds], run)
+        # All folds go with each choice. Rounding depends on which share work, and the others' choices saw our labels.
+        indices = {choice.candidate for choice in choices}
+        tests = {index: fit_and_predict(self.candidates[index], folds, run) for index in indices}
+        for place, (key, choice) in enumerate(zip(keys, choices, strict=True)):
+            test = tests[choice.candidate][place]
+            heatmaps = None if key.seed else test.heatmaps
+            results[key] = FoldResult(test.probabilities, heatmaps, test.losses, device_name(run.device), *choice)
         return results
 
 
@@ -66,10 +68,11 @@ def cross_predict(
                 validation, jobs = CrossValidation(selection, candidates, folds, run), _jobs(due, request)
                 workers = 1 if request.fold else resources.workers or default_workers(run.device)
                 with closing(run_jobs(validation.run_folds, jobs, workers, request.network)) as finished:
-                    for key, result in (entry for job in finished for entry in job.items()):
-                        cache.save(key, result)
-                        results[key] = result
-                        advance()
+                    for job in finished:
+                        for key, result in job.items():
+                            cache.save(key, result)
+                        results |= job
+                        advance(len(job))
     return {key: results[key] for key in keys}
 
 

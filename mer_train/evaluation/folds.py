@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mer_cache._shared.errors import InputError, check_choice
+from mer_cache._shared.people import joins
 from mer_train.data.selection import Selection
 from mer_train.evaluation.protocols import PROTOCOLS
 from mer_train.request import Request
@@ -37,6 +38,7 @@ def plan_folds(selection: Selection, request: Request) -> dict[str, Fold]:
             raise InputError(
                 f"nobody is left to train on when {name} is held out. "
                 + ("The datasets show the same people." if apart else f"Leaving one {protocol.unit} out takes two.")
+                + "".join(f"\n  {line}" for line in joins(selection.clips))
             )
         folds[name] = Fold(training, held_out)
     return folds if request.fold is None else _only(folds, request.fold)
