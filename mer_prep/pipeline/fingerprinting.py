@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mer_cache._shared.fingerprints import DIGITS, Fingerprint
 from mer_cache._shared.hashes import digest
-from mer_prep.config.schema import Manifest, Synthetic
+from mer_prep.config.schema import Manifest, OwnRecordings, Synthetic
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.numbering import IMAGES
 from mer_prep.pipeline.file_hashes import FileHashes
@@ -26,7 +26,7 @@ def fingerprinted(plan: Plan, dataset: str) -> list[Clip]:
     settings, clips = plan.config.datasets[dataset], plan.clips(dataset)
 
     # A published dataset's root may hold other datasets too, with the same names for other people.
-    root = settings.root.absolute() if isinstance(settings, Manifest) else None
+    root = settings.root.absolute() if isinstance(settings, Manifest | OwnRecordings) else None
 
     @cache
     def folder_hash(folder: Path, suffix: str) -> str:
