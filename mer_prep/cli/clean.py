@@ -12,7 +12,7 @@ from mer_cache._shared.errors import InputError
 from mer_prep.cli.disk_space import size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
-from mer_prep.config.schema import Spotted, VariantBundle
+from mer_prep.config.schema import VariantBundle
 from mer_prep.datasets.overview import problems
 from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Spot, Task
@@ -53,9 +53,8 @@ def clean(configfiles: Sequence[Path], delete: bool) -> list[str]:
 
 def _needed(configfile: Path, user: dict[str, Any], plan: Plan) -> Iterator[Path]:
     """The store's folders for the config's targets, and for all the bundles and experiments that the file names."""
-    for name in map(str, user.get("datasets") or ()):
-        if isinstance(plan.config.datasets[name], Spotted):
-            plan.clips(name)
+    for name in plan.config.spotted:
+        plan.clips(name)
     for name in {*target_bundles(plan), *map(str, user.get("bundles") or ())}:
         bundle_report(plan, name)
     for name in plan.config.experiments_among([*plan.config.targets, *(user.get("experiments") or ())]):

@@ -161,8 +161,7 @@ def _check_experiments(config: Config) -> None:
 
 
 def _check_targets(config: Config) -> None:
-    spotted = [name for name, dataset in config.datasets.items() if isinstance(dataset, Spotted)]
-    known = [*config.bundles, *config.grids, *config.experiments, *spotted]
+    known = [*config.bundles, *config.grids, *config.experiments, *config.spotted]
     for target in config.targets:
         check_choice("bundle or experiment", target, known, "targets")
     for name in config.experiments_among(config.targets):

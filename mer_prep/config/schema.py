@@ -256,6 +256,11 @@ class Config(Section):
                 grids.setdefault(experiment.of, []).append(name)
         return grids
 
+    @property
+    def spotted(self) -> list[str]:
+        """The datasets of long recordings."""
+        return [name for name, dataset in self.datasets.items() if isinstance(dataset, Spotted)]
+
     def experiments_among(self, names: Iterable[object]) -> list[str]:
         """The experiments that these names stand for, where a grid's stands for all of its own."""
         grids = self.grids

@@ -56,10 +56,10 @@ class Pipeline:
         self.workflow, self.trainer, self._checkpoints = workflow, trainer, checkpoints
         self.conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         self.requested: dict[str, Result] = {}
+        self.has_recordings = False
         # On a cluster each job's process comes here too. It plans nothing, and reads its spec.
         if workflow.is_main_process:
             self._plan(config)
-        self.has_recordings = workflow.is_main_process and bool(self.plan.spots)
         named = (str(entry.get("stage")) for entry in (config.get("features") or {}).values())
         self.stages = list(dict.fromkeys([*STAGES, *(rule_name(name) for name in named if is_plugin(name))]))
 
@@ -70,6 +70,7 @@ class Pipeline:
         logging.getLogger("mer_prep").setLevel(logging.INFO)
         config = as_written(config, self.workflow.overwrite_configfiles, self.workflow.config_settings.config)
         self.plan = Plan(load_config(config), self.conda)
+        self.has_recordings = bool(self.plan.config.spotted)
         self._request()
         for name in self.plan.config.experiments_among(config.get("experiments") or ()):
             description(self.plan, name, self.trainer)  # which checks it, even if it is no target
@@ -86,9 +87,11 @@ class Pipeline:
     @cached_property
     def unspotted(self) -> list[Job]:
         """The recordings that the results wait for."""
+        if not self.wanted:
+            return []
         settings = self.workflow.dag_settings
         again = settings.forceall or "spot" in settings.forcerun
-        return [job for job in self.plan.spots.values() if self.wanted and (again or not job.is_done)]
+        return [*self.plan.spots.values()] if again else [*self.plan.unspotted]
 
     def spots(self, wildcards: Any) -> list[str]:
         return [*dict.fromkeys(str(job.output) for job in self.unspotted), self._rerun]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError
-from mer_prep.config.schema import Spotted, Synthetic
+from mer_prep.config.schema import Synthetic
 from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Download, Job, Result, Task
 from mer_prep.pipeline.plan import Plan
@@ -27,7 +27,7 @@ def spotted_targets(plan: Plan) -> list[str]:
     """The datasets of long recordings among the targets, and in their bundles."""
     config = plan.config
     names = [*config.targets, *(name for bundle in target_bundles(plan) for name in config.bundles[bundle].datasets)]
-    return [name for name in dict.fromkeys(names) if isinstance(config.datasets.get(name), Spotted)]
+    return [name for name in dict.fromkeys(names) if name in config.spotted]
 
 
 def default_targets(plan: Plan, trainer: Any) -> list[Result]:
@@ -56,7 +56,7 @@ def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
             return bundle_report(plan, page.removesuffix(".html"))
         case ("results", "reports", "experiments", page) if page.removesuffix(".html") in config.experiments:
             return experiment_report(plan, page.removesuffix(".html"), trainer)
-        case ("results", dataset, "spotted") if isinstance(config.datasets.get(dataset), Spotted):
+        case ("results", dataset, "spotted") if dataset in config.spotted:
             return results.events(plan, dataset)
         case ("results", "reports", "grids", page) if page.removesuffix(".md") in config.grids:
             return results.grid_table(plan, page.removesuffix(".md"), trainer)
