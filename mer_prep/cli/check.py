@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from mer_cache._shared.errors import InputError
-from mer_cache._shared.people import UNKNOWN
+from mer_cache._shared.people import UNKNOWN, count_people, identify, joins
 from mer_prep.cli.disk_space import estimate, size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
@@ -13,7 +13,8 @@ from mer_prep.config.schema import Spotted
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.overview import overview, problems
 from mer_prep.datasets.spotted import whole_clips
-from mer_prep.pipeline.paths import RESULTS
+from mer_prep.pipeline.fingerprinting import fingerprinted
+from mer_prep.pipeline.paths import RESULTS, STATE
 from mer_prep.pipeline.plan import Plan
 from mer_prep.spotting.request import source_of
 
@@ -26,14 +27,22 @@ def check(configfile: Path | None, out: Path | None) -> None:
             wholes += _recordings(name, dataset)
             continue
         _count_frames(plan.clips(name))
-        print(*overview(name, plan.clips(name)), sep="\n")
+        print(*overview(name, fingerprinted(plan, name)), sep="\n")
         clips += plan.clips(name)
     if out and not clips:
         raise InputError("--out lists clips, and spotted ones are known only after a run. Leave it out.")
+    for name, bundle in plan.config.bundles.items():
+        if len(bundle.datasets) > 1 and plan.datasets.keys() >= set(bundle.datasets):
+            rows = identify([clip.row() for dataset in bundle.datasets for clip in plan.clips(dataset) if clip.usable])
+            print(f"bundle {name}: {len(rows)} clips, {count_people(rows)} subjects", *joins(rows), sep="\n  ")
+    if STATE.is_dir():
+        plan.hashes.save()
     if out:
         from mer_prep.cli.clip_table import write_clip_table
 
         write_clip_table(clips, out)
+    for name, variants in plan.config.grids.items():
+        print(f"grid {name}:", *(f"  {variant}" for variant in variants), sep="\n")
     if plan.config.targets and (clips or not wholes):
         working, bundles, unknown = estimate(plan)
         free = shutil.disk_usage(RESULTS if RESULTS.exists() else ".").free

@@ -1,12 +1,13 @@
 """Every key of the configuration, with its type and default. A feature's settings are in its stage's file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
+from mer_cache._shared.errors import check_choice
 from mer_cache._shared.section import Section
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, Unit, parse_face
 from mer_prep.datasets.clocks import Clocks
@@ -40,9 +41,25 @@ def _as_written(name: object) -> object:
     return name
 
 
+def _joined(names: object) -> object:
+    """Several names as the trainer's command takes them."""
+    if isinstance(names, list):
+        names = ",".join(map(str, names))
+    return ",".join(name.strip() for name in names.split(",")) if isinstance(names, str) else names
+
+
+def _classes_as_text(task: object) -> object:
+    """YAML reads `no` as false, and nothing as null."""
+    for label, name in task.items() if isinstance(task, dict) else ():
+        if not {type(label), type(name)} <= {str, int}:
+            raise ValueError(f"{label!r}: {name!r} will not do. Give each label one class, and put both in quotes.")
+    return task
+
+
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 Face = Annotated[Literal["left", "right"] | tuple[float, float] | None, BeforeValidator(_as_in_a_sheet)]
 Name = Annotated[str, BeforeValidator(_as_written)]
+Names = Annotated[str, BeforeValidator(_joined)]
 Frame = Annotated[int, Field(ge=0, lt=10**15)]
 
 
@@ -183,15 +200,41 @@ class Bundle(Section):
     datasets: list[str] = Field(min_length=1)
     features: list[str] = Field(min_length=1)
 
+    def name_of(self, feature: str) -> str:
+        """What the bundle calls a feature of the config."""
+        return feature
+
+
+class VariantBundle(Bundle):
+    """A grid's. Its features keep their `plain` names in it, which are those that a model and a table know."""
+
+    plain: dict[str, str]
+
+    def name_of(self, feature: str) -> str:
+        return self.plain[feature]
+
 
 class Experiment(Section):
     bundle: str
     method: str
-    feature: str
-    task: str | None = None
+    feature: Names
+    task: Annotated[str | dict[str, str] | None, BeforeValidator(_classes_as_text)] = None
     protocol: str = "loso"
     seeds: int = Field(1, ge=1)
     set: dict[str, Any] = {}
+    search: dict[str, Any] = {}
+    train: Names = ""
+    test: Names = ""
+
+    @property
+    def features(self) -> list[str]:
+        return self.feature.split(",")
+
+
+class Variant(Experiment):
+    """One experiment `of` a grid."""
+
+    of: str
 
 
 class Config(Section):
@@ -203,3 +246,32 @@ class Config(Section):
     weights: UserPath
     device: str = Field(pattern=r"^(auto|cpu|cuda(:[0-9]+)?)$")
     torch_build: str | None = Field(None, pattern=r"^(cpu|cu[0-9]{3})$")
+
+    @property
+    def grids(self) -> dict[str, list[str]]:
+        """The experiments of each grid, in the order in which its values were given."""
+        grids: dict[str, list[str]] = {}
+        for name, experiment in self.experiments.items():
+            if isinstance(experiment, Variant):
+                grids.setdefault(experiment.of, []).append(name)
+        return grids
+
+    @property
+    def spotted(self) -> list[str]:
+        """The datasets of long recordings."""
+        return [name for name, dataset in self.datasets.items() if isinstance(dataset, Spotted)]
+
+    def experiments_among(self, names: Iterable[object]) -> list[str]:
+        """The experiments that these names stand for, where a grid's stands for all of its own."""
+        grids = self.grids
+        found = (each for name in map(str, names) for each in grids.get(name, [name]))
+        return [name for name in dict.fromkeys(found) if name in self.experiments]
+
+    def inputs(self, experiment: str) -> list[str]:
+        """The features that an experiment reads, by their names in the config."""
+        asked = self.experiments[experiment]
+        bundle = self.bundles[asked.bundle]
+        named = {bundle.name_of(feature): feature for feature in bundle.features}
+        for name in asked.features:
+            check_choice("bundled feature", name, named, f"experiments.{experiment}.feature")
+        return [named[name] for name in asked.features]

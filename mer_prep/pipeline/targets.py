@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.errors import InputError
-from mer_prep.config.schema import Spotted, Synthetic
+from mer_prep.config.schema import Synthetic
 from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Download, Job, Result, Task
 from mer_prep.pipeline.plan import Plan
@@ -19,7 +19,7 @@ def target_bundles(plan: Plan) -> list[str]:
     """Those among the targets, and those of the experiments among them."""
     config = plan.config
     names = [name for name in config.targets if name in config.bundles]
-    names += [config.experiments[name].bundle for name in config.targets if name in config.experiments]
+    names += [config.experiments[name].bundle for name in config.experiments_among(config.targets)]
     return list(dict.fromkeys(names))
 
 
@@ -27,19 +27,20 @@ def spotted_targets(plan: Plan) -> list[str]:
     """The datasets of long recordings among the targets, and in their bundles."""
     config = plan.config
     names = [*config.targets, *(name for bundle in target_bundles(plan) for name in config.bundles[bundle].datasets)]
-    return [name for name in dict.fromkeys(names) if isinstance(config.datasets.get(name), Spotted)]
+    return [name for name in dict.fromkeys(names) if name in config.spotted]
 
 
 def default_targets(plan: Plan, trainer: Any) -> list[Result]:
     if not plan.config.targets:
         raise InputError("targets: there is nothing to make. Add a bundle with your dataset and its features.")
-    bundles, experiments = target_bundles(plan), [n for n in plan.config.targets if n in plan.config.experiments]
+    bundles, experiments = target_bundles(plan), plan.config.experiments_among(plan.config.targets)
     return [
         *(results.events(plan, name) for name in spotted_targets(plan)),
         *(results.bundle(plan, name) for name in bundles),
         *(results.experiment(plan, name, trainer) for name in experiments),
         *(bundle_report(plan, name) for name in bundles),
         *(experiment_report(plan, name, trainer) for name in experiments),
+        *(results.grid_table(plan, name, trainer) for name in plan.config.grids if name in plan.config.targets),
     ]
 
 
@@ -55,8 +56,10 @@ def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
             return bundle_report(plan, page.removesuffix(".html"))
         case ("results", "reports", "experiments", page) if page.removesuffix(".html") in config.experiments:
             return experiment_report(plan, page.removesuffix(".html"), trainer)
-        case ("results", dataset, "spotted") if isinstance(config.datasets.get(dataset), Spotted):
+        case ("results", dataset, "spotted") if dataset in config.spotted:
             return results.events(plan, dataset)
+        case ("results", "reports", "grids", page) if page.removesuffix(".md") in config.grids:
+            return results.grid_table(plan, page.removesuffix(".md"), trainer)
         case ("results", dataset, "raw", subject) if isinstance(config.datasets.get(dataset), Synthetic):
             return plan.synthesis(dataset, subject) if subject in plan.subjects(dataset) else None
         case ("results", dataset, feature, file) if dataset in config.datasets and feature in config.features:

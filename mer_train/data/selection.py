@@ -52,7 +52,7 @@ def open_features(path: Path, names: Sequence[str]) -> tuple[Bundle, list[Featur
                 f"the feature {name} holds frame numbers, from which nothing can be learnt about a face. "
                 "Train on a feature that is made from it, such as flow or apex_face."
             )
-    return bundle, features, mark_copies(sorted(bundle.clips, key=lambda clip: clip["clip_id"]), features[0])
+    return bundle, features, mark_copies(sorted(bundle.clips, key=lambda clip: clip["clip_id"]), features)
 
 
 def select(path: Path, request: Request) -> Selection:

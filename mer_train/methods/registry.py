@@ -28,7 +28,7 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "default": Method("default"),
+    "default": Method("default", several_features=True),
     "svm": Method("svm", several_features=True),
     "bi-woof": Method("bi_woof"),
     "lbp-top": Method("lbp_top"),
