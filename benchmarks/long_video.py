@@ -44,16 +44,21 @@ def _cut_out(root: Path, frames: Sequence[np.ndarray]) -> list[str]:
 
 def _in_one(root: Path, frames: Sequence[np.ndarray], gap: int) -> list[str]:
     _encode(root / "part.mp4", frames, gap)
-    with av.open(str(root / "long.mp4"), "w") as whole:
-        for index in range(PARTS):
-            with av.open(str(root / "part.mp4")) as part:
+    repeat(root / "part.mp4", root / "long.mp4", PARTS, PART / RATE)
+    return [f"p,{onset},long.mp4,{onset},{onset + LENGTH // 2},{onset + LENGTH - 1}" for onset in ONSETS]
+
+
+def repeat(video: Path, joined: Path, times: int, seconds: float) -> None:
+    """A video that lasts `seconds`, several times in a row and without encoding it again."""
+    with av.open(str(joined), "w") as whole:
+        for index in range(times):
+            with av.open(str(video)) as part:
                 source = part.streams.video[0]
                 stream = whole.streams.video[0] if index else whole.add_stream_from_template(source)
                 for packet in (packet for packet in part.demux(source) if packet.size):
-                    shift = round(index * PART / RATE / packet.time_base)
+                    shift = round(index * seconds / packet.time_base)
                     packet.pts, packet.dts, packet.stream = (packet.pts or 0) + shift, (packet.dts or 0) + shift, stream
                     whole.mux(packet)
-    return [f"p,{onset},long.mp4,{onset},{onset + LENGTH // 2},{onset + LENGTH - 1}" for onset in ONSETS]
 
 
 def _encode(path: Path, frames: Sequence[np.ndarray], gap: int) -> None:

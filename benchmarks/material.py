@@ -31,6 +31,7 @@ class Material:
     weights: Path
     seed: int
     head: Path | None = None
+    still: Path | None = None
 
     @cached_property
     def dlib_file(self) -> Path:

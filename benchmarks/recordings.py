@@ -101,7 +101,9 @@ class ScannedRecording(ScannedFilm):
         luma, *chroma = cv2.split(cv2.cvtColor(self.image / 255, cv2.COLOR_RGB2YCrCb))
         luma, grid = doubled(219 * luma), pixel_grid(SHAPE)
         chroma = [224 * (plane - 0.5) for plane in reversed(chroma)]
-        irises = sum(bump(grid, eye, np.array([0.08, 0.04]) * EYE_DISTANCE) for eye in eye_centres(self.landmarks))
+        irises = np.add(
+            *(bump(grid, eye, np.array([0.08, 0.04]) * EYE_DISTANCE) for eye in eye_centres(self.landmarks))
+        )
         top, bottom = np.flatnonzero(irises.max(axis=(1, 2)) > 0.01)[[0, -1]]
         irises, lids = irises[..., 0].astype(np.float32), blink_field(SHAPE, self.landmarks)
         noise = self._rng.standard_normal(4_000_000, np.float32) * np.float32(self._rng.uniform(1.5, 3))

@@ -141,9 +141,9 @@ def spot(
     weights: str | Path = DEFAULT_FOLDER,
     progress: bool = True,
 ) -> Spots:
-    """The events in a video, a folder of numbered images or RGB uint8 frames, of any length. All but a video need `fps`.
+    """The events in a video, a folder of numbered images or RGB uint8 frames, of any length.
 
-    With `evidence`, each event keeps its aligned onset and apex and their flow, which take 1 MB.
+    All but a video need `fps`. With `evidence`, each event keeps its aligned onset and apex and their flow: 1 MB.
     """
     if face is not None and (face := parse_face(face if isinstance(face, str) else " ".join(map(str, face)))) is None:
         raise InputError(f"`face` must be {FACE_CHOICES}.")

@@ -16,7 +16,7 @@ SIZE, EYE_DISTANCE, EYE_HEIGHT = (256, 256), 0.34, 0.23  # the crop stage's defa
 
 
 def evidence_of(frames: Sequence[np.ndarray], found: Found) -> Evidence:
-    """From two or more RGB frames that run from the onset to the apex, and the face in the first. May raise `FaceLost`."""
+    """From two or more RGB frames from the onset to the apex, and the face in the first. May raise `FaceLost`."""
     track, _ = track_face(frames, range(len(frames)), found, "solid")
     faces = AlignedFaces.cropped(frames, track, SIZE, EYE_DISTANCE, EYE_HEIGHT)
     onset, apex = faces[0], faces[-1]

@@ -1,137 +1,95 @@
-"""Follow one person's head from frame to frame, and say why when that cannot be done."""
+"""Follow one person through a recording: notice when the face cannot be seen, say why, and find it again."""
 
-from typing import NamedTuple
-
-import cv2
 import numpy as np
 
-from mer_prep.face.detectors import Found
 from mer_prep.face.findings.recording import MAX_COVER
-from mer_prep.face.head.shape import numbers, rigid
+from mer_prep.face.head.shape import numbers
 from mer_prep.spotting.anchor import Anchor
-from mer_prep.spotting.cells import UNIT, Change
 from mer_prep.spotting.events import Reason
+from mer_prep.spotting.pursuit import Pursuit, Step
 from mer_prep.spotting.subject import Subject
 from mer_prep.video.picture import Picture
 
-MOMENTUM = 0.9  # the share of its speed that the head is expected to keep
-SETTLED, MOST_LOOKS = 0.5, 6  # pixels of the view: after a larger step, the view is made again
-REACH = 14  # pixels of the view, within which a head that has jerked is sought
-JERK, LOST = 0.1, 0.2  # unlikeness of two frames, beyond that of their noise
-ANCHOR_SECONDS, ANCHOR_DEGREES = 3.0, 8.0  # after which the landmarks are found again
+# The landmarks are found again after this time, this turn, or this travel in eye distances.
+ANCHOR_SECONDS, ANCHOR_DEGREES, ANCHOR_TRAVEL = 3.0, 8.0, 0.5
 MOST_TURN = 40.0  # degrees
 LOOK_SECONDS = 0.15  # between two looks for a cover, or for a face that was lost
 STRANGE, FEWEST_STRANGE = 0.5, 3  # cells that have changed this much since the anchor may be covered
 TURN_COVER = 0.025  # of the face, that each degree of a turn may change as a cover would
 ALL_NEW = 0.8  # of the face. If more has changed at once, another picture has taken its place.
-FAST = 0.04  # eye distances and radians in a frame
 LONGEST_COVER = 10.0  # seconds, after which it counts as a part of the face
+FAST = 0.04  # eye distances and radians in a frame
 CUT = 0.3  # the share of a picture that changes when the scene cuts
-
-
-class Step(NamedTuple):
-    """What a frame adds to the one before. The first of a run has no `change`."""
-
-    part: Picture
-    anchor: Anchor
-    pose: np.ndarray
-    change: Change | None
-    motion: np.ndarray  # the six numbers by which the view was moved between the two
 
 
 class Follower:
     def __init__(self, subject: Subject) -> None:
-        self._subject, self._previous = subject, None
-        self._anchor: Anchor | None = None  # while the head is followed
-        self._clean: list[Anchor] = []  # that show the face as it was before a cover
-        self._points: np.ndarray | None = None
+        self._subject = subject
+        self._previous: Picture | None = None
+        self._new_scene()
+
+    def _new_scene(self) -> None:
+        self._subject.new_scene()
+        self._pursuit: Pursuit | None = None
+        self._points: np.ndarray | None = None  # where a face that is not pursued was last seen
         self._reason: Reason = "no face"
+        self._clean: list[Anchor] = []  # the face before the latest cover, and before one that has stayed
         self._looked = self._covered = -np.inf
 
     def see(self, picture: Picture, second: float) -> Step | Reason:
-        previous, self._previous = self._previous, picture
-        if self._anchor and previous and previous.shape == picture.shape:
-            if step := self._follow(self._anchor, picture):
-                return self._check(step, picture, second)
-        if previous and picture.changed(previous) > CUT and not self._subject.another_stays(previous, picture):
-            self._subject.new_scene()
-            reason: Reason = "scene cut" if self._anchor else self._reason
-            self._anchor, self._points, self._clean, self._looked, self._reason = None, None, [], -np.inf, "no face"
+        previous, pursuit, self._previous = self._previous or picture, self._pursuit, picture
+        if pursuit and previous.shape == picture.shape and (step := pursuit.follow(picture)):
+            due = second >= self._looked + LOOK_SECONDS
+            reason = self._check(pursuit, step, picture, second) if due else None
+            return self._lose(pursuit, reason, second) if reason else step
+        if picture.changed(previous) > CUT and not self._subject.another_stays(previous, picture):
+            reason = "scene cut" if pursuit else self._reason
+            self._new_scene()
             return reason
-        if self._anchor:
-            return self._lose(self._why_lost(self._anchor, picture), second)
-        return self._seek(picture, second)
+        if pursuit:
+            return self._lose(pursuit, self._why_lost(pursuit, picture), second)
+        return self._seek(picture, second) if second >= self._looked + LOOK_SECONDS else self._reason
 
-    def _follow(self, anchor: Anchor, picture: Picture) -> Step | None:
-        # The last view lay `_astray` of the head. This one makes up for half of that, which the change will show.
-        correction = self._astray / 2
-        pose = self._pose @ rigid(correction + MOMENTUM * self._speed)
-        part = anchor.part_of(picture, pose)
-        for look in range(MOST_LOOKS):
-            detail = anchor.view(part, pose)
-            change = anchor.cells.change(self._detail, detail)
-            step = anchor.step(change)
-            if not look and change.unlikeness > JERK + self._noise:
-                pose = pose @ rigid(_jerk(self._detail, detail))
-            elif 2 * np.square(anchor.design @ (step + correction)).mean() < SETTLED**2:
-                break
-            else:
-                pose = pose @ rigid(step + correction)
-        else:
-            return None
-        if change.unlikeness > LOST + 2 * self._noise:
-            return None
-        motion = numbers(np.linalg.solve(self._pose, pose))
-        self._astray, self._noise = self._astray + step, self._noise + 0.05 * (change.unlikeness - self._noise)
-        self._pose, self._detail, self._speed = pose, detail, 0.3 * self._speed + 0.7 * (motion + step)
-        return Step(part, anchor, pose, change._replace(lids=change.lids - UNIT * step[4]), motion)
-
-    def _check(self, step: Step, picture: Picture, second: float) -> Step | Reason:
-        """Look for a cover now and then, and renew the anchor when it is old."""
-        if second < self._looked + LOOK_SECONDS:
-            return step
-        anchor, pose = step.anchor, step.pose @ rigid(self._astray)
-        self._looked, self._points = second, anchor.points(pose)
-        strange = (anchor.cells.strangeness(anchor.detail, self._detail) > STRANGE).sum() >= FEWEST_STRANGE
+    def _check(self, pursuit: Pursuit, step: Step, picture: Picture, second: float) -> Reason | None:
+        """Look for a cover, and renew the anchor if it is old."""
+        self._looked, anchor, pose = second, pursuit.anchor, pursuit.pose
         turned = np.degrees(np.linalg.norm(numbers(pose)[:2]))
+        strange = (anchor.cells.strangeness(anchor.detail, pursuit.detail) > STRANGE).sum() >= FEWEST_STRANGE
         if strange and anchor.cover(step.part, pose) > MAX_COVER + TURN_COVER * turned:
-            return self._lose("covered", second)
-        moved = np.linalg.norm(pose[:2, 3]) + abs(pose[2, 3]) / 3
-        if second < anchor.second + ANCHOR_SECONDS and turned < ANCHOR_DEGREES and moved < 0.5:
-            return step
-        if not (found := self._subject.near(picture, self._points)):
-            return self._lose(self._why_lost(anchor, picture), second)
+            return "covered"
+        travel = np.linalg.norm(pose[:3, 3] / [1, 1, 3])
+        if second < anchor.second + ANCHOR_SECONDS and turned < ANCHOR_DEGREES and travel < ANCHOR_TRAVEL:
+            return None
+        if not (found := self._subject.near(picture, anchor.points(pose))):
+            return self._why_lost(pursuit, picture)
         if (renewed := Anchor(picture, found, second)).turn(np.eye(4)) > MOST_TURN:
-            return self._lose("turned away", second)
-        self._start(renewed, picture, found)
-        return step
-
-    def _why_lost(self, anchor: Anchor, picture: Picture) -> Reason:
-        if anchor.turn(self._pose) > 0.7 * MOST_TURN:
             return "turned away"
-        if not (found := self._subject.near(picture, anchor.points(self._pose))):
-            return "covered" if 0 < anchor.cover(picture, self._pose) < ALL_NEW else "no face"
-        if np.linalg.norm(self._speed) > FAST:
+        self._subject.seen(picture, found)
+        self._pursuit = pursuit.renewed(renewed)
+        return None
+
+    def _why_lost(self, pursuit: Pursuit, picture: Picture) -> Reason:
+        anchor, pose = pursuit.anchor, pursuit.pose
+        if anchor.turn(pose) > 0.7 * MOST_TURN:
+            return "turned away"
+        if not (found := self._subject.near(picture, anchor.points(pose))):
+            return "covered" if MAX_COVER < anchor.cover(picture, pose) < ALL_NEW else "no face"
+        if np.linalg.norm(pursuit.speed) > FAST:
             return "fast motion"
         return "covered" if MAX_COVER < anchor.cover_at(picture, found.points) < ALL_NEW else "scene cut"
 
-    def _lose(self, reason: Reason, second: float) -> Reason:
-        assert self._anchor
-        self._points, self._reason, self._looked = self._anchor.points(self._pose), reason, -np.inf
+    def _lose(self, pursuit: Pursuit, reason: Reason, second: float) -> Reason:
+        self._pursuit, self._points = None, pursuit.anchor.points(pursuit.pose)
+        self._reason, self._looked = reason, -np.inf
         if reason == "covered":
-            self._clean, self._covered = [*self._clean[:1], self._anchor], second
-        self._anchor = None
+            self._clean, self._covered = [*self._clean[:1], pursuit.anchor], second
         return reason
 
     def _seek(self, picture: Picture, second: float) -> Step | Reason:
-        if second < self._looked + LOOK_SECONDS:
-            return self._reason
-        self._looked = second
+        self._looked, covered = second, self._reason == "covered" and second < self._covered + LONGEST_COVER
         found = None if self._points is None else self._subject.near(picture, self._points)
-        covered = self._reason == "covered" and second < self._covered + LONGEST_COVER
         if not (found := found or self._subject.search(picture, second)):
-            if not covered and self._reason != "turned away":
-                self._reason = "no face"
+            self._reason = self._reason if covered or self._reason == "turned away" else "no face"
             return self._reason
         self._points = found.points
         if covered and all(clean.cover_at(picture, found.points) > MAX_COVER for clean in self._clean):
@@ -139,24 +97,8 @@ class Follower:
         if (anchor := Anchor(picture, found, second)).turn(np.eye(4)) > 0.9 * MOST_TURN:
             self._reason = "turned away"
             return self._reason
-        self._speed, self._noise, self._clean = (
-            np.zeros(6),
-            0.05,
-            self._clean if self._reason == "covered" and not covered else [],
-        )
-        self._start(anchor, picture, found)
-        return Step(anchor.part, anchor, self._pose, None, self._speed)
-
-    def _start(self, anchor: Anchor, picture: Picture, found: Found) -> None:
+        if covered or self._reason != "covered":
+            self._clean = []
         self._subject.seen(picture, found)
-        self._anchor, self._pose, self._detail, self._astray = anchor, np.eye(4), anchor.detail, np.zeros(6)
-
-
-def _jerk(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The step of a head that has moved too far for a gradient to tell."""
-    margin = 2 * REACH
-    scores = cv2.matchTemplate(
-        second[REACH:-REACH, REACH:-REACH], first[margin:-margin, margin:-margin], cv2.TM_CCOEFF_NORMED
-    )
-    x, y = cv2.minMaxLoc(scores)[3]
-    return np.array([0, 0, 0, x - REACH, y - REACH, 0]) / UNIT
+        self._pursuit = Pursuit(anchor)
+        return Step(anchor.part, anchor, np.eye(4), None, np.zeros(6))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mer_prep.geometry.median import quantile
-from mer_prep.spotting.pulses import SMOOTHING, Pulse, best_apart, bulge, candidates, curvature, shifts, smoothed
 from mer_prep.spotting.brief import fitted
 from mer_prep.spotting.jumps import jumpiness, without_jumps
+from mer_prep.spotting.pulses import SMOOTHING, Pulse, best_apart, bulge, candidates, curvature, shifts, smoothed
 from mer_prep.spotting.skin import HALVES
 
 SHORTEST, LONGEST = 0.15, 7.0  # seconds
@@ -63,8 +63,10 @@ def blinks(causes: np.ndarray, rate: float) -> list[Pulse]:
     return [pulses[index] for index in best_apart(pulses, [p.pattern[0] for p in pulses], TOUCHING * rate)]
 
 
-def open_eyed(movement: Movement, blinks: Sequence[Pulse]) -> Movement:
-    """With its onset and its apex moved out of a blink, if that is not far, since their flow tells what has moved."""
+def open_eyed(movement: Movement, blinks: Sequence[Pulse], rate: float) -> Movement:
+    """A long movement, with its onset and apex moved a little to avoid a blink, which would spoil their flow."""
+    if movement.length <= BRIEF * rate:
+        return movement
 
     def moved(position: float) -> float:
         edges = [end for blink in blinks if blink.onset < position < blink.offset for end in blink.ends]
@@ -76,7 +78,7 @@ def open_eyed(movement: Movement, blinks: Sequence[Pulse]) -> Movement:
 
 
 def movements(path: np.ndarray, causes: np.ndarray, rate: float, earlier: Sequence[Movement]) -> list[Movement]:
-    """The events in a path, by their onsets, apart from those that were found `earlier`. `causes` are as for `blinks`."""
+    """The events in a path, by their onsets, without those found `earlier`. `causes` are as for `blinks`."""
     halves = [_Half(path, causes, rate, index) for index in range(len(HALVES))]
     kept = list(earlier)
     pulses = [movement for half in halves for movement in half.pulses(earlier)]
@@ -120,7 +122,7 @@ class _Half:
     def pulses(self, earlier: Sequence[Movement]) -> list[Movement]:
         slack, pulses, found, worths = TOUCHING * self._rate, [], [], []
         for pulse in candidates(self._path, self._rate, 0.7 * CLEAR * self._noise):
-            if not SHORTEST <= (seconds := (pulse.offset - pulse.onset) / self._rate) <= LONGEST:
+            if not SHORTEST <= (pulse.offset - pulse.onset) / self._rate <= LONGEST:
                 continue
             size = float(np.linalg.norm(pulse.pattern))
             movement = Movement(*pulse[:3], size / self._threshold(pulse, bulge(self._others, pulse)), self._index)

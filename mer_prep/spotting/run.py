@@ -8,10 +8,10 @@ import numpy as np
 
 from mer_prep.spotting import judging, skin
 from mer_prep.spotting.events import Blink, Curves, Event, Evidence
-from mer_prep.spotting.following import Step
 from mer_prep.spotting.judging import Movement
 from mer_prep.spotting.leaks import Leaks
 from mer_prep.spotting.pulses import SMOOTHING, smoothed
+from mer_prep.spotting.pursuit import Step
 
 BEHIND, HOP, AHEAD = 2.0, 4.0, judging.LONGEST + 0.5  # seconds of a window. Events that start in the hop are final.
 REST = 1.0  # seconds over which the face's rest may drift
@@ -60,7 +60,7 @@ class Run:
         for movement in found:
             if latest <= movement.onset < until:
                 self._earlier.append(movement)
-                yield self._event(judging.open_eyed(movement, blinks))
+                yield self._event(judging.open_eyed(movement, blinks, rate))
         yield self._curves(path, [*self._earlier, *found], slice(self._judged, until))
         self._judged = until
 

@@ -87,7 +87,7 @@ class Subject:
         except NoneLargest as error:  # for which a clip is refused
             if not self._warned:
                 log.warning(
-                    "The face at [%.0f, %.0f] is followed, but it is not clearly the largest. To choose another, set `face`.",
+                    "The face at [%.0f, %.0f] is followed, but is not clearly the largest. `face` chooses another.",
                     *centre_of(error.widest),
                 )
             self._warned = True

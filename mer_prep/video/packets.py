@@ -8,7 +8,7 @@ import os
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -92,6 +92,13 @@ def index_of(path: Path) -> Index:
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}).") from error
     return _index(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def for_one_reading(index: Index) -> Index:
+    """All that decoding from the first frame on needs. The kept indexes, which grow with a video, are freed."""
+    _index.cache_clear()
+    needed = sum(index.keys[:1]) + MAX_REORDERING
+    return replace(index, entries=index.entries[:needed], keys=index.keys[:1], order=[], whole=False, idle={})
 
 
 @lru_cache(4)

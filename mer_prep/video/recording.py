@@ -13,7 +13,7 @@ from mer_cache._shared.errors import InputError
 from mer_prep.video.colours import Planes
 from mer_prep.video.decoding import decode_from
 from mer_prep.video.images import Images
-from mer_prep.video.packets import Index, index_of
+from mer_prep.video.packets import Index, for_one_reading, index_of
 from mer_prep.video.picture import Picture
 from mer_prep.video.stamps import frame_times
 from mer_prep.video.videos import square_width, upright_rgb
@@ -47,7 +47,9 @@ class Recording:
             times = np.array(frame_times(index.path))
             self.length = len(times) - 1
             self.fps = self._checked(self.length / (times[-1] - times[0]) if fps is None else fps)
-            self._frames = partial(_video, index, times if fps is None else np.arange(len(times)) / fps)
+            self._frames = partial(
+                _video, for_one_reading(index), times if fps is None else np.arange(len(times)) / fps
+            )
 
     def __iter__(self) -> Iterator[Frame]:
         return self._frames()
