@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from benchmarks.long_video import repeat
-from benchmarks.material import Face, Material
+from benchmarks.material import Material
 from benchmarks.measuring import Table
 from benchmarks.projects import cost
 from benchmarks.recordings import ScannedRecording, course, write_video
@@ -23,8 +23,7 @@ from mer_prep.spotting.events import Event, type_of
 from mer_prep.spotting.scoring import Interval, any_hit, by_type
 
 SECONDS = 30
-# Each has its frames a second, and how many recordings there are of each face. The last has only two faces.
-RATES = {30: 2, 25: 1, 60: 1, 200: 1}
+RATES = {30: 14, 25: 4, 60: 2, 200: 1}  # frames a second, and the recordings at that rate
 ADDED = [(1, 2), (4,), (12,), (6, 12), (9, 10), (4, 9), (2,), (10,)]
 SIZES, PASSES = (1, 2, 3, 5), 3  # in pixels of a face whose eyes are `EYE_DISTANCE` apart
 REPOSITORY = Path(__file__).resolve().parents[1]
@@ -46,10 +45,10 @@ def solid_heads(material: Material, folder: Path, fps: int) -> None:
     """The spotter's constants were chosen on the faces with odd indices. He's runs only at 30 frames a second."""
     assert material.head
     head, faces = load_head(material.head), material.faces[::2]
-    people: list[Face] = (faces if fps < 200 else faces[1:3]) * RATES[fps]
     found: dict[str, list[Interval]] = defaultdict(list)
     costs = Table(f"The whole command at {fps} frames a second")
-    for index, person in enumerate(people):
+    for index in range(RATES[fps]):
+        person = faces[(fps + index) % len(faces)]
         recording = ScannedRecording(head, person, material.seed + 100 * fps + index, SECONDS, fps)
         video = folder / f"{fps}-{index}.mp4"
         write_video(video, recording.frames(), fps, quality=(23, 20, 26)[index % 3], gop=(2 * fps, 250)[index % 2])
