@@ -18,7 +18,9 @@ from mer_prep.face.scheme import eye_centres
 from mer_prep.geometry.affine import pixel_grid
 from mer_prep.spotting import evidence
 from mer_prep.spotting.events import REGIONS, Progress
-from mer_prep.spotting.pulses import best_apart, candidates
+from mer_prep.spotting.judging import movements
+from mer_prep.spotting.pulses import best_apart, candidates, smoothed
+from mer_prep.spotting.skin import COLUMNS
 from mer_prep.spotting.stream import spot_stream
 from mer_prep.stages.crop import Crop
 from mer_prep.video.frames import Frames
@@ -211,6 +213,17 @@ def test_a_folder_keeps_its_numbers_and_has_no_limit(spot, tmp_path):
     assert found.events == [] and found.unseen == [(7, 3106, 0, 3.099, "no face")]
 
 
+@pytest.mark.parametrize("rate", [10, 25, 50])
+def test_the_events_of_any_path_are_in_order_and_inside_it(rate):
+    rng, count = np.random.default_rng(rate), 0
+    for length in (1, 2, 3, 4, 7, *rng.integers(8, 8 * rate, 25)):
+        steps = rng.standard_t(1.5, (length, 3)) @ rng.normal(0, 0.002, (3, COLUMNS))
+        for onset, apex, offset, clarity, _ in movements(smoothed(steps.cumsum(0), 1), np.zeros((length, 7)), rate, []):
+            assert 0 <= onset < apex <= offset <= length - 1 and apex < length - 1 and clarity >= 1
+            count += 1
+    assert count > 20
+
+
 def test_the_rest_between_two_like_pulses_is_not_one():
     time = np.arange(240)
     path = np.outer(np.interp(time, [30, 45, 75, 90, 120, 135, 165, 180], [0, 1, 1, 0, 0, 1, 1, 0]), [3, 4])
@@ -235,7 +248,7 @@ def test_bad_input_is_refused(spot, arguments, settings, words):
         spot(*arguments, **settings)
 
 
-def test_a_real_hand_is_a_cover_and_real_blinks_are_no_events(spot, shared):
+def test_a_real_hand_is_a_cover_and_a_real_blink_is_no_event(spot, shared):
     found = spot(mer_prep.open_video(shared / "faces/WolfgangLanger_Pexels.mp4", 30, 100))
     assert [(span.reason, span.onset < 60, span.offset) for span in found.unseen] == [("covered", True, 100)]
     found = spot(mer_prep.open_video(shared / "long/rPPG_video.mp4", 250, 330))

@@ -39,7 +39,7 @@ class Evidence(NamedTuple):
 
 
 class Event(NamedTuple):
-    """A movement of the face. `score` is from 0 to 1, and grows with how clearly it stands out from the noise."""
+    """A movement of the face. `score` grows from 0.5 to 1 with how clearly it stands out from the noise."""
 
     onset: int
     apex: int
@@ -73,7 +73,7 @@ class Unseen(NamedTuple):
 
 
 class Curves(NamedTuple):
-    """The next piece of the timeline, at about 30 samples a second. It has none for the spans that are unseen."""
+    """The next piece of the timeline, at up to 50 samples a second. It has none for the spans that are unseen."""
 
     seconds: np.ndarray  # T
     pixels: np.ndarray  # float32 T×len(REGIONS): how far each region is from its rest, in pixels of the recording

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mer_prep.spotting import judging, skin
+from mer_prep.spotting import skin
+from mer_prep.spotting.blinks import find_blinks, open_eyed
 from mer_prep.spotting.events import Blink, Curves, Event, Evidence
-from mer_prep.spotting.judging import Movement
+from mer_prep.spotting.half import LONGEST, Movement
+from mer_prep.spotting.judging import movements
 from mer_prep.spotting.leaks import Leaks
 from mer_prep.spotting.pulses import SMOOTHING, smoothed
 from mer_prep.spotting.pursuit import Step
 
-BEHIND, HOP, AHEAD = 2.0, 4.0, judging.LONGEST + 0.5  # seconds of a window. Events that start in the hop are final.
+BEHIND, HOP, AHEAD = 2.0, 4.0, LONGEST + 0.5  # seconds of a window. Events that start in the hop are final.
 REST = 1.0  # seconds over which the face's rest may drift
 
 
@@ -48,9 +50,9 @@ class Run:
         count, rate = len(self.samples), self._rate
         path, causes = self._steps[:count].cumsum(axis=0), self._causes[:count].cumsum(axis=0)
         path = self._leaks.removed(path, causes[:, :3], until - self._judged)
-        found = judging.movements(path, causes, rate, self._earlier)
+        found = movements(path, causes, rate, self._earlier)
 
-        blinks = judging.blinks(causes, rate)
+        blinks = find_blinks(causes, rate)
         for pulse in blinks:
             first, last = (self.samples[end] for end in pulse.ends)
             if pulse.onset < until and self.samples[pulse.apex].second > self._blinked:
@@ -60,7 +62,7 @@ class Run:
         for movement in found:
             if latest <= movement.onset < until:
                 self._earlier.append(movement)
-                yield self._event(judging.open_eyed(movement, blinks, rate))
+                yield self._event(open_eyed(movement, blinks, rate))
         yield self._curves(path, [*self._earlier, *found], slice(self._judged, until))
         self._judged = until
 
@@ -87,10 +89,10 @@ class Run:
         evidence = self._evidence(self.samples[min(round(movement.onset), movement.apex - 1) : movement.apex + 1])
         return Event(*frames, onset_s, apex_s, offset_s, movement.clarity / (1 + movement.clarity), evidence)
 
-    def _curves(self, path: np.ndarray, movements: list[Movement], wanted: slice) -> Curves:
+    def _curves(self, path: np.ndarray, found: list[Movement], wanted: slice) -> Curves:
         positions = np.arange(len(path))
         resting = np.ones(len(path), bool)
-        for movement in movements:
+        for movement in found:
             resting &= (positions <= movement.onset) | (positions >= movement.offset)
         resting[0] |= not resting.any()
         places = smoothed(path[:, skin.AT_PLACES], SMOOTHING * self._rate)
