@@ -9,6 +9,7 @@ from helpers import REPO, code_blocks, decode, edit_sheet, own_config, run, snak
 import mer_prep
 from mer_cache import open_bundle
 from mer_prep.datasets.synthetic.layouts import write_dataset
+from mer_prep.datasets.synthetic.script import script
 
 UNTOUCHED = """
 import logging, os, sys
@@ -64,6 +65,14 @@ def test_it_equals_the_workflow(folder, monkeypatch):
 def test_the_manuals_example_changes_nothing_process_wide_and_prints_nothing(folder):
     example = code_blocks("python", REPO / "docs/python.md")[0][1].replace("clip.mp4", "videos/clip.avi")
     assert run([sys.executable, "-c", UNTOUCHED, example], folder) == ""
+
+
+def test_the_example_of_action_units_reads_the_clips_own(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    names = {}
+    exec(code_blocks("python", REPO / "docs/action-units.md")[0][1].replace("clip.mp4", "videos/clip.avi"), names)
+    assert set(names["present"]) == set(script(1, 1, 30, 3)[0].aus) - {26}
+    assert "brow" in names["moved"][0]
 
 
 def test_a_drawn_flow_is_red_to_the_right_and_white_at_rest():

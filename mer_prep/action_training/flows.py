@@ -10,7 +10,7 @@ from mer_prep.action_training.muscles import ACTIONS, CELL, GRID, ORIGIN, Face, 
 from mer_prep.face.actions import inputs
 from mer_prep.geometry.affine import pixel_grid
 
-# Units that go together, and how often.
+# Units that go together, and how often. The totals are near those of CD6ME's table, with the rare units raised.
 COMBINATIONS: dict[tuple[int | str, ...], float] = {
     **{(1,): 3, (2,): 3, (1, 2): 8, (1, 2, 5): 1.5, (5,): 4, (1, 4): 0.7},
     **{(4,): 11, (4, 7): 8, (7,): 11, (6,): 0.5, (6, 7): 1, (4, 6, 7): 1},
@@ -25,8 +25,10 @@ IMAGES = 0.55  # the share of the examples that are stretched images. The others
 STILL = 0.4  # the share of those flows that have no action
 FLIP = np.array([-1, 1], np.float32)
 PLACES = (pixel_grid((inputs.FINE, inputs.FINE)) + 0.5) / inputs.FINE
-NOISES = 200
-# The width, height and top of an image: cropped by the eyes as in CASME II, a face detector's box, and two looser.
+NOISE_GAINS = {0.7: 0.4, 1.5: 1, 3: 1.2, 7: 1.8}  # by the blur of white noise, in pixels
+NOISES = 200  # drawn beforehand, of each blur
+# The width, height and top of an image, in eye distances:
+# cropped by the eyes as in CASME II, a face detector's box, and two looser.
 FRAMINGS = np.array([(1.75, 2.15, -0.55), (2.05, 2.2, -0.38), (2.15, 2.4, -0.65), (2.8, 2.8, -0.68)])
 FRAMING_SHARES = np.cumsum([0.43, 0.43, 0.08, 0.06])
 
@@ -37,7 +39,7 @@ class Simulator:
         self.face = Face(head, self.rng)
         self.combinations = list(COMBINATIONS)
         self.shares = np.cumsum(list(COMBINATIONS.values())) / sum(COMBINATIONS.values())
-        self.noises = {blur: [self._noise(blur) for _ in range(NOISES)] for blur in (0.7, 1.5, 3, 7)}
+        self.noises = {blur: [self._noise(blur) for _ in range(NOISES)] for blur in NOISE_GAINS}
         # A shift, a roll, a change of size, and the parallax of a turn and of a nod.
         zero, depth = np.zeros_like(X), self.face.depth + 0.7
         parts = [(zero + 1, zero), (zero, zero + 1), (0.6 - Y, X), (X, Y - 0.6), (depth, zero), (zero, depth)]
@@ -69,9 +71,8 @@ class Simulator:
         layers = np.dstack([skin + head + outside * (backdrop - head), self.face.mask])
         layers = cv2.remap(layers, self._framing(image), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         # An action that is lost in noise would teach the network to see units in a still face.
-        noise = (
-            self._spread(0.00015, 0.0012) if image else self._spread(0.0001, min(0.003, size / 7) if actions else 0.003)
-        )
+        noisiest = min(0.003, size / 7) if actions else 0.003
+        noise = self._spread(0.00015, 0.0012) if image else self._spread(0.0001, noisiest)
         flow = self._measured(np.ascontiguousarray(layers[..., :2]), noise)
         if not image and self._chance(0.75):
             flow *= layers[..., 2:]
@@ -121,9 +122,8 @@ class Simulator:
         """The cell of `GRID` that each pixel shows. Faces differ in their proportions, and crops in their margins."""
         rng = self.rng
         if image:
-            width, height, top = FRAMINGS[np.searchsorted(FRAMING_SHARES, rng.random())] * rng.lognormal(
-                0, [0.05, 0.04, 0.09]
-            )
+            framing = FRAMINGS[np.searchsorted(FRAMING_SHARES, rng.random())]
+            width, height, top = framing * rng.lognormal(0, [0.05, 0.04, 0.09])
         else:
             width, height, top = inputs.RIGHT - inputs.LEFT, inputs.BOTTOM - inputs.TOP, inputs.TOP
         roll, lean, length = rng.normal(0, 0.035 if image else 0.01), rng.normal(0, 0.035), rng.lognormal(0, 0.06)
@@ -140,9 +140,7 @@ class Simulator:
         plain = np.clip(self._drawn(3) * 0.3 + rng.uniform(-0.2, 0.7), 0, 1)
         flow = (flow + plain * (smooth - flow)) * np.exp(self._drawn(3) * rng.uniform(0.05, 0.3))
         flow += flow[..., ::-1] * self._drawn(3) * rng.uniform(0, 0.25)
-        noise = sum(
-            self._drawn(blur) * rng.uniform(0.2, 1) * gain for blur, gain in ((0.7, 0.4), (1.5, 1), (3, 1.2), (7, 1.8))
-        )
+        noise = sum(self._drawn(blur) * rng.uniform(0.2, 1) * gain for blur, gain in NOISE_GAINS.items())
         noise *= np.exp(self._drawn(3) * rng.uniform(0, 0.8)) * rng.lognormal(0, 0.15, 2).astype(np.float32)
         return flow + noise * deviation
 

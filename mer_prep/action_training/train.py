@@ -35,7 +35,7 @@ def network() -> nn.Sequential:
 
 def train(simulator: Simulator, steps: int, seed: int) -> nn.Sequential:
     torch.manual_seed(seed)
-    model = network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = network().to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(model.parameters(), RATE, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
     # The rate rises for the first 5% of the steps, and then falls to nothing.
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min(20 * (n + 1) / steps, 1 - n / steps))
@@ -63,11 +63,13 @@ def train(simulator: Simulator, steps: int, seed: int) -> nn.Sequential:
 
 def exported(model: nn.Sequential) -> Layers:
     """As `network.logits` takes it: channels last, and each normalisation folded into its convolution."""
-    fused = [fuse_conv_bn_eval(model[3 * index], model[3 * index + 1]) for index in range(len(STRIDES))]
-    hidden, last = model[-3], model[-1]
+    convolutions = [layer for layer in model if isinstance(layer, nn.Conv2d)]
+    norms = [layer for layer in model if isinstance(layer, nn.BatchNorm2d)]
+    fused = [fuse_conv_bn_eval(*pair) for pair in zip(convolutions, norms, strict=True)]
+    hidden, last = (layer for layer in model if isinstance(layer, nn.Linear))
     weights = [layer.weight.permute(2, 3, 1, 0).flatten(0, 2) for layer in fused]
     weights += [hidden.weight.reshape(HIDDEN, WIDTHS[-1], -1).permute(2, 1, 0).flatten(0, 1), last.weight.T]
-    biases = [layer.bias for layer in (*fused, hidden, last)]
+    biases = [layer.bias for layer in fused if layer.bias is not None] + [hidden.bias, last.bias]
     return {
         f"{kind}{index}": values.detach().half().contiguous().numpy()
         for kind, group in (("weight", weights), ("bias", biases))

@@ -28,15 +28,13 @@ def action_units(flow: np.ndarray, landmarks: np.ndarray | None = None) -> dict[
 def probabilities(flow: np.ndarray, landmarks: np.ndarray | None, layers: Layers) -> np.ndarray:
     """As `action_units`, in the order of `UNITS`. A face and its mirror image get the same."""
     flow = _checked(flow)
-    if flow.shape[2] == 2:
-        seen, prepare = inputs.window(flow, *_eyes(flow.shape, landmarks)), inputs.from_flow
-    elif landmarks is None:
-        seen, prepare = flow, inputs.from_image
-    else:
+    ready_made = flow.shape[2] == 3
+    if ready_made and landmarks is not None:
         raise InputError("landmarks go with an H×W×2 flow, not with an image of u, v and strain. Leave them out.")
+    seen = flow if ready_made else inputs.window(flow, *_eyes(flow.shape, landmarks))
     if not np.ptp(seen[..., :2], axis=(0, 1)).any():
         return np.zeros(len(UNITS), np.float32)
-    shown = prepare(seen)
+    shown = inputs.from_image(seen) if ready_made else inputs.from_flow(seen)
     odds = logits(layers, np.stack([shown, inputs.mirrored(shown)])).mean(axis=0)
     return (1 + np.tanh(odds / 2)) / 2
 
