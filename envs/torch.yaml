@@ -18,4 +18,5 @@ dependencies:
       - face-alignment==1.5.0
       - safetensors==0.8.0
       - scikit-learn==1.9.1
+      - numba==0.68.1
       - tqdm==4.70.2

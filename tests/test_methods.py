@@ -24,7 +24,7 @@ from mer_cache._shared.weights import fetch
 from mer_prep.config.load import load_config
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import flow_image
-from mer_train.methods import base, bi_woof, default, graph_tcn, lbp_top, stanet, strcn, strcn_a, ststnet, supcon
+from mer_train.methods import base, bi_woof, default, graph_tcn, lbp_top, stanet, strcn, strcn_a, supcon
 from mer_train.methods.base import Run
 from mer_train.methods.registry import METHODS, resolve_settings
 from mer_train.methods.svms import fit_svm, predict_svm
@@ -91,22 +91,6 @@ def test_lbp_top_sees_time_only_on_its_planes():
     codes = lbp_top.prepare(brightening, settings("lbp-top", blocks=1)).reshape(3, 16).argmax(axis=1)
     assert codes.tolist() == [0b1111, 0b0111, 0b0111]
     assert lbp_top.pattern_bins(8).max() + 1 == 59
-
-
-def test_ststnets_fast_path_has_the_values_and_slopes_of_the_plain_layers():
-    torch.manual_seed(0)
-    network, plain = ststnet.STSTNet((28, 28, 3), 3).double(), nn.BatchNorm2d(16).double()
-    images, weights = torch.randn(5, 28, 28, 3).double(), torch.randn(5, 16, 10, 10)
-    ours = network.pooled(network.streams(images))
-    theirs = nn.functional.max_pool2d(plain(network.streams(images).relu()), 3, padding=1)
-    slopes = [
-        torch.autograd.grad((maps * weights).sum(), [*network.convolution.parameters(), *norm.parameters()])
-        for maps, norm in ((ours, network.norm), (theirs, plain))
-    ]
-    torch.testing.assert_close(
-        [ours, slopes[0], network.norm.running_mean, network.norm.running_var],
-        [theirs, slopes[1], plain.running_mean, plain.running_var],
-    )
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

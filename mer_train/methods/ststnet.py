@@ -63,4 +63,16 @@ def fit(samples: Samples, run: Run) -> Model:
 
 
 def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
-    return loop.apply(STSTNet(inputs.shape, run.classes), model, inputs, run)
+    return loop.apply(STSTNet(inputs.shape, run.classes), _split_streams(model), inputs, run)
+
+
+def _split_streams(model: Model) -> Model:
+    """Models of earlier releases have one `convolution` and one `norm` for all streams."""
+    result = dict(model)
+    for name, values in model.items():
+        layer, _, key = name.partition(".")
+        if layer in ("convolution", "norm"):
+            del result[name]
+            for number, part in enumerate(np.split(values, [3, 8]) if values.ndim else [values] * 3):
+                result[f"streams.{number}.{0 if layer == 'convolution' else 2}.{key}"] = part
+    return result

@@ -7,6 +7,7 @@ gradients. Batch norm keeps or reverses the order of a channel's values, so it c
 Arrays are H×W×C×N. With the images last, the compiler can handle many of them in one instruction.
 """
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -44,11 +45,17 @@ EMPTY, DROPPED = -1, -2  # in the place of a max-pool window's peak, which is ot
 compiled = partial(numba.njit, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
 
-def run_streams(streams: nn.ModuleList, pool: nn.Module, images: Tensor) -> Tensor:
+def run_streams(streams: Any, pool: nn.Module, images: Tensor) -> Tensor:
     """Concatenate the streams' outputs for N×C×H×W images, and pool them."""
-    if _is_fusible(streams, pool, images):
-        return _fused(streams, images)
-    return pool(torch.cat([stream(images) for stream in streams], dim=1))
+    if not _is_fusible(streams, pool, images):
+        return pool(torch.cat([stream(images) for stream in streams], dim=1))
+    convolutions, _, norms, _, _ = zip(*streams, strict=True)
+    parameters = (
+        torch.cat([getattr(layer, name) for layer in layers])
+        for layers in (convolutions, norms)
+        for name in ("weight", "bias")
+    )
+    return FusedStreams.apply(norms, images, *parameters)
 
 
 def _is_fusible(streams: Any, pool: nn.Module, images: Tensor) -> bool:
@@ -57,6 +64,7 @@ def _is_fusible(streams: Any, pool: nn.Module, images: Tensor) -> bool:
         and images.dtype == torch.float32
         and not images.requires_grad
         and images.shape[1:-2] == (3,)
+        and min(images.shape[2:]) >= 4
         and len(images) >= FEWEST
         and _is_standard(pool, nn.AvgPool2d, POOL)
         and all(map(_is_standard_stream, streams))
@@ -68,6 +76,7 @@ def _is_standard_stream(stream: Any) -> bool:
         _is_standard(stream, nn.Sequential, {})
         and len(stream) == len(STREAM)
         and all(map(_is_standard, stream, STREAM, STREAM.values()))
+        and stream[0].out_channels == stream[2].num_features
         and all(layer.bias is not None for layer in (stream[0], stream[2]))
     )
 
@@ -79,80 +88,69 @@ def _is_standard(layer: nn.Module, kind: type, attributes: dict[str, Any]) -> bo
     return unchanged and all(getattr(layer, name) == value for name, value in attributes.items())
 
 
-def _fused(streams: Any, images: Tensor) -> Tensor:
-    convolutions, _, norms, _, _ = zip(*streams, strict=True)
-    weight, bias, scale, shift = (
-        torch.cat([getattr(layer, name) for layer in layers])
-        for layers in (convolutions, norms)
-        for name in ("weight", "bias")
-    )
-    count, _, height, width = images.shape
-    rows, columns, lanes = (height + 2) // 3 // 2, (width + 2) // 3 // 2, -(-count // LANES) * LANES
-    kept = dropout_mask((2 * rows, 2 * columns, len(bias), lanes))
-    peaks, mean, variance = PeaksAndMoments.apply(images, weight.permute(0, 2, 3, 1), bias, scale.detach().sign(), kept)
-    _update_statistics(norms, mean.detach(), variance.detach(), count * height * width)
-    # Dropout doubles what it keeps, and the average pool divides by four.
-    scale = scale * (variance + norms[0].eps).rsqrt()
-    maps = torch.addcmul(peaks * scale[:, None] / 2, _window_sums(kept).float(), (shift - mean * scale)[:, None] / 2)
-    return maps[..., :count].permute(3, 2, 0, 1)
-
-
-def dropout_mask(shape: tuple[int, ...]) -> Tensor:
-    """Zeros and ones. Every bit of a random byte is used, since drawing them is slow."""
-    draws = torch.randint(256, (*shape[:-1], shape[-1] // 8), dtype=torch.uint8)
-    return torch.from_numpy(np.unpackbits(draws.numpy())).view(shape)
-
-
-def _window_sums(maps: Tensor) -> Tensor:
-    rows = maps[::2] + maps[1::2]
-    return rows[:, ::2] + rows[:, 1::2]
-
-
-def _update_statistics(norms: Sequence[Any], mean: Tensor, variance: Tensor, count: int) -> None:
-    sizes = [norm.num_features for norm in norms]
-    for norm, its_mean, its_variance in zip(norms, mean.split(sizes), variance.split(sizes), strict=True):
-        norm.running_mean.lerp_(its_mean, norm.momentum)
-        norm.running_var.lerp_(its_variance * (count / (count - 1)), norm.momentum)
-        norm.num_batches_tracked.add_(1)
-
-
-class PeaksAndMoments(torch.autograd.Function):
-    """Of the rectified convolution: the sum of the kept peaks in each average pool, and each filter's mean and variance.
-
-    `weight` is F×3×3×C. A filter whose sign is negative has its minima as peaks.
-    """
+class FusedStreams(torch.autograd.Function):
+    """`weight` and `bias` are those of all streams' convolutions, and `gamma` and `beta` those of their `norms`."""
 
     @staticmethod
-    def forward(
-        context: Any, images: Tensor, weight: Tensor, bias: Tensor, signs: Tensor, kept: Tensor
-    ) -> tuple[Tensor, ...]:
-        (count, _, height, width), (filters, lanes) = images.shape, kept.shape[2:]
-        # Torch makes the arrays, because it aligns them in memory, which doubles the speed of the loops.
-        padded = torch.zeros(height + 2, width + 2, 3, lanes)
-        padded.numpy()[1:-1, 1:-1, :, :count] = images.permute(2, 3, 1, 0).numpy()
-        inputs = padded.flatten(1, 2), weight.flatten(2), bias, (torch.arange(lanes) < count).float()
-        peaks, places = torch.zeros(kept.shape), kept.to(torch.int8).add_(DROPPED)
-        sums = torch.zeros(2, filters, dtype=torch.float64)
-        _forward(*_arrays(*inputs, signs, torch.empty(lanes), peaks, places, sums))
-        context.count = count * height * width
-        mean, square = sums / context.count
-        context.save_for_backward(*inputs, places, mean.float())
-        return _window_sums(peaks), mean.float(), (square - mean**2).clamp_min(0).float()
+    def forward(context: Any, norms: Sequence[Any], images: Tensor, *parameters: Tensor) -> Tensor:
+        weight, bias, gamma, beta = (tensor.detach().numpy() for tensor in parameters)
+        (count, _, height, width), filters = images.shape, len(bias)
+        rows, columns, lanes = (height + 2) // 3 // 2, (width + 2) // 3 // 2, -(-count // LANES) * LANES
+        padded, present = _zeros(height + 2, width + 2, 3, lanes), _zeros(lanes)
+        padded[1:-1, 1:-1, :, :count], present[:count] = images.numpy().transpose(2, 3, 1, 0), 1
+        weight = weight.transpose(0, 2, 3, 1).copy().reshape(filters, 3, 9)
+        inputs = padded.reshape(height + 2, -1, lanes), weight, bias, present
+        kept = dropout_mask(2 * rows, 2 * columns, filters, lanes)
+        places, peaks, sums = kept + DROPPED, _zeros(rows, columns, filters, lanes), np.zeros((2, filters))
+        _forward(*inputs, np.sign(gamma), _zeros(lanes), _zeros(2 * columns, filters, lanes), places, peaks, sums)
+
+        pixels = count * height * width
+        mean, square = sums / pixels
+        mean, variance = mean.astype(np.float32), (square - mean**2).clip(0).astype(np.float32)
+        _update_statistics(norms, mean, variance * (pixels / (pixels - 1)))
+        inverse = 1 / np.sqrt(variance + norms[0].eps)
+        # Dropout doubles what it keeps, and the average pool divides by four.
+        kept = kept[::2] + kept[1::2]
+        share = (kept[:, ::2] + kept[:, 1::2]) * np.float32(0.5)
+        normal = (peaks / 2 - share * mean[:, None]) * inverse[:, None]
+        context.saved = inputs, places, share, normal, mean, inverse, gamma * inverse, pixels
+        return torch.from_numpy(normal * gamma[:, None] + share * beta[:, None])[..., :count].permute(3, 2, 0, 1)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        (*inputs, places, mean), (of_peaks, of_mean, of_variance) = context.saved_tensors, gradients
-        # Through the moments, a value's gradient is gain × value + offset.
-        gain = 2 * of_variance / context.count
-        offset = of_mean / context.count - gain * mean
-        pixel, of_weight, of_bias = torch.empty(places.shape[-1]), torch.zeros(len(mean), 3, 9), torch.zeros(len(mean))
-        _backward(*_arrays(*inputs, places, of_peaks, gain, offset, pixel, of_weight, of_bias))
-        return None, of_weight.unflatten(2, (3, 3)), of_bias, None, None
+        inputs, places, share, normal, mean, inverse, scale, pixels = context.saved
+        of_maps, (filters, lanes) = _zeros(*share.shape), share.shape[2:]
+        of_maps[..., : len(gradients[0])] = gradients[0].numpy().transpose(2, 3, 1, 0)
+        of_gamma, of_beta = (np.vecdot(of_maps, factor).sum(axis=(0, 1)) for factor in (normal, share))
+        # Through the batch's mean and variance, each value has the gradient gain × value + offset.
+        gain = -scale * inverse * of_gamma / pixels
+        offset = -scale * of_beta / pixels - gain * mean
+        of_maps *= scale[:, None] / 2
+        of_weight, of_bias = _zeros(filters, 3, 9), _zeros(filters)
+        _backward(*inputs, places, of_maps, gain, offset, _zeros(lanes), of_weight, of_bias)
+        of_weight = of_weight.reshape(filters, 3, 3, 3).transpose(0, 3, 1, 2).copy()
+        return None, None, *map(torch.from_numpy, (of_weight, of_bias, of_gamma, of_beta))
 
 
-def _arrays(*tensors: Tensor) -> list[np.ndarray]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+def dropout_mask(*shape: int) -> Array:
+    """Zeros and ones. Every bit of a random word is used, since drawing them is slow."""
+    words = torch.empty(math.prod(shape) // 64, dtype=torch.int64).random_(-(2**63), None)
+    return np.unpackbits(words.numpy().view(np.uint8)).view(np.int8).reshape(shape)
+
+
+def _update_statistics(norms: Sequence[Any], *moments: Array) -> None:
+    start = 0
+    for norm in norms:
+        for running, values in zip((norm.running_mean.numpy(), norm.running_var.numpy()), moments, strict=True):
+            running += norm.momentum * (values[start : start + len(running)] - running)
+        norm.num_batches_tracked.add_(1)
+        start += norm.num_features
+
+
+def _zeros(*shape: int) -> Array:
+    """Torch aligns its arrays in memory, which doubles the speed of the loops."""
+    return torch.zeros(shape, dtype=torch.float32).numpy()
 
 
 @compiled(inline="always")
@@ -179,14 +177,21 @@ def _forward(
     present: Array,
     signs: Array,
     pixel: Array,
-    peaks: Array,
+    highest: Array,
     places: Array,
+    peaks: Array,
     sums: Array,
 ) -> None:
-    """Fills the last three. `present` is 0 for the images that fill up the batch."""
-    for y in range(padded.shape[0] - 2):
-        for x in range(padded.shape[1] // 3 - 2):
+    """Fills the last three. `peaks` gets the sum of the kept peaks in each window of the average pool.
+
+    `present` is 0 for the images that fill up the batch, and `highest` is room for one row of the max-pool. A filter
+    whose sign is negative has its minima as peaks.
+    """
+    height, width = padded.shape[0] - 2, padded.shape[1] // 3 - 2
+    for y in range(height):
+        for x in range(width):
             row, column, here = _window(y, x)
+            last = (y % 3 == 1 or y == height - 1) and (x % 3 == 1 or x == width - 1)  # of its window
             for f in range(len(bias)):
                 _convolve(padded, weight, bias, y, x, f, pixel)
                 total, squares, sign = ZERO, ZERO, signs[f]
@@ -196,13 +201,18 @@ def _forward(
                     squares += value * value
                 sums[0, f] += total
                 sums[1, f] += squares
-                if row < places.shape[0] and column < places.shape[1]:
+                if row >= places.shape[0] or column >= places.shape[1]:
+                    continue
+                for n in range(len(pixel)):
+                    value, peak, place = pixel[n], highest[column, f, n], places[row, column, f, n]
+                    # Of equal values the first wins, as in torch.
+                    wins = (place == EMPTY) | (place != DROPPED) & (sign * value > sign * peak)
+                    highest[column, f, n] = value if wins else peak
+                    places[row, column, f, n] = here if wins else place
+                if last:
                     for n in range(len(pixel)):
-                        value, peak, place = pixel[n], peaks[row, column, f, n], places[row, column, f, n]
-                        # Of equal values the first wins, as in torch.
-                        wins = (place == EMPTY) | (place != DROPPED) & (sign * value > sign * peak)
-                        peaks[row, column, f, n] = value if wins else peak
-                        places[row, column, f, n] = here if wins else place
+                        peaks[row // 2, column // 2, f, n] += highest[column, f, n]
+                        highest[column, f, n] = 0
 
 
 @compiled()
