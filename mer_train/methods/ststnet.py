@@ -44,7 +44,7 @@ class STSTNet(nn.Module):
     def heatmap(self, images: Tensor) -> Tensor:
         """The mean of all filters after the ReLU."""
         images = channels_first(self.standardize(images))
-        return torch.cat([layers[:2](images) for layers in self.streams], dim=1).mean(dim=1)
+        return torch.cat([layers[:2](images) for layers in self.streams], dim=1).mean(dim=1)  # type: ignore[index]
 
 
 def prepare(feature: np.ndarray, settings: Settings) -> np.ndarray:
