@@ -9,7 +9,7 @@ Arrays are H×W×C×N. With the images last, the compiler can handle many of the
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -40,9 +40,15 @@ FEWEST = LANES // 2  # smaller batches gain little
 ZERO = np.float32(0)
 EMPTY, DROPPED = -1, -2  # in the place of a max-pool window's peak, which is otherwise 0 to 8
 
-# Sums may be reordered, but NaN must get through, so that a run that diverges is noticed. Numba's cache is not used,
-# because it stops the import where it finds no folder to write to.
-compiled = partial(numba.njit, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+inlined = numba.njit(inline="always")
+
+
+def compiled(function: Any) -> Any:
+    """Sums may be reordered, but NaN must get through, so that a run that diverges is noticed."""
+    function = numba.njit(function, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
+        function.enable_caching()
+    return function
 
 
 def run_streams(streams: Any, pool: nn.Module, images: Tensor) -> Tensor:
@@ -153,7 +159,7 @@ def _zeros(*shape: int) -> Array:
     return torch.zeros(shape, dtype=torch.float32).numpy()
 
 
-@compiled(inline="always")
+@inlined
 def _convolve(padded: Array, weight: Array, bias: Array, y: int, x: int, f: int, pixel: Array) -> None:
     """Fills `pixel`. `padded` has columns and channels on one axis, so a row of a patch is nine in a line."""
     start = bias[f]
@@ -169,7 +175,7 @@ def _convolve(padded: Array, weight: Array, bias: Array, y: int, x: int, f: int,
             pixel[n] = value
 
 
-@compiled()
+@compiled
 def _forward(
     padded: Array,
     weight: Array,
@@ -215,7 +221,7 @@ def _forward(
                         highest[column, f, n] = 0
 
 
-@compiled()
+@compiled
 def _backward(
     padded: Array,
     weight: Array,
@@ -245,18 +251,23 @@ def _backward(
                     total += gradient
                 of_bias[f] += total
                 for i in range(3):
-                    for k in range(0, 9, 3):
-                        first = second = third = ZERO
-                        for n in range(len(pixel)):
-                            first += pixel[n] * padded[y + i, 3 * x + k, n]
-                            second += pixel[n] * padded[y + i, 3 * x + k + 1, n]
-                            third += pixel[n] * padded[y + i, 3 * x + k + 2, n]
-                        of_weight[f, i, k] += first
-                        of_weight[f, i, k + 1] += second
-                        of_weight[f, i, k + 2] += third
+                    # One loop with nine sums, which stay in registers.
+                    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = ZERO
+                    for n in range(len(pixel)):
+                        s0 += pixel[n] * padded[y + i, 3 * x, n]
+                        s1 += pixel[n] * padded[y + i, 3 * x + 1, n]
+                        s2 += pixel[n] * padded[y + i, 3 * x + 2, n]
+                        s3 += pixel[n] * padded[y + i, 3 * x + 3, n]
+                        s4 += pixel[n] * padded[y + i, 3 * x + 4, n]
+                        s5 += pixel[n] * padded[y + i, 3 * x + 5, n]
+                        s6 += pixel[n] * padded[y + i, 3 * x + 6, n]
+                        s7 += pixel[n] * padded[y + i, 3 * x + 7, n]
+                        s8 += pixel[n] * padded[y + i, 3 * x + 8, n]
+                    for k, part in enumerate((s0, s1, s2, s3, s4, s5, s6, s7, s8)):
+                        of_weight[f, i, k] += part
 
 
-@compiled(inline="always")
+@inlined
 def _window(y: int, x: int) -> tuple[int, int, np.int8]:
     """The row and column of a pixel's max-pool window, and its place in it."""
     return (y + 1) // 3, (x + 1) // 3, np.int8((y + 1) % 3 * 3 + (x + 1) % 3)
