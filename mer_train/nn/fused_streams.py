@@ -9,7 +9,7 @@ Arrays are H×W×C×N. With the images last, the compiler can handle many of the
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numba
@@ -45,10 +45,11 @@ inlined = numba.njit(inline="always")
 
 def compiled(function: Any) -> Any:
     """Sums may be reordered, but NaN must get through, so that a run that diverges is noticed."""
-    function = numba.njit(function, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
-    with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
-        function.enable_caching()
-    return function
+    jit = partial(numba.njit, function, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        return jit()
 
 
 def run_streams(streams: Any, pool: nn.Module, images: Tensor) -> Tensor:
