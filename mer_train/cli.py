@@ -39,7 +39,7 @@ def main(argv: list[str] | None = None) -> None:
             raise
         sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
-        if (remedy := import_remedy(error)) == str(error):  # no library of ours, so the traceback says more
+        if (remedy := import_remedy(error, "train")) == str(error):  # no library of ours, so the traceback says more
             raise
         sys.exit(f"error: {remedy}")
     except KeyboardInterrupt:

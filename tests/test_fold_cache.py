@@ -110,7 +110,7 @@ with inputs_file(pathlib.Path()) as path:
         ("mer_train/methods/svms.py", '"balanced"', "None", True, True),
         ("mer_train/methods/base.py", "limits=run.threads", "limits=2", True, True),
         ("mer_train/evaluation/protocols.py", '"subject", person', '"subject", video', True, True),
-        ("mer_cache/_shared/people.py", "^s0+", "^s0", True, True),
+        ("mer_cache/_shared/person_links.py", "^s0+", "^s0", True, True),
         ("mer_cache/_shared/strain.py", "sqrt", "cbrt", True, True),
         ("mer_cache/read.py", 'file["data"][span]', '-file["data"][span]', True, True),
     ],

@@ -49,6 +49,7 @@ def test_the_packages_keep_to_their_own_dependencies():
         return set(run([sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], REPO).split())
 
     assert not imported("mer_cache.cli") & {"mer_prep", "mer_train", "cv2", "torch", "yaml", "pydantic"}
+    assert not imported("mer_train.cli, mer_train.evaluation.comparison_tables") & {"pydantic", "sklearn", "scipy"}
     assert not imported("mer_train.cli, mer_train.methods.svm") & {"mer_prep", "cv2", "torch"}
     assert not imported("mer_prep.pipeline.snakemake_adapter") & {"mer_train", "cv2", "torch", "h5py"}
 
@@ -56,3 +57,4 @@ def test_the_packages_keep_to_their_own_dependencies():
 def test_a_missing_library_comes_with_its_remedy():
     assert "opencv-python-headless" in import_remedy(ImportError("libGL.so.1: cannot open shared object file"))
     assert "'.[deep]'" in import_remedy(ModuleNotFoundError(name="ptlflow"))
+    assert "'.[train]'" in import_remedy(ModuleNotFoundError(name="numba"), "train")

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mer_cache._shared.errors import check_choice
 from mer_cache._shared.plugins import is_plugin, module_of
-from mer_train.methods.settings import MethodSettings
+
+if TYPE_CHECKING:  # comparing results needs no pydantic
+    from mer_train.methods.settings import MethodSettings
 
 AFFECTS_RESULTS = False  # an experiment's full settings and its method's code count by themselves
 
@@ -56,7 +58,7 @@ def find_method(name: str) -> Method:
 
 
 @cache
-def settings_model(file: str) -> type[MethodSettings]:
+def settings_model(file: str) -> type["MethodSettings"]:
     """The class `Settings` in one of this folder's files. It is run by itself, without the file's heavy imports."""
     path = Path(__file__).with_name(f"{file}.py")
     lines = ast.parse(path.read_bytes()).body
