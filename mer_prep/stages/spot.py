@@ -43,6 +43,8 @@ def spot_recording(
     detector, found = mesh.load([Path(file) for file in weights], "cpu"), Found(events=[], blinks=[], unseen=[])
     try:
         with writing(output) as write:
+            # A video may have been filmed at another rate than it is played at.
+            played = frame_times(Path(source))[-1] if fps and isinstance(source, str) else None
             recording = Recording(source, fps)
             if spotter:
                 stream: Any = own_stream(recording, spotter, settings, progress)
@@ -60,9 +62,7 @@ def spot_recording(
                     row, pictures = _read_event(item, source, detector, face)
                     found.events.append(row)
                     write("pictures", pictures)
-            # A video that was filmed at another rate than it is played at.
-            slowed = frame_times(Path(source))[-1] / found.seconds if fps and isinstance(source, str) else 1.0
-            write("found", found._replace(spotter=spotter, slowed=slowed))
+            write("found", found._replace(spotter=spotter, slowed=played / found.seconds if played else 1.0))
             check_unchanged(watched)
     except InputError as error:
         write_problem(output, str(error))
