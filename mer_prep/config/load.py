@@ -35,6 +35,8 @@ def load_config(user: Mapping[str, Any]) -> Config:
     entries["experiments"] = {name: entry for name, entry in entries["experiments"].items() if name not in grids}
     for section in SECTIONS:
         values[section] = {name: _parse_entry(section, name, entry) for name, entry in entries[section].items()}
+    if "actions" not in own["features"] and not _is_of("flow", type(values["features"]["flow"])):
+        del values["features"]["actions"], entries["features"]["actions"]  # the user's `flow` is of another kind
     config = Config.parse(values, "")
     _check_features(config)
     _check_bundles(config)
