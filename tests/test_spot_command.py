@@ -158,8 +158,9 @@ def test_recordings_get_distinct_names_and_only_subfolders_are_subjects(tmp_path
         (tmp_path / name).touch()
     found = find_recordings([tmp_path / name for name in ("v", "f", "v/../v/X.avi", "none.mp4")], None)
     assert [each.subject for each in found] == ["unknown", "ann", "unknown", "unknown", "bob", "unknown"]
-    assert [found[index].name for index in (1, 2, 4)] == ["ann_x", "day1_x", "bob_t"]
-    assert len({each.name.lower() for each in found}) == len(found)
+    assert [each.name for each in found] == ["X.avi", "ann_x", "day1_x", "x.mov", "bob_t", "none"]
+    names = [each.name for each in find_recordings([tmp_path / f"{n}.mp4" for n in ("=a b", "c d", "c_d")], None)]
+    assert (names[0], len(set(names))) == ("a_b", 3)
     assert [bool(each.problem) for each in found] == [False] * 5 + [True]
 
 

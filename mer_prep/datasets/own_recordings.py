@@ -2,11 +2,12 @@
 
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mer_cache._shared.errors import InputError
+from mer_cache._shared.hashes import digest
 from mer_cache._shared.people import UNKNOWN
 from mer_prep.datasets.numbering import IMAGES
 from mer_prep.datasets.recordings import Recording
@@ -41,8 +42,8 @@ def find_recordings(paths: Sequence[Path], fps: float | None) -> list[Recording]
         inside = (videos_in(top) or list(_frame_folders(top))) if top.is_dir() else []
         for place in inside or [Path()]:
             path = top / place
-            parts = [*place.parts[:-1], _stem(path)]
-            recording = Recording(subject_of(parts), file_name("_".join(parts)), path, fps, first=0)
+            name = _plain(place.parent / _stem(path))
+            recording = Recording(subject_of(place.parts), name, path, fps, first=0)
             recording.problem = _problem(path, is_empty=top.is_dir() and not inside)
             found.setdefault(path, recording)
     _tell_apart(found)
@@ -73,17 +74,20 @@ def _problem(path: Path, is_empty: bool) -> str | None:
     return None
 
 
+def _plain(place: Path) -> str:
+    """Such as ann_first_talk for `ann/first talk`."""
+    text = unicodedata.normalize("NFC", str(place))
+    return file_name(re.sub(r"[^\w.-]+", "_", text).strip("_.-") or text)
+
+
 def _tell_apart(found: dict[Path, Recording]) -> None:
-    """Equal names get the folders in which they differ, or else a hash. Some disks ignore the case of letters."""
-    for plain in (True, False):
+    """Equal names get the folders in which they differ, then their suffixes, and then a hash of their paths."""
+    for attempt in range(3):
         alike = defaultdict(list)
         for path, recording in found.items():
-            alike[recording.name.casefold()].append(path)
+            alike[recording.name.casefold()].append(path)  # as some disks ignore case
         for paths in (paths for paths in alike.values() if len(paths) > 1):
             above = Path(os.path.commonpath([path.parent for path in paths]))
             for path in paths:
-                place = path.relative_to(above)
-                words = "_".join([*place.parts[:-1], _stem(path)]) if plain else f"{place}/"
-                found[path].name = file_name(words)
-    if len({recording.name.casefold() for recording in found.values()}) < len(found):
-        raise InputError("two recordings would get one name. Rename one of them, or spot them apart.")
+                place, hashed = path.relative_to(above), f"{found[path].name[:40]}-{digest(str(path))[:10]}"
+                found[path].name = (_plain(place.parent / _stem(path)), _plain(place), hashed)[attempt]
