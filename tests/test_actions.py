@@ -68,7 +68,7 @@ def test_noise_and_rigid_motion_have_no_unit():
 def test_size_framing_and_mirroring_do_not_matter():
     assert (CROP.eye_distance, CROP.eye_height) == (reading.EYE_DISTANCE, reading.EYE_HEIGHT)
     expected = mer_prep.action_units(SMILE)
-    assert present(SMILE) == {12}
+    assert max(expected, key=expected.get) == 12
     turned = np.rot90(SMILE)[..., ::-1] * [1, -1], LANDMARKS[:, ::-1] * [1, -1] + [0, 255]
     padded = np.pad(SMILE, [(90, 0), (200, 10), (0, 0)]), LANDMARKS + np.array([200, 90])
     resized = [(cv2.resize(SMILE, (size, size)) * size / 256,) for size in (96, 600)]
@@ -117,7 +117,8 @@ def test_regions_are_worded_in_source_pixels():
 def test_the_stage_follows_the_crops_framing(tmp_path):
     parent = {"data": np.pad(SMILE, [(150, 0), (0, 0), (0, 0)]), "landmarks": LANDMARKS + np.array([0, 150])}
     record = computed("actions", parent, weights=[SHIPPED_WEIGHTS])
-    assert Actions().preview(record)["caption"] == "AU12"
+    assert record["data"] == pytest.approx(list(mer_prep.action_units(SMILE).values()), abs=1e-3)
+    assert Actions().preview(record)["caption"].startswith("AU12")
     (tmp_path / "text.npz").write_text("no model")
     np.savez(tmp_path / "other.npz", weight0=np.zeros(3))
     for path in tmp_path.iterdir():

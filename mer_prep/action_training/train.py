@@ -19,8 +19,8 @@ WIDTHS, HIDDEN = (CHANNELS, 32, 48, 64, 64), 192
 RATE, BATCH = 3e-3, 128
 REPEATS, KEPT = 4, 400  # a step draws 1/REPEATS of a batch anew, and takes its batch from the last KEPT draws
 # The cost of a missed unit, against 1 for a false one, so that F1 is best near a threshold of 0.5.
-# Real faces show 6 and 9 more faintly than simulated ones do.
-MISS = dict.fromkeys(UNITS, 2.5) | {6: 6.0, 9: 6.0}
+# Real faces show 6 and 9 more faintly than simulated ones do, and often raise their lids without a 5.
+MISS = dict.fromkeys(UNITS, 2.5) | {5: 1.3, 6: 6.0, 9: 6.0}
 IDLE = 3.0  # the cost of a false unit on a face that has none
 
 
