@@ -1,4 +1,4 @@
-"""The F1 of the shipped model of action units: `python -m benchmarks.actions DATA`, with a folder like ../shared/data.
+"""The F1 of the shipped model of action units: `python -m benchmarks.actions DATA`.
 
 It is scored on the published inputs of real clips, and on rendered clips that go through our alignment and flow.
 """

@@ -9,16 +9,16 @@ class Unit(NamedTuple):
 
 
 UNIT_TABLE = {
-    1: Unit("inner brow raiser", float("nan")),
-    2: Unit("outer brow raiser", float("nan")),
-    4: Unit("brow lowerer", float("nan")),
-    5: Unit("upper lid raiser", float("nan")),
-    6: Unit("cheek raiser", float("nan")),
-    7: Unit("lid tightener", float("nan")),
-    9: Unit("nose wrinkler", float("nan")),
-    10: Unit("upper lip raiser", float("nan")),
-    12: Unit("lip corner puller", float("nan")),
-    14: Unit("dimpler", float("nan")),
-    15: Unit("lip corner depressor", float("nan")),
-    17: Unit("chin raiser", float("nan")),
+    1: Unit("inner brow raiser", 0.72),
+    2: Unit("outer brow raiser", 0.81),
+    4: Unit("brow lowerer", 0.87),
+    5: Unit("upper lid raiser", 0.15),
+    6: Unit("cheek raiser", 0.12),
+    7: Unit("lid tightener", 0.68),
+    9: Unit("nose wrinkler", 0.61),
+    10: Unit("upper lip raiser", 0.47),
+    12: Unit("lip corner puller", 0.61),
+    14: Unit("dimpler", 0.33),
+    15: Unit("lip corner depressor", 0.72),
+    17: Unit("chin raiser", 0.76),
 }
