@@ -75,6 +75,14 @@ def test_the_example_of_action_units_reads_the_clips_own(folder, monkeypatch):
     assert "brow" in names["moved"][0]
 
 
+def test_the_example_of_the_spotter_follows_the_face_throughout(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    names = {}
+    exec(code_blocks("python", REPO / "docs/spotter.md")[0][1].replace("clip.mp4", "videos/clip.avi"), names)
+    assert names["found"].unseen == []
+    assert len(names["found"].curves.seconds) > 20
+
+
 def test_a_drawn_flow_is_red_to_the_right_and_white_at_rest():
     flow = np.zeros((48, 96, 2))
     flow[:, :32, 0], flow[:, 64:, 0] = 2, -2

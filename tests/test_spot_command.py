@@ -167,7 +167,7 @@ def test_recordings_get_distinct_names_and_only_subfolders_are_subjects(tmp_path
 def events_of(monkeypatch, spotter, frames=(), **settings):
     monkeypatch.setattr("mer_prep.spotting.own.load_plugin", lambda name: spotter)
     frames = frames or [np.zeros((4, 4, 3), np.uint8)] * 20
-    return list(own_stream(Arrays(frames, 10, list(range(7, 27))), "mine:spot", settings, lambda *_: None))[:-1]
+    return list(own_stream(Arrays(frames, 10, numbers=range(7, 27)), "mine:spot", settings, lambda *_: None))[:-1]
 
 
 def test_the_manuals_spotter_gives_the_sources_frames_and_seconds(monkeypatch):

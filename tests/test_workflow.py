@@ -217,7 +217,8 @@ def test_the_python_in_the_docs_runs(demo, monkeypatch):
     monkeypatch.chdir(demo[0])
     names = dict.fromkeys(("first", "second"), np.zeros((40, 50, 3), np.uint8))
     for _, example in code_blocks("python", *(page for page in PAGES if page.name != "python.md")):
-        exec(example, names)
+        if "clip.mp4" not in example:  # test_api.py runs those
+            exec(example, names)
     assert len(names["flows"]) == len(names["labels"]) == 24
     assert names["flow"].shape == (40, 50, 2)
     assert open_bundle("mine").features == ["images"]
