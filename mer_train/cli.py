@@ -12,7 +12,7 @@ from pathlib import Path
 from mer_cache import BundleError
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.install_hints import import_remedy
-from mer_cache._shared.memory import keep_freed_memory
+from mer_cache._shared.memory import collect_garbage_rarely, keep_freed_memory
 from mer_cache._shared.plugins import allow_working_folder, is_plugin
 from mer_cache._shared.weights import DEFAULT_FOLDER
 from mer_train.data.tasks import TASKS
@@ -29,6 +29,7 @@ def main(argv: list[str] | None = None) -> None:
     """What the user can mend ends in `SystemExit` with a message. Any other error keeps its traceback."""
     args = _parser().parse_args(argv)
     keep_freed_memory()
+    collect_garbage_rarely()
     if is_plugin(args.method) or args.trust:
         allow_working_folder()
     try:

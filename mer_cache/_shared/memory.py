@@ -1,6 +1,8 @@
 """How a process of ours takes memory from the system."""
 
+import atexit
 import ctypes
+import gc
 import sys
 from contextlib import suppress
 
@@ -18,3 +20,9 @@ def keep_freed_memory() -> None:
         with suppress(AttributeError):  # another C library
             ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
             ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def collect_garbage_rarely() -> None:
+    """For commands and their workers only. Python spends seconds walking torch's objects, on import and on exit."""
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)

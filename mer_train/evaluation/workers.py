@@ -11,7 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from mer_cache._shared.errors import InputError
-from mer_cache._shared.memory import keep_freed_memory
+from mer_cache._shared.memory import collect_garbage_rarely, keep_freed_memory
 
 AFFECTS_RESULTS = False
 
@@ -55,5 +55,6 @@ def _start_worker(lifeline: Any) -> None:
         os._exit(0)
 
     keep_freed_memory()
+    collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()
