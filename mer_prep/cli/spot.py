@@ -1,6 +1,7 @@
 """`mer-prep spot`: find the events in recordings, with no config. Finished recordings are kept beside the outputs."""
 
 import argparse
+import gc
 import hashlib
 import json
 import logging
@@ -108,6 +109,7 @@ def _spot_all(waiting: list[Work], cores: int) -> None:
     """Each recording has a process of its own, so that not even a decoder's crash costs the others anything."""
     if waiting:
         import_module("mer_prep.stages.spot")  # once, for all of them
+        gc.freeze()  # or each would search the libraries' objects for garbage, and so copy them
     context, count = multiprocessing.get_context("fork"), len(waiting)
     running: dict[int, tuple[Any, Path]] = {}  # by the line of its progress bar
     try:
