@@ -138,7 +138,7 @@ def test_smic_events_follow_the_numbers_of_their_folder(tmp_path, first):
         ("s4/s4_ne_01", "negative", 2, 4),
         ("s4/s4_sur_02", "surprise", 6, 8),
     ]
-    assert person(clips[0].row()) == person({"corpus": "smic", "subject": "s04"})
+    assert person(clips[0].row()) == person(clips[0].row() | {"corpus": "smic", "subject": "s04"})
 
 
 @pytest.mark.parametrize(
