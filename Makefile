@@ -15,7 +15,7 @@ bench: $(VENV)/.contrib
 	PYTHONPATH=$(abspath $(VENV))/contrib $(BIN)/python -m benchmarks $(ARGS)
 
 test: $(VENV)/.extras-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.extras-dev
 	$(BIN)/ruff check .

@@ -13,6 +13,13 @@ from mer_prep.face.detectors.registry import METHODS
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
+LONGEST = "reruns manual networks workflow histories nothing_lost interruptions install weights reports"
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST.split())
+
 
 @pytest.fixture(scope="session")
 def shared():

@@ -55,6 +55,14 @@ class Finished:
         results = {str(log.relative_to(logs).with_suffix("")) for log in logs.rglob("*.log")}
         return computed_in(self.folder) | {name for name in results if name.startswith(RESULTS)}
 
+    def planned(self):
+        """The same by a dry run, which takes a fraction of the time. The features must have their usual names."""
+        printed = snakemake(self.folder, self.config, "--dry-run", code=self.code)
+        logs = re.findall(r"log: results/logs/(\S+)\.log", printed)
+        steps = (log.split("/")[:2] for log in logs if not log.startswith((*RESULTS, "preview/")))
+        features = {f"mine/{rule.replace('crop', 'faces')}/{subject}" for rule, subject in steps}
+        return features | {log for log in logs if log.startswith(RESULTS)}
+
     def edit_code(self, name, old, new):
         text = (self.code / name).read_text()
         assert old in text

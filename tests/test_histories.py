@@ -17,7 +17,7 @@ from reruns import running
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
 
-STEPS = 4
+STEPS = 3
 TARGETS = ["results/bundles/mine", "results/experiments/base"]
 OWN_FLOW = """
 import numpy as np

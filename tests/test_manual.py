@@ -19,6 +19,7 @@ from mer_prep.datasets.synthetic.layouts import write_dataset
 
 DOWNLOADS = {"CASME": "casme", "CASME2": "casme2", "SAMM": "samm", "SMIC": "smic"}
 ENV = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+ENV["OMP_NUM_THREADS"] = "1"  # or each of several workers would import torch
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +68,7 @@ def test_a_folder_of_videos_gets_predictions(folder):
 
 def test_the_pages_that_use_the_demo(tmp_path):
     small = {"datasets": {"demo": {"subjects": 3, "clips": 3, "frames": 5}}}
-    snakemake(tmp_path, small | {"targets": ["demo-svm", "demo-ststnet"]})
+    snakemake(tmp_path, small, "results/experiments/demo-svm", "results/experiments/demo-ststnet", "--cores=1")
     assert "same" in follow("docs/training.md", tmp_path)[-1]
     assert "happiness" in run([sys.executable, "-c", code_blocks("python", REPO / "docs/training.md")[0][1]], tmp_path)
 

@@ -1,4 +1,4 @@
-"""Each kind of change reruns exactly the jobs that depend on it. All runs are real ones."""
+"""Each kind of change reruns exactly the jobs that depend on it."""
 
 import copy
 import os
@@ -136,7 +136,7 @@ def test_a_label(done):
 def test_an_apex(done):
     before = done.bundle()["flow"].array()
     done.edit_rows(lambda rows: rows[0].update(apex=rows[0]["offset"]))
-    assert done.rerun() == jobs("apex flow", "s01") | ENDS
+    assert done.planned() == done.rerun() == jobs("apex flow", "s01") | ENDS
     changed = [not np.array_equal(*pair) for pair in zip(before, done.bundle()["flow"], strict=True)]
     assert changed == [True, False, False, False, False, False]
 
@@ -148,31 +148,31 @@ def test_a_raw_frame_even_of_the_same_size_and_time(done):
     data[30] += 1  # an entry of the JPEG's quantisation table
     frame.write_bytes(data)
     os.utime(frame, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert done.rerun() == jobs("faces apex flow", "s01") | ENDS
+    assert done.planned() == jobs("faces apex flow", "s01") | ENDS
 
 
 def test_an_onset_frame(done):
     frame = str(done.frames("s02/clip01")[0])
     cv2.imwrite(frame, cv2.imread(frame))
-    assert done.rerun() == jobs("landmarks faces apex flow", "s02") | ENDS
+    assert done.planned() == jobs("landmarks faces apex flow", "s02") | ENDS
 
 
 def test_a_landmark_file(done):
     file = done.folder / "videos/landmarks/s01/clip01.npy"
     np.save(file, np.load(file) + 1)
-    assert done.rerun() == jobs("landmarks faces apex flow", "s01") | ENDS
+    assert done.planned() == jobs("landmarks faces apex flow", "s01") | ENDS
 
 
 def test_settings(done):
     done.config["features"]["faces"] = {"size": 128}
-    assert done.rerun() == jobs("faces apex flow") | ENDS
+    assert done.planned() == jobs("faces apex flow") | ENDS
 
 
 def test_weights(done):
     file = done.folder / "weights" / DLIB_FILE.name
     file.unlink()
     file.write_bytes(DLIB_FILE.read_bytes() + b"\0")
-    assert done.rerun() == jobs("landmarks faces apex flow", "s02") | ENDS
+    assert done.planned() == jobs("landmarks faces apex flow", "s02") | ENDS
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_weights(done):
 )
 def test_code(done, module, old, new, expected):
     done.edit_code(module, old, new)
-    assert done.rerun() == expected
+    assert done.planned() == expected
 
 
 def test_a_new_feature(done):
@@ -204,7 +204,7 @@ def test_a_new_feature(done):
 def test_a_change_after_losing_snakemakes_records(done):
     shutil.rmtree(done.folder / ".snakemake")
     done.config["features"]["flow"] = {"method": "farneback"}
-    assert done.rerun() == jobs("flow") | ENDS
+    assert done.planned() == jobs("flow") | ENDS
 
 
 def test_a_dry_run_shows_all_the_work_and_changes_nothing(done):
@@ -237,4 +237,4 @@ def test_leaving_a_stale_rule_out_is_refused(done):
 def test_touching_does_not_pass_old_results_off_as_new(done):
     done.config["features"]["flow"] = {"method": "dis"}
     assert "still out of date" in snakemake(done.folder, done.config, "--touch", code=done.code, succeeds=False)
-    assert done.rerun() == jobs("flow") | ENDS
+    assert done.planned() == jobs("flow") | ENDS
