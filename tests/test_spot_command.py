@@ -16,11 +16,11 @@ from mer_prep.cli.shared_folder import SharedFolder
 from mer_prep.datasets.own_recordings import find_recordings
 from mer_prep.datasets.readers import read_dataset
 from mer_prep.face.actions.names import UNIT_TABLE
-from mer_prep.spotting import exports
 from mer_prep.spotting.events import REGIONS, Curves
-from mer_prep.spotting.outputs import write_outputs
 from mer_prep.spotting.own import own_stream
-from mer_prep.spotting.stored import Found, packed, read_found, writing
+from mer_prep.spotting.results import exports
+from mer_prep.spotting.results.outputs import write_outputs
+from mer_prep.spotting.results.stored import Found, packed, read_found, writing
 from mer_prep.video.recording import Arrays
 
 BLANK = 15  # frames before the face appears

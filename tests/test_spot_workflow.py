@@ -19,7 +19,7 @@ from mer_prep.config.load import load_config
 from mer_prep.pipeline import results
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.publishing import is_published, publish
-from mer_prep.spotting.stored import Found, writing
+from mer_prep.spotting.results.stored import Found, writing
 
 
 def test_from_recordings_to_a_bundle_and_on_with_more_recordings(tmp_path, mesh_weights, monkeypatch, capsys):

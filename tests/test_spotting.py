@@ -18,9 +18,9 @@ from mer_prep.face.scheme import eye_centres
 from mer_prep.geometry.affine import pixel_grid
 from mer_prep.spotting import evidence
 from mer_prep.spotting.events import REGIONS, Progress
-from mer_prep.spotting.judging import movements
-from mer_prep.spotting.pulses import best_apart, candidates, smoothed
-from mer_prep.spotting.skin import COLUMNS
+from mer_prep.spotting.following.skin import COLUMNS
+from mer_prep.spotting.judging.movements import movements
+from mer_prep.spotting.judging.pulses import best_apart, candidates, smoothed
 from mer_prep.spotting.stream import spot_stream
 from mer_prep.stages.crop import Crop
 from mer_prep.video.frames import Frames
@@ -189,7 +189,7 @@ def test_a_stream_lets_go_of_old_frames(by_mesh):
     looped = (frames[abs(number % 18 - 9)] for number in range(300))
     stream = spot_stream(Arrays(looped, 10), by_mesh)
     assert next(item for item in stream if isinstance(item, Progress) and item.frames == 290)
-    assert sum(isinstance(each, Picture) for each in gc.get_objects()) < 160
+    assert sum(type(each) is Picture for each in gc.get_objects()) < 160
 
 
 def test_a_recording_has_the_pictures_and_the_numbers_of_its_clips(tmp_path):

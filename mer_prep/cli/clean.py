@@ -21,7 +21,7 @@ from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.reports import bundle_report, experiment_previews
 from mer_prep.pipeline.store import DIGITS, has_header
 from mer_prep.pipeline.targets import target_bundles
-from mer_prep.spotting.stored import NAME
+from mer_prep.spotting.results.stored import NAME
 
 
 def clean(configfiles: Sequence[Path], delete: bool) -> list[str]:

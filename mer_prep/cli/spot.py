@@ -25,10 +25,10 @@ from mer_prep.datasets.own_recordings import find_recordings
 from mer_prep.datasets.recordings import Recording
 from mer_prep.pipeline.file_hashes import FileHashes, state_of
 from mer_prep.pipeline.store import DIGITS, is_final
-from mer_prep.spotting.outputs import EVENTS, PAGE, output_names, summary, write_outputs
 from mer_prep.spotting.progress import showing_progress
 from mer_prep.spotting.request import Spotting, described
-from mer_prep.spotting.stored import NAME, Found, read_found, write_problem
+from mer_prep.spotting.results.outputs import EVENTS, PAGE, output_names, summary, write_outputs
+from mer_prep.spotting.results.stored import NAME, Found, read_found, write_problem
 
 STORE = ".store"
 

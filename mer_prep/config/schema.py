@@ -20,7 +20,7 @@ from mer_prep.datasets.spotted import read_spotted
 from mer_prep.datasets.synthetic import MARKER
 from mer_prep.pipeline.paths import STATE, raw_folder
 from mer_prep.spotting.request import Spotting
-from mer_prep.spotting.stored import Found
+from mer_prep.spotting.results.stored import Found
 from mer_prep.stages.base import Stage
 
 

@@ -10,8 +10,8 @@ from mer_prep.datasets.corrections import Corrections, apply_corrections, mark_e
 from mer_prep.datasets.numbering import list_frames
 from mer_prep.datasets.readers import settle_clips
 from mer_prep.datasets.recordings import EventType, Recording
+from mer_prep.spotting.results.stored import Found, clip_name
 from mer_prep.spotting.scoring import Interval, hits
-from mer_prep.spotting.stored import Found, clip_name
 
 KEPT = ("onset_s", "apex_s", "offset_s", "type", "score")  # of an event, as columns of its clip
 

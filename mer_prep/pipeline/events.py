@@ -5,9 +5,9 @@ from pathlib import Path
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.spreadsheet import csv_table
 from mer_prep.spotting.comparison import Comparison, Scores
-from mer_prep.spotting.outputs import summary, write_outputs
+from mer_prep.spotting.results.outputs import summary, write_outputs
+from mer_prep.spotting.results.stored import Row, read_found
 from mer_prep.spotting.scoring import RULES, Interval, by_type
-from mer_prep.spotting.stored import Row, read_found
 
 
 def write_events(

@@ -19,7 +19,7 @@ from mer_prep.pipeline.file_hashes import FileHashes, state_of
 from mer_prep.pipeline.jobs import Download, Job, Result, Spot, Task, Watched, marker
 from mer_prep.pipeline.paths import STATE, file_name, raw_folder, workflow_folder
 from mer_prep.report import TEMPLATES
-from mer_prep.spotting.stored import NAME, Found, read_found
+from mer_prep.spotting.results.stored import NAME, Found, read_found
 from mer_prep.stages.base import Stage
 from mer_prep.stages.registry import rule_name
 

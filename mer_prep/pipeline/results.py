@@ -16,7 +16,7 @@ from mer_prep.pipeline.jobs import Result
 from mer_prep.pipeline.paths import RESULTS, SPOTTED
 from mer_prep.pipeline.plan import Plan, once
 from mer_prep.spotting.request import described
-from mer_prep.spotting.stored import read_found
+from mer_prep.spotting.results.stored import read_found
 
 
 @once

@@ -11,8 +11,8 @@ import numpy as np
 from mer_prep.face.actions.names import UNIT_TABLE
 from mer_prep.report.page import write_page
 from mer_prep.spotting.events import REGIONS
-from mer_prep.spotting.exports import clock
-from mer_prep.spotting.stored import Found, Row, clip_name, read_curves, read_lines
+from mer_prep.spotting.results.exports import clock
+from mer_prep.spotting.results.stored import Found, Row, clip_name, read_curves, read_lines
 
 PAGE, PAGES = "report.html", "reports"
 # Beyond these, each recording gets a page of its own.

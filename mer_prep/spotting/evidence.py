@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from mer_prep.face.aligned import AlignedFaces, track_face
+from mer_prep.face.crop import EYE_DISTANCE, EYE_HEIGHT, SIZE
 from mer_prep.face.detectors import Found
 from mer_prep.face.detectors.choice import centre_of
 from mer_prep.face.masks import FaceMask
 from mer_prep.flow.estimator import face_flows, load_estimator
 from mer_prep.geometry.affine import scale_of
 from mer_prep.spotting.events import Evidence
-
-SIZE, EYE_DISTANCE, EYE_HEIGHT = (256, 256), 0.34, 0.23  # the crop stage's defaults
 
 
 def evidence_of(frames: Sequence[np.ndarray], found: Found) -> Evidence:

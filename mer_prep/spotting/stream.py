@@ -10,10 +10,10 @@ from mer_prep.face.head.tracker import FaceLost
 from mer_prep.geometry.affine import scale_of, transform
 from mer_prep.spotting.events import Evidence, Progress, Reason, Spotted, Unseen
 from mer_prep.spotting.evidence import evidence_of
-from mer_prep.spotting.following import Follower
-from mer_prep.spotting.pursuit import Step
-from mer_prep.spotting.run import Run, Sample
-from mer_prep.spotting.subject import Subject
+from mer_prep.spotting.following.follower import Follower
+from mer_prep.spotting.following.pursuit import Step
+from mer_prep.spotting.following.subject import Subject
+from mer_prep.spotting.judging.run import Run, Sample
 from mer_prep.video.recording import Recording
 
 FASTEST = 50.5  # frames a second that are looked at

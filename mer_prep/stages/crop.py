@@ -11,6 +11,7 @@ from pydantic import Field
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.views import MAIN
 from mer_prep.datasets.clips import Clip
+from mer_prep.face.crop import EYE_DISTANCE, EYE_HEIGHT, SIZE
 from mer_prep.face.detectors import Found
 from mer_prep.stages.base import Item, Record, Requirements, Size
 from mer_prep.stages.faces import Faces, Steps, raw_frames
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
 
 
 class Crop(Faces):
-    size: Grid = (256, 256)
-    eye_distance: float = Field(0.34, ge=0.1, le=0.8)
-    eye_height: float = Field(0.23, gt=0, lt=1)
+    size: Grid = SIZE
+    eye_distance: float = Field(EYE_DISTANCE, ge=0.1, le=0.8)
+    eye_height: float = Field(EYE_HEIGHT, gt=0, lt=1)
     stabilize: bool = True
     head: Literal["solid", "flat"] = "solid"
 

@@ -18,7 +18,7 @@ from mer_prep.report.pictures import flow_picture, picture
 from mer_prep.spotting.events import Blink, Curves, Event, Evidence, Progress, Unseen
 from mer_prep.spotting.evidence import evidence_of
 from mer_prep.spotting.own import own_stream
-from mer_prep.spotting.stored import Found, Row, packed, write_problem, writing
+from mer_prep.spotting.results.stored import Found, Row, packed, write_problem, writing
 from mer_prep.spotting.stream import spot_stream
 from mer_prep.video.frames import Frames
 from mer_prep.video.limits import MAX_FRAMES

@@ -8,9 +8,9 @@ from mer_cache._shared.action_units import UNITS
 from mer_cache._shared.errors import InputError
 from mer_prep.face.actions import SHIPPED_WEIGHTS, inputs
 from mer_prep.face.actions.network import Layers, load_layers, logits
+from mer_prep.face.crop import EYE_DISTANCE, EYE_HEIGHT
 from mer_prep.face.scheme import eye_centres
 
-EYE_DISTANCE, EYE_HEIGHT = 0.34, 0.23  # of the crop stage's default framing
 SMALLEST = 16  # pixels a side
 LARGEST_VALUE = 1e6
 

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from mer_prep.datasets.clips import FaceChoice
 from mer_prep.face.actions.names import UNIT_TABLE
-from mer_prep.spotting.stored import Found, Row, clip_name
+from mer_prep.spotting.results.stored import Found, Row, clip_name
 
 SPAN = ("onset", "offset", "onset_s", "offset_s")
 MANIFEST = ("subject", "clip", "path", "onset", "apex", "offset")

@@ -4,10 +4,10 @@ import numpy as np
 
 from mer_prep.face.findings.recording import MAX_COVER
 from mer_prep.face.head.shape import numbers
-from mer_prep.spotting.anchor import Anchor
 from mer_prep.spotting.events import Reason
-from mer_prep.spotting.pursuit import Pursuit, Step
-from mer_prep.spotting.subject import Subject
+from mer_prep.spotting.following.anchor import Anchor
+from mer_prep.spotting.following.pursuit import Pursuit, Step
+from mer_prep.spotting.following.subject import Subject
 from mer_prep.video.picture import Picture
 
 # The landmarks are found again after this time, this turn, or this travel in eye distances.

@@ -7,10 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from mer_prep.geometry.median import quantile
-from mer_prep.spotting.brief import fitted
-from mer_prep.spotting.jumps import jumpiness, without_jumps
-from mer_prep.spotting.pulses import SMOOTHING, Pulse, best_apart, bulge, candidates, curvature, shifts, smoothed
-from mer_prep.spotting.skin import HALVES
+from mer_prep.spotting.following.skin import HALVES
+from mer_prep.spotting.judging.brief import fitted
+from mer_prep.spotting.judging.jumps import jumpiness, without_jumps
+from mer_prep.spotting.judging.pulses import (
+    SMOOTHING,
+    Pulse,
+    best_apart,
+    bulge,
+    candidates,
+    curvature,
+    shifts,
+    smoothed,
+)
 
 SHORTEST, LONGEST = 0.15, 7.0  # seconds
 CLEAR = 3.0  # times the noise, from which a pulse is an event

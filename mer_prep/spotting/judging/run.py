@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mer_prep.spotting import skin
-from mer_prep.spotting.blinks import find_blinks, open_eyed
 from mer_prep.spotting.events import Blink, Curves, Event, Evidence
-from mer_prep.spotting.half import LONGEST, Movement
-from mer_prep.spotting.judging import movements
-from mer_prep.spotting.leaks import Leaks
-from mer_prep.spotting.pulses import SMOOTHING, smoothed
-from mer_prep.spotting.pursuit import Step
+from mer_prep.spotting.following import skin
+from mer_prep.spotting.following.pursuit import Step
+from mer_prep.spotting.judging.blinks import find_blinks, open_eyed
+from mer_prep.spotting.judging.half import LONGEST, Movement
+from mer_prep.spotting.judging.leaks import Leaks
+from mer_prep.spotting.judging.movements import movements
+from mer_prep.spotting.judging.pulses import SMOOTHING, smoothed
 
 BEHIND, HOP, AHEAD = 2.0, 4.0, LONGEST + 0.5  # seconds of a window. Events that start in the hop are final.
 REST = 1.0  # seconds over which the face's rest may drift

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mer_prep.face.head import priors
-from mer_prep.spotting.cells import CELL, CENTRES, UNIT
 from mer_prep.spotting.events import REGIONS
+from mer_prep.spotting.following.cells import CELL, CENTRES, UNIT
 
 # Pixels of the view that the most mobile skin is expected to move. To find faint motion, cells must count by their
 # precision, which a small size does. It also shrinks the result, so the regions' motion is measured with a large one.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mer_prep.spotting.half import Half, Movement
-from mer_prep.spotting.skin import HALVES
+from mer_prep.spotting.following.skin import HALVES
+from mer_prep.spotting.judging.half import Half, Movement
 
 
 def movements(path: np.ndarray, causes: np.ndarray, rate: float, earlier: Sequence[Movement]) -> list[Movement]:

@@ -6,8 +6,8 @@ regression finds them. It is robust, since an expression may come with any of th
 
 import numpy as np
 
-from mer_prep.spotting.pulses import SMOOTHING, curvature, smoothed
-from mer_prep.spotting.skin import AT_PLACES, COLUMNS
+from mer_prep.spotting.following.skin import AT_PLACES, COLUMNS
+from mer_prep.spotting.judging.pulses import SMOOTHING, curvature, smoothed
 
 SIZES = np.array([1, 170, 170])  # make a pixel of the lids and a radian of the head about alike
 DOUBT = 0.07  # seconds of a cause of that size, which count as showing no leak

@@ -15,7 +15,7 @@ from mer_prep.face.visibility import Lookout
 from mer_prep.geometry.affine import scale_of, transform
 from mer_prep.geometry.cholesky import solve
 from mer_prep.geometry.resample import mapped_grid, sample, within
-from mer_prep.spotting.cells import CENTRES, TO_HEAD, UNIT, VIEW, Cells, Change
+from mer_prep.spotting.following.cells import CENTRES, TO_HEAD, UNIT, VIEW, Cells, Change
 from mer_prep.video.picture import Picture
 
 WIDEST = 140  # pixels between the eyes of a face that is kept. A larger one is halved.

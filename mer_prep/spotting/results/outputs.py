@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mer_cache._shared.spreadsheet import csv_table
 from mer_prep.report.recordings import PAGE, PAGES, write_report
-from mer_prep.spotting import exports
-from mer_prep.spotting.stored import Found, Row
+from mer_prep.spotting.results import exports
+from mer_prep.spotting.results.stored import Found, Row
 
 EVENTS, UNSEEN, ELAN, SUBTITLES = "events.csv", "unseen.csv", "elan/{}.eaf", "subtitles/{}.srt"
 NAMED = 20  # recordings in a summary

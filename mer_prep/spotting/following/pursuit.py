@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from mer_prep.face.head.shape import numbers, rigid
-from mer_prep.spotting.anchor import Anchor
-from mer_prep.spotting.cells import UNIT, Change
+from mer_prep.spotting.following.anchor import Anchor
+from mer_prep.spotting.following.cells import UNIT, Change
 from mer_prep.video.picture import Picture
 
 MOMENTUM = 0.9  # the share of its speed that the head is expected to keep

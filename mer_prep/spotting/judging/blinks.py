@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mer_prep.spotting.half import BRIEF, TOUCHING, Movement
-from mer_prep.spotting.pulses import Pulse, best_apart, bulge, candidates
+from mer_prep.spotting.judging.half import BRIEF, TOUCHING, Movement
+from mer_prep.spotting.judging.pulses import Pulse, best_apart, bulge, candidates
 
 BLINK, CLOSING = 0.8, 0.14  # pixels of the view by which lids drop in a blink, and the seconds that this may take
 NOD = 0.25  # pixels of the view by which the lids may seem to move with each degree of a nod

@@ -1,0 +1,1 @@
+"""Follow one face through a recording, and measure how its skin moves."""

@@ -1,0 +1,1 @@
+"""From the path of the skin to events and blinks."""
