@@ -5,8 +5,6 @@ import numpy as np
 from mer_prep.face.scheme import eye_centres
 from mer_prep.geometry.affine import similarity
 
-SIZE, EYE_DISTANCE, EYE_HEIGHT = (256, 256), 0.34, 0.23  # the default framing
-
 
 def place_crop(landmarks: np.ndarray, shape: tuple[int, int], eye_distance: float, eye_height: float) -> np.ndarray:
     """The 3×3 map from a crop of `shape` (H, W) to the frame, with the eyes level and centred.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mer_prep.face.aligned import AlignedFaces, track_face
-from mer_prep.face.crop import EYE_DISTANCE, EYE_HEIGHT, SIZE
 from mer_prep.face.detectors import Found
 from mer_prep.face.detectors.choice import centre_of
+from mer_prep.face.framing import EYE_DISTANCE, EYE_HEIGHT, SIZE
 from mer_prep.face.masks import FaceMask
 from mer_prep.flow.estimator import face_flows, load_estimator
 from mer_prep.geometry.affine import scale_of

@@ -11,8 +11,8 @@ from pydantic import Field
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.views import MAIN
 from mer_prep.datasets.clips import Clip
-from mer_prep.face.crop import EYE_DISTANCE, EYE_HEIGHT, SIZE
 from mer_prep.face.detectors import Found
+from mer_prep.face.framing import EYE_DISTANCE, EYE_HEIGHT, SIZE
 from mer_prep.stages.base import Item, Record, Requirements, Size
 from mer_prep.stages.faces import Faces, Steps, raw_frames
 from mer_prep.stages.settings import Grid

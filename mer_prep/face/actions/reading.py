@@ -8,7 +8,7 @@ from mer_cache._shared.action_units import UNITS
 from mer_cache._shared.errors import InputError
 from mer_prep.face.actions import SHIPPED_WEIGHTS, inputs
 from mer_prep.face.actions.network import Layers, load_layers, logits
-from mer_prep.face.crop import EYE_DISTANCE, EYE_HEIGHT
+from mer_prep.face.framing import EYE_DISTANCE, EYE_HEIGHT
 from mer_prep.face.scheme import eye_centres
 
 SMALLEST = 16  # pixels a side
