@@ -68,7 +68,7 @@ def score_line(values: Mapping[str, Any], task: object, form: str = "{:.3f}") ->
 def left_out_line(labels: Mapping[str, int]) -> str:
     """Empty if no clip was left out."""
     counts = Counter({label or "no label": number for label, number in labels.items()})
-    return f"left out: {counts.total()} clips that are not in the task: {_listed(counts)}" if counts else ""
+    return f"left out: {counts.total()} of the clips, as not in the task: {_listed(counts)}" if counts else ""
 
 
 def synthetic_note(clips: Sequence[ClipRow]) -> str | None:

@@ -83,7 +83,7 @@ def test_a_task_keeps_labels_that_are_its_classes_and_names_the_rest(tmp_path, c
     }
     assert metrics["labels_left_out"] == {"fear": 3}
     train("fit", path, *options("svm"), "--task=three", "--out", tmp_path / "model.npz")
-    assert capsys.readouterr().out.count("left out: 3 clips that are not in the task: fear (3)") == 2
+    assert capsys.readouterr().out.count("left out: 3 of the clips, as not in the task: fear (3)") == 2
 
 
 def test_a_map_of_labels_goes_through_to_a_repeat_and_a_saved_model(tmp_path, capsys):

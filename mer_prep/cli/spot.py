@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from mer_cache._shared.code_hash import OWN_ROOT, code_of
+from mer_cache._shared.cores import usable_cores
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.memory import keep_freed_memory
 from mer_cache._shared.weights import DEFAULT_FOLDER, fetch
@@ -46,7 +47,7 @@ def spot(args: argparse.Namespace) -> None:
     files, due = _plan(recordings, spotting, out / STORE)
     if kept := sum(file not in due for file in files.values()):
         log.info("%d of %d recordings were spotted before, and are kept.", kept, len(recordings))
-    _spot_all(list(due.values()), args.cores or len(os.sched_getaffinity(0)))
+    _spot_all(list(due.values()), args.cores or usable_cores())
 
     spotted = [
         (described(r, files.get(r.name)), Found(r.problem) if r.problem else read_found(files[r.name]))

@@ -130,7 +130,7 @@ def _read(inputs: Inputs, rows: slice = slice(None)) -> np.ndarray:
 
 def _check_memory(inputs: Inputs) -> None:
     needed = len(inputs) * (BYTES_A_PAIR * len(inputs) + INPUT_COPIES * inputs.record.itemsize)
-    if needed > (memory := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+    if hasattr(os, "sysconf") and needed > (memory := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
         raise InputError(
             f"default compares every two samples. For {len(inputs):,} samples that takes {needed / 1e9:.0f} GB, and "
             f"this machine has {memory / 1e9:.0f} GB. Train on fewer views, as with views=main, or choose a network."

@@ -1,7 +1,8 @@
 """Where a method runs, and how many folds at once."""
 
 import os
-import sys
+
+from mer_cache._shared.cores import usable_cores
 
 AFFECTS_RESULTS = False
 
@@ -31,5 +32,4 @@ def default_workers(device: str) -> int:
     if device != "cpu":
         return 1
     share = os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(MAX_WORKERS, (int(share) if share.isdecimal() else cores) or 1)
+    return min(MAX_WORKERS, (int(share) if share.isdecimal() else usable_cores()) or 1)
