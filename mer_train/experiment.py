@@ -52,11 +52,8 @@ def evaluate_method(selection: Selection, request: Request, resources: Resources
         if result.heatmaps is not None:
             heatmaps |= {selection.clips[row]["clip_id"]: one for row, one in zip(rows, result.heatmaps, strict=True)}
     tested = np.flatnonzero(np.any([fold.tested for fold in folds], axis=0))
-    clips, true, probabilities = (
-        [selection.clips[row] for row in tested],
-        selection.flags[tested],
-        probabilities[:, tested],
-    )
+    clips = [selection.clips[row] for row in tested]
+    true, probabilities = selection.flags[tested], probabilities[:, tested]
 
     groups = [person(clip) for clip in clips], [clip["dataset"] for clip in clips]
     scores: dict[str, Any] = request.identity | {

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mer_cache._shared.plugins import is_plugin
-from mer_train.evaluation.counts import grouped, scores
+from mer_train.evaluation.counts import grouped, scores, stacked
 from mer_train.evaluation.metrics import bootstrap, interval
 from mer_train.evaluation.significance import holm, paired_p
 from mer_train.storage.results import OUTDATED, Predictions, read_metrics, read_predictions
@@ -44,13 +44,9 @@ def comparison(folders: Sequence[Path]) -> list[Record]:
 
 
 def _scores(ours: Predictions, baseline: Predictions) -> Record:
-    def by_subject(predictions: Predictions, people: Sequence[str]) -> np.ndarray:
-        return np.stack(list(grouped(predictions.true, predictions.predicted, people).values()))
-
+    own = stacked(ours.true, ours.predicted, ours.people)
     # Releases may name one person differently, so a pair is resampled by the baseline's names.
-    own, paired, theirs = (
-        by_subject(*pair) for pair in ((ours, ours.people), (ours, baseline.people), (baseline, baseline.people))
-    )
+    paired, theirs = (stacked(each.true, each.predicted, baseline.people) for each in (ours, baseline))
     resampled = [bootstrap(counts) for counts in (own, paired, theirs)]
     record: Record = {}
     for name, by_seed in scores(own.sum(axis=0)).items():
@@ -86,9 +82,10 @@ def _differences(described: list[dict[str, Any]]) -> list[Record]:
         | {key: f"search of {len(values)}: {_span(values)}" for key, values in metrics["search"].items()}
         for metrics in described
     ]
+    method_keys = dict.fromkeys(key for settings in own for key in settings)
     seen: dict[tuple[str, str], set[str | None]] = {}
     for metrics, settings in zip(described, own, strict=True):
-        for key in dict.fromkeys(key for settings in own for key in settings):
+        for key in method_keys:
             # A plug-in has its own default for what is not set. A shipped method lacks only what a later release added.
             if key in settings or is_plugin(metrics["method"]):
                 seen.setdefault((key, metrics["method"]), set()).add(settings.get(key))

@@ -18,6 +18,11 @@ def grouped(true: np.ndarray, predicted: np.ndarray, groups: Sequence[str]) -> d
     return {name: counts[:, members == number].sum(axis=1) for number, name in enumerate(names.tolist())}
 
 
+def stacked(true: np.ndarray, predicted: np.ndarray, groups: Sequence[str]) -> np.ndarray:
+    """The counts of `grouped`, as groups×seeds×5×K."""
+    return np.stack(list(grouped(true, predicted, groups).values()))
+
+
 def class_scores(counts: np.ndarray) -> dict[str, np.ndarray]:
     """From ...×5×K counts to ...×K scores. A score whose denominator is 0 is 0."""
     hits, true, predicted, _, _ = np.moveaxis(counts, -2, 0)

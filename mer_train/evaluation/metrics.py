@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mer_train.data.targets import Target
-from mer_train.evaluation.counts import class_scores, count, grouped, scores
+from mer_train.evaluation.counts import class_scores, count, scores, stacked
 
 RESAMPLES = 2000
 
@@ -36,7 +36,7 @@ def evaluate(
         masks = {name: np.equal(groups, name) for name in sorted(set(groups))}
         return {name: describe(true[mask], predicted[:, mask]) for name, mask in masks.items()}
 
-    by_subject = np.stack(list(grouped(true, predicted, subjects).values()))
+    by_subject = stacked(true, predicted, subjects)
     by_seed = by_subject.sum(axis=0)
     each = {name: values.mean(axis=0) for name, values in class_scores(by_seed).items()}
     return describe(true, predicted) | {
