@@ -1,4 +1,4 @@
-# MER-Supcon (Zhi et al. 2022) on CASME II and SAMM, with ablations on three classes: see docs/supcon.md.
+# MER-Supcon (Zhi et al. 2022) on CASME II and SAMM, with ablations on three classes: see docs/papers.md.
 # Set the roots, and then:
 #   snakemake --cores 8 --configfile examples/supcon.yaml
 #   mer-train compare results/experiments/supcon-*

@@ -88,7 +88,8 @@ def test_the_pages_that_use_the_demo(tmp_path):
 
 @pytest.mark.parametrize("paper", ["stanet", "strcn", "supcon", "graph-tcn"])
 def test_a_papers_command_plans_the_experiments_that_its_table_compares(folder, paper):
-    command, compare = code_blocks("sh", REPO / f"docs/{paper}.md")[0][1].splitlines()
+    [block] = [code for _, code in code_blocks("sh", REPO / "docs/papers.md") if f"examples/{paper}.yaml" in code]
+    command, compare = block.splitlines()
     (folder / "examples").mkdir(exist_ok=True)
     example = (REPO / f"examples/{paper}.yaml").read_text()
     (folder / f"examples/{paper}.yaml").write_text(example.replace("/data/", "data/"))

@@ -1,4 +1,4 @@
-# Choose it with `--workflow-profile slurm`. docs/cluster.md says what each job asks for.
+# Choose it with `--workflow-profile slurm`. docs/running.md says what each job asks for.
 executor: slurm
 jobs: 50
 latency-wait: 60
