@@ -27,7 +27,7 @@ def _clips(first: Bundle, second: Bundle) -> Iterator[str]:
     yield from _one_sided("clips", before, after)
     changes = defaultdict(list)
     for clip_id in filter(after.__contains__, before):
-        # The rest of a fingerprint depends on files beside the clip's own, and earlier releases wrote none.
+        # Compare only the frames' hashes. The rest of a fingerprint depends on other files in the folder.
         one, other = (parse_fingerprint(clips[clip_id].get(COLUMN)) for clips in (before, after))
         if one and other and (one.frames or one.recording) != (other.frames or other.recording):
             changes["the content of the source files"].append(clip_id)
@@ -69,7 +69,7 @@ def _arrays(first: Feature, second: Feature) -> Iterator[str]:
             elif not np.array_equal(one, other, equal_nan=True):
                 gaps[" ".join(row)] = float(np.abs(np.subtract(one, other, dtype=np.float64)).max())
         if unlike:
-            yield f"{name} has another shape or text in {len(unlike)} of {len(rows)} rows: {_some(unlike)}"
+            yield f"{name} has a different shape or text in {len(unlike)} of {len(rows)} rows: {_some(unlike)}"
         if gaps:
             worst = sorted(gaps, key=gaps.__getitem__, reverse=True)
             yield f"{name} differs in {len(gaps)} of {len(rows)} rows, by up to {gaps[worst[0]]:.3g}: {_some(worst)}"

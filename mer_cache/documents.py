@@ -1,4 +1,4 @@
-"""What a bundle says of itself: its manifest, and a README for the colleague who gets nothing else."""
+"""The files that describe a bundle: its manifest, and a README for the colleague who receives it."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ def documents(
     source_configs: Sequence[str] = (),
     left_out: Sequence[str] = (),
 ) -> dict[str, bytes]:
-    """The README, the config if there is one, and last the manifest, by file name.
+    """The contents of the README, of the config if there is one, and of the manifest, by file name.
 
     `origin` is `write`, `merge` or `export`. `source_configs` made parts of a merged bundle, and do not rebuild it.
     """
@@ -36,7 +36,7 @@ def documents(
     texts = {README: "\n".join(lines) + "\n"} | ({CONFIG: config} if config else {})
     contents = {name: text.encode() for name, text in texts.items()}
     listed = {name: {"sha256": hashlib.sha256(data).hexdigest(), "bytes": len(data)} for name, data in contents.items()}
-    # Apart from `files`, because every reader of version 1 takes those for the features' own.
+    # The documents are not in `files`, because readers of format 1 expect only the clips and features there.
     manifest: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
@@ -50,12 +50,12 @@ def documents(
 
 
 def manifest_digest(manifest: Mapping[str, Any]) -> str:
-    """By this an edit of the manifest is noticed, as one of any other file is by its checksum."""
+    """The checksum of the manifest itself, which reveals an edit."""
     return digest({key: value for key, value in manifest.items() if key != "digest"})
 
 
 def face_risk(feature: Mapping[str, Any]) -> str | None:
-    """Why a feature is not passed on unasked."""
+    """The reason why an export leaves this feature out by default, or None."""
     if isinstance(shows_face := feature.get("shows_face"), bool):
         return "shows faces" if shows_face else None
     stage = feature["recipe"][-1].get("stage") if feature["recipe"] else None
@@ -94,12 +94,12 @@ def step_text(step: Mapping[str, Any]) -> str:
 def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_out: Sequence[str]) -> Iterator[str]:
     used = identify([clip for clip in clips if clip["excluded"] is None])
     yield "# Micro-expression features\n"
-    yield f"A bundle of mer-pipeline, format version {VERSION}. With that package's bare install, in this folder,"
-    yield "`mer-cache verify .` checks it, `mer-cache info .` describes it, and this reads it:\n"
+    yield f"This is a bundle of mer-pipeline, format version {VERSION}. Reading it needs no extra of that package."
+    yield "In this folder, `mer-cache verify .` checks the bundle, `mer-cache info .` describes it, and this reads it:\n"
     yield '```python\nfrom mer_cache import open_bundle\n\nbundle = open_bundle(".")'
     yield from (f'arrays = list(bundle["{name}"])  # in the order of bundle.clips' for name in list(features)[-1:])
     yield "```\n"
-    yield f"The files are plain HDF5 and Parquet too. Join each feature to `{CLIPS}` on `clip_id`, never on row order."
+    yield f"The files are plain HDF5 and Parquet. Join each feature to `{CLIPS}` on `clip_id`, never on row order."
     yield "Rows whose `view` is not `main` are for training only."
 
     yield "\n## Clips\n\n| Dataset | Size | Labels |\n|---|---|---|"
@@ -107,13 +107,13 @@ def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_
         yield f"| {_plain(dataset)} | {size} | {_plain(labels)} |"
     yield from (f"\n{_plain(line)}" for line in joins(used))
     repaired = sum(bool(clip["repaired"]) for clip in used)
-    yield f"\nRepaired: {repaired}. Excluded: {len(clips) - len(used)}. `{CLIPS}` gives each one's reason."
+    yield f"\nRepaired: {repaired}. Excluded: {len(clips) - len(used)}. `{CLIPS}` gives the reasons."
     if own := [name for clip in clips[:1] for name in clip if name not in CLIP_COLUMNS.names]:
-        yield f"\nIts maker added these columns: {', '.join(map(_plain, own))}. They may hold personal data."
+        yield f"\nThe author added these columns: {', '.join(map(_plain, own))}. They may hold personal data."
     if any(clip["synthetic"] for clip in used):
-        yield "\nIt has synthetic clips. Scores on those are not recognition accuracy."
+        yield "\nThe bundle has synthetic clips. Scores on those clips are not recognition accuracy."
 
-    yield "\n## Features\n\n| Feature | Holds | Units | Recipe |\n|---|---|---|---|"
+    yield "\n## Features\n\n| Feature | Contents | Units | Recipe |\n|---|---|---|---|"
     steps: dict[str, int] = {}
     for name, feature in features.items():
         recipe = [steps.setdefault(step_text(step), len(steps) + 1) for step in feature["recipe"] or []]
@@ -151,5 +151,5 @@ def _sources(configs: Sequence[str]) -> Iterator[str]:
 
 
 def _plain(text: object) -> str:
-    """Anybody's text, such that Markdown shows it as it is."""
+    """Escape a user's text, so that Markdown shows it literally."""
     return re.sub(r"([\\`*_\[\]<>|&$~!#])", r"\\\1", " ".join(str(text).split()))

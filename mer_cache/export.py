@@ -1,4 +1,4 @@
-"""Pack some of a bundle's features into one archive, which unpacks to a whole bundle."""
+"""Pack some of a bundle's features into one archive, which unpacks to a complete bundle."""
 
 import zipfile
 from collections.abc import Sequence
@@ -17,9 +17,9 @@ def export_bundle(path: str | Path, out: str | Path, features: Sequence[str] | N
     described = bundle.manifest["features"]
     chosen = list(dict.fromkeys(features or [name for name in described if not face_risk(described[name])]))
     if not chosen:
-        raise BundleError(f"Every feature of {path} may show faces. Name those to export: {', '.join(described)}.")
+        raise BundleError(f"Every feature of {path} may show faces. Name the ones to export after --features.")
     if out.suffix.lower() != ".zip" or not out.stem.strip("."):
-        raise BundleError(f"{out} would be a zip archive. End its name with .zip.")
+        raise BundleError(f"{out} is not the name of a zip archive. End its name with .zip.")
     if out.exists() or not out.parent.is_dir() or out.resolve().is_relative_to(bundle.path.resolve()):
         raise BundleError(f"{out} must be a new file, in a folder that exists outside the bundle. Choose another.")
     if problems := verify_bundle(path, chosen):
@@ -37,7 +37,7 @@ def export_bundle(path: str | Path, out: str | Path, features: Sequence[str] | N
         bundle.manifest.get("source_configs", []),
         left_out=[name for name in described if name not in chosen],
     )
-    # Arrays of floats hardly shrink, so they are stored as they are. A zip entry names no owner.
+    # Floats compress badly, so the files are stored uncompressed. Unlike tar, zip does not record a file's owner.
     with whole_file(out) as partial, zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
         for name in files:
             archive.write(bundle.file(name), f"{out.stem}/{name}")

@@ -11,12 +11,12 @@ CLIPS = "clips.parquet"
 README = "README.md"
 CONFIG = "config.yaml"
 
-# A received bundle is refused beyond these before anything is loaded, and none is written beyond them.
+# A bundle that exceeds these limits is refused before anything is loaded, and it is never written.
 MAX_ROWS = 1_000_000  # of clips.parquet, and of a feature
 MAX_ENTRY_BYTES = 16 << 30  # of one row of a feature
 MAX_TEXT_BYTES = 256 << 20  # of the manifest, and of clips.parquet unpacked
 MAX_OWN_CELLS = 10_000_000  # in the columns that a user has added to clips.parquet
-MAX_PACKING = 100  # the most bytes of array for each byte of its file
+MAX_PACKING = 100  # the largest ratio of an array's size to the size of its file
 
 CLIP_COLUMNS = pa.schema(
     [(name, pa.string()) for name in ("clip_id", "dataset", "subject", "clip", "label", "aus")]

@@ -26,9 +26,9 @@ NOT_DAMAGE = (errno.EACCES, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOL
 class Feature:
     """One feature of a bundle. `feature[clip_id]` is that clip's main view.
 
-    It holds no open file, so it can be handed to other processes. `rows` numbers its rows by clip and view, and
-    row i is `data[bounds[i]:bounds[i + 1]]` in its file. `step_extras` are those of its `extras` that have an entry for
-    each step, or None if that cannot be told: the manifest does not say, and every row has one step.
+    It keeps no file open, so it can be passed to other processes. `rows` maps a clip and a view to a row number, and
+    row i is `data[bounds[i]:bounds[i + 1]]` in the file. `step_extras` lists the `extras` that have an entry for each
+    step. It is None if the manifest does not list them and every row has one step, since they then look like others.
     """
 
     def __init__(self, path: Path, description: dict[str, Any], clip_ids: list[str]) -> None:
@@ -48,7 +48,7 @@ class Feature:
             self._views.setdefault(clip_id, []).append(view)
         mains = sorted(clip_id for clip_id, view in keys if view == MAIN)
         if not mains == sorted(clip_ids) == sorted(self._views):
-            raise BundleError(f"{path}: its clips are not those of {CLIPS}.")
+            raise BundleError(f"{path}: its clips differ from the clips in {CLIPS}.")
         self.bounds = bounds = np.arange(len(keys) + 1) if self._offsets is None else self._offsets
         if bounds.shape != (len(keys) + 1,) or bounds[0] or bounds[-1] != stored or (np.diff(bounds) < 1).any():
             raise BundleError(f"{path}: data does not have one entry for each clip_id.")
@@ -56,7 +56,7 @@ class Feature:
         if self.step_extras is None and (self._offsets is None or stored != len(keys)):
             self.step_extras = [name for name in self.extras if lengths[name] != len(keys)]
         if lengths != dict.fromkeys(self.extras, len(keys)) | dict.fromkeys(self.step_extras or [], stored):
-            raise BundleError(f"{path}: what is stored beside data does not have one entry for each row or step.")
+            raise BundleError(f"{path}: an extra array does not have one entry for each row or step.")
         found = {"rows": len(keys), "shape": [None] * (self._offsets is not None) + shape, "dtype": str(dtype)}
         if dtype.kind not in "buif" or any(description[key] != value for key, value in found.items()):
             raise BundleError(f"{path} is not what {MANIFEST} describes: it has {found}.")
@@ -77,7 +77,7 @@ class Feature:
         waiting = list(reversed(rows))
         while waiting:
             block, size = [], 0
-            # The file is closed while the caller runs, who could otherwise open it only with our locking.
+            # Close the file before yielding. Otherwise the caller could open it only with our locking flags.
             with self.open() as file:
                 data = file["data"]
                 while waiting and size < BLOCK_BYTES:
@@ -101,7 +101,7 @@ class Feature:
             return file["data"][span]
 
     def extra(self, name: str, clip_id: str, view: str = MAIN) -> Any:
-        """What is stored beside a row's data, such as `to_source`."""
+        """An array that is stored beside a row's data, such as `to_source`."""
         row = self.rows[clip_id, view]
         with self.open() as file:
             if name not in file:
@@ -130,7 +130,7 @@ class Feature:
 class Bundle:
     """`clips` is a list of dicts, `features` a list of names, and `bundle[name]` a `Feature`.
 
-    `own_columns` names the columns of `clips` that its maker added to the format's.
+    `own_columns` names the columns of `clips` that its author added to the standard ones.
     """
 
     def __init__(self, path: Path) -> None:
@@ -151,19 +151,19 @@ class Bundle:
         return _own_file(self.path, name)
 
     def config(self) -> str | None:
-        """The YAML that rebuilds it, if it has any."""
+        """The text of the config that rebuilds the bundle, if it has one."""
         listed = layout.CONFIG in self.manifest.get("documents", {})
         return self.file(layout.CONFIG).read_bytes().decode("utf-8", "replace") if listed else None
 
 
 def open_bundle(path: str | Path) -> Bundle:
-    """Open the bundle in the folder `path`. Checksums are left to `verify_bundle`."""
+    """Open the bundle in the folder `path`. Only `verify_bundle` compares the checksums."""
     return Bundle(Path(path))
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     if folder.is_file() and folder.suffix.lower() == ".zip":
-        raise BundleError(f"{folder} is an archive. Unpack it, as with `python -m zipfile -e`, and give its folder.")
+        raise BundleError(f"{folder} is an archive. Unpack it with `python -m zipfile -e`, and give the folder.")
     if not (folder / MANIFEST).is_file():
         raise BundleError(f"{folder} is not a bundle: it has no {MANIFEST}.")
     path = _own_file(folder, MANIFEST)
@@ -172,7 +172,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             raise ValueError("it is larger than the limit")
         manifest = json.loads(path.read_bytes())
         if manifest["format"] != FORMAT:
-            raise ValueError("it is of another format")
+            raise ValueError("it has another format")
         newer = manifest["version"] > VERSION
         if not newer:
             _check_listing(manifest)
@@ -199,7 +199,7 @@ def _own_file(folder: Path, name: str) -> Path:
 
 def _check_listing(manifest: dict[str, Any]) -> None:
     if set(manifest["files"]) != {CLIPS, *map(feature_file, manifest["features"])}:
-        raise ValueError("its files are not those of its features")
+        raise ValueError("its list of files does not match its features")
     if set(manifest.get("documents", {})) - {layout.README, layout.CONFIG}:
         raise ValueError("it lists an unknown document")
     for entries, types in (
@@ -211,14 +211,14 @@ def _check_listing(manifest: dict[str, Any]) -> None:
                 raise ValueError(f"{name} lacks a valid {wrong[0]}")
     for name, feature in manifest["features"].items():
         if not all(isinstance(step, dict) for step in feature["recipe"] or []):
-            raise ValueError(f"the recipe of {name} is no list of steps")
+            raise ValueError(f"the recipe of {name} is not a list of steps")
         _check_texts(f"step_extras of {name}", feature.get("step_extras") or [])
     _check_texts("source_configs", manifest.get("source_configs", []))
 
 
 def _check_texts(key: str, value: object) -> None:
     if not isinstance(value, list) or not all(isinstance(text, str) for text in value):
-        raise ValueError(f"{key} is no list of texts")
+        raise ValueError(f"{key} is not a list of strings")
 
 
 def _check_storage(path: Path, file: h5py.File) -> None:

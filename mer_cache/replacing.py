@@ -12,7 +12,7 @@ AFFECTS_RESULTS = False
 
 
 def check_own(path: Path, config: str | None) -> None:
-    """What can be told at once, before the new bundle is written. `config` is the new one's."""
+    """The checks that can be made before the new bundle is written. `config` is the new bundle's config."""
     if not path.exists():
         return
     if not path.is_dir():
@@ -20,11 +20,11 @@ def check_own(path: Path, config: str | None) -> None:
     manifest = read_manifest(path) if (path / MANIFEST).exists() else None
     ours = {MANIFEST, *listed_files(manifest)} if manifest else set()
     if others := {file.name for file in path.iterdir()} - ours - {".snakemake_timestamp", ".DS_Store"}:
-        raise BundleError(f"{path} holds {min(others)}, which is no part of a bundle. Choose another folder.")
+        raise BundleError(f"{path} holds {min(others)}, which is not part of a bundle. Choose another folder.")
     if not manifest:
         return
     origin = manifest.get("origin", "write")
-    # An export that states no origin can still be known by its README, if it left a feature out.
+    # An export that states no origin can still be recognised by its README, if it left a feature out.
     if origin == "export" or b"\nLeft out of this copy: " in _contents(path / README):
         raise _refusal(path, "it is a copy that was exported for handing over")
     if origin != "write":
@@ -36,7 +36,7 @@ def check_own(path: Path, config: str | None) -> None:
 
 
 def check_nothing_lost(path: Path, new: Path) -> None:
-    """Just before the whole bundle `new` takes the place of `path`."""
+    """The checks that are made just before the complete bundle `new` replaces `path`."""
     if not (path / MANIFEST).exists():
         return
     if (path / MANIFEST).stat().st_uid != (new / MANIFEST).stat().st_uid:

@@ -21,7 +21,7 @@ TYPED = ("label", "aus", "fps", "onset", "apex", "offset", "objective", "exclude
 
 
 def clip_table(clips: Sequence[Mapping[str, Any]]) -> pa.Table:
-    """Subjects and labels given as numbers become text. A key that is none of the format's is an own column."""
+    """Subjects and labels given as numbers become text. A key that is not a standard column is an own column."""
     texts = {column.name for column in CLIP_COLUMNS if column.type == pa.string()}
     rows = []
     for index, clip in enumerate(clips):
@@ -47,7 +47,7 @@ def clip_table(clips: Sequence[Mapping[str, Any]]) -> pa.Table:
 
 
 def read_clips(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
-    """The rows, and the names of the own columns. One that holds anything but text, numbers or booleans is not read."""
+    """The rows, and the names of the own columns. Only columns of text, numbers or booleans are read."""
     try:
         metadata = pq.read_metadata(path)
         check_rows(path, metadata.num_rows)
@@ -59,7 +59,7 @@ def read_clips(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
         _check_cells(path, metadata.num_rows * len(own))
         readable = [column.with_type(kind) for column in own if (kind := _plain_type(column.type)) is not None]
         schema = pa.schema([*ours, *readable])
-        # A text is stored once however often it is repeated, so it is measured before it is spelt out.
+        # Parquet stores a repeated text only once, so measure the texts before they are expanded.
         with pq.ParquetFile(path, read_dictionary=[c.name for c in schema if c.type == pa.string()]) as file:
             table = file.read(schema.names).select(schema.names)
         for columns in (*([column] for column in ours), readable):
@@ -74,9 +74,9 @@ def read_clips(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
 
 
 def _text(index: int, column: str, cell: Any) -> str | None:
-    """One value as text. A table library makes 1.0 of 1 in a column with gaps, so both become `1`."""
+    """One value as text. pandas turns 1 into 1.0 in a column with empty cells, so both become `1`."""
     if getattr(cell, "ndim", None) == 0 and hasattr(cell, "item") and not isinstance(cell, np.generic):
-        cell = np.asarray(cell)[()]  # an array or a tensor of no axes
+        cell = np.asarray(cell)[()]  # an array or a tensor with no axes
     if _is_empty(cell):
         return None
     if isinstance(cell, numbers.Real) and not isinstance(cell, numbers.Integral) and float(cell).is_integer():
@@ -117,7 +117,7 @@ def _check_name(name: object, absent: list[str]) -> None:
 
 
 def _own_column(name: str, cells: list[Any]) -> pa.Array:
-    """Booleans, whole numbers or numbers, if that holds every cell exactly. Otherwise it is text."""
+    """A column of booleans, integers or floats, if that type holds every cell exactly. Otherwise it is text."""
     cells = [cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in cells]
     filled = [cell for cell in cells if cell is not None]
     for cell in filled:
@@ -127,8 +127,8 @@ def _own_column(name: str, cells: list[Any]) -> pa.Array:
             )
         if isinstance(cell, str) and ABSOLUTE_PATH.search(cell):
             raise BundleError(
-                f"The column {name!r} of clips holds the path {cell!r:.200}, and a bundle holds no path of the "
-                "machine that made it. Leave the column out."
+                f"The column {name!r} of clips holds the path {cell!r:.200}, but a bundle must not reveal the "
+                "paths of your machine. Leave the column out."
             )
     if filled and all(isinstance(cell, bool) for cell in filled):
         return pa.array(cells, pa.bool_())

@@ -10,13 +10,13 @@ from mer_cache.read import Bundle, listed_files, open_bundle
 
 
 def verify_bundle(path: str | Path, features: Iterable[str] | None = None) -> list[str]:
-    """Everything that is wrong with the bundle, or with its clips and `features`. Empty if it is whole."""
+    """Everything that is wrong with the bundle, or with its clips and `features`. Empty if it is intact."""
     try:
         bundle = open_bundle(path)
     except BundleError as error:
         return [str(error)]
 
-    # The documents matter only to one who asks about the whole bundle.
+    # The README and the config are checked only when the entire bundle is.
     documents = bundle.manifest.get("documents", {}) if features is None else {}
     checks = [partial(check_file, bundle, name) for name in (CLIPS, *documents)]
     checks += [partial(_check_feature, bundle, name) for name in (bundle.features if features is None else features)]

@@ -53,7 +53,7 @@ class FeatureRows:
 def write_bundle(
     path: str | Path, clips: Sequence[Mapping[str, Any]], features: Mapping[str, Any], config: str | None = None
 ) -> Path:
-    """Write a bundle. An earlier one of your own at `path` is replaced once the new one is whole, if nothing is lost.
+    """Write a bundle. Your earlier bundle at `path` is replaced once the new one is complete, if nothing is lost.
 
     `clips` are dicts with `dataset`, `subject`, `clip`, any other columns of `clips.parquet`, and any of your own.
     A feature is an array with one entry per clip that is not `excluded`, in that order; or a list
@@ -94,7 +94,7 @@ def finish_bundle(
 
 
 def write_keys(file: h5py.File, keys: Sequence[tuple[str, str]], lengths: Sequence[int] | None) -> None:
-    """Each row's clip and view, and in a sequence where its steps lie."""
+    """Write each row's clip and view, and for a sequence the offsets of its steps."""
     check_rows(Path(file.filename).stem, len(keys))
     for name, column in zip(("clip_id", "view"), zip(*keys, strict=True), strict=True):
         file.create_dataset(name, data=column, dtype=h5py.string_dtype())
@@ -123,7 +123,7 @@ def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str
                 raise BundleError(f"{where} is empty or holds values that are not finite numbers.")
             check_entry(where, data.nbytes)
             if taken := [n for n in (*row.extras, *row.step_extras) if n in (*KEYS, "data") or not n.isidentifier()]:
-                raise BundleError(f"{where}: {taken[0]!r} cannot name what is stored beside data.")
+                raise BundleError(f"{where}: {taken[0]!r} cannot name an extra array. Choose another name.")
             steps = data if feature.sequence else data[None]
             arrays = {name: np.asarray(value)[None] for name, value in row.extras.items()}
             arrays |= {name: np.asarray(value) for name, value in row.step_extras.items()}
@@ -133,7 +133,9 @@ def _write_feature(path: Path, feature: FeatureRows, ids: list[str]) -> dict[str
             if keys and set(arrays) != set(file):
                 raise BundleError(f"{where} has {sorted(arrays)}, but earlier rows have {sorted(file)}.")
             if keys and sorted(row.step_extras) != stepwise:
-                raise BundleError(f"{where} has {sorted(row.step_extras)} for each step, but earlier rows {stepwise}.")
+                raise BundleError(
+                    f"{where} has the step extras {sorted(row.step_extras)}, but earlier rows have {stepwise}."
+                )
             for name, values in arrays.items():
                 _append(file, name, values, where)
             keys.append((row.clip_id, row.view))

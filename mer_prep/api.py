@@ -1,4 +1,4 @@
-"""The workflow's stages on arrays, with no config and no files of results."""
+"""The workflow's stages on arrays, with no config and no results folder."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 
 from mer_cache._shared.errors import InputError, check_choice
 from mer_cache._shared.weights import DEFAULT_FOLDER, fetch
-from mer_prep.apex import registry as spotters
+from mer_prep.apex import registry as apex_methods
 from mer_prep.apex import spot_apex
 from mer_prep.datasets.clips import FACE_CHOICES, Clip, FaceChoice, parse_face
 from mer_prep.datasets.numbering import list_frames, settle_frames
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 class Faces(Steps):
-    """A clip's aligned faces. `faces[i]` makes one, RGB uint8 H×W×3, and `np.asarray(faces)` makes all."""
+    """A clip's aligned faces. `faces[i]` computes one, as RGB uint8 H×W×3, and `np.asarray(faces)` all of them."""
 
     def __init__(self, record: Mapping[str, Any]) -> None:
         super().__init__(len(record["data"]), self._face)
@@ -100,7 +100,7 @@ def align(
     found = landmarks if isinstance(landmarks, Found) else Found(np.asarray(landmarks, float))
     if found.points.shape != (68, 2):
         raise InputError(
-            f"landmarks are the 68×2 points of the first frame, but these have shape {found.points.shape}."
+            f"`landmarks` must be the 68×2 points of the first frame, but its shape is {found.points.shape}."
         )
     check_landmarks(found.points, first.shape)
     parent = {"data": found.points.astype(np.float32), "surface": found.surface}
@@ -112,9 +112,9 @@ def align(
 
 def find_apex(faces: Faces, method: str = "motion", *, fps: float | None = None, progress: bool = True) -> int:
     """The position of the apex among the faces from `align`. Its frame number is `faces.numbers[position]`."""
-    check_choice("apex method", method, spotters.METHODS)
+    check_choice("apex method", method, apex_methods.METHODS)
     if not isinstance(faces, Faces):
-        raise InputError(f"find_apex takes what align returned, which knows its landmarks, not {type(faces).__name__}.")
+        raise InputError(f"find_apex needs the result of align, which has landmarks, but got {type(faces).__name__}.")
     # The bar shows only in a terminal or a notebook, and only once a second has passed.
     positions = tqdm(
         range(len(faces)), "Aligning", unit=" frames", delay=1, leave=False, disable=None if progress else True
@@ -124,7 +124,7 @@ def find_apex(faces: Faces, method: str = "motion", *, fps: float | None = None,
 
 
 class Spots(NamedTuple):
-    """All that `spot` has found in a recording, in the order of time."""
+    """Everything that `spot` has found in a recording, sorted by time."""
 
     events: list[Event]
     blinks: list[Blink]
@@ -143,7 +143,7 @@ def spot(
 ) -> Spots:
     """The events in a video, a folder of numbered images or RGB uint8 frames, of any length.
 
-    All but a video need `fps`. With `evidence`, each event keeps its aligned onset and apex and their flow: 1 MB.
+    Give `fps` unless it is a video. With `evidence`, each event keeps its aligned onset, apex and flow (1 MB).
     """
     if face is not None and (face := parse_face(face if isinstance(face, str) else " ".join(map(str, face)))) is None:
         raise InputError(f"`face` must be {FACE_CHOICES}.")
@@ -183,7 +183,7 @@ class _InMemory(Sequence[np.ndarray]):
         self.numbers = list(range(len(self._frames)))
         check_length(len(self))
         if len(self) < 2 or len({frame.shape for frame in self._frames}) > 1:
-            raise InputError("a clip is two or more frames of one size.")
+            raise InputError("a clip must have two or more frames, all of the same size.")
 
     def name(self, number: int) -> str:
         return f"frame {number}"
@@ -201,7 +201,7 @@ class _InMemory(Sequence[np.ndarray]):
 def _checked(image: np.ndarray) -> np.ndarray:
     image = np.ascontiguousarray(image)
     if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
-        raise InputError(f"a frame is an RGB uint8 image of shape H×W×3, not {image.dtype} {image.shape}.")
+        raise InputError(f"a frame must be an RGB uint8 image of shape H×W×3, not {image.dtype} {image.shape}.")
     return image
 
 

@@ -102,7 +102,7 @@ def test_a_drawn_flow_is_red_to_the_right_and_white_at_rest():
         (lambda frames: mer_prep.align(frames[:1]), "two or more frames"),
         (lambda frames: mer_prep.align(frames, sise=64), "Did you mean 'size'"),
         (lambda frames: mer_prep.align(frames, np.zeros((5, 2))), "68×2"),
-        (lambda frames: mer_prep.find_apex(frames), "what align returned"),
+        (lambda frames: mer_prep.find_apex(frames), "the result of align"),
         (lambda frames: mer_prep.estimate_flow(*frames, window=3), "no setting 'window'"),
         (lambda frames: mer_prep.draw_flow(frames[0]), "H×W×2"),
     ],

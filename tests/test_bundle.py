@@ -155,7 +155,7 @@ def test_a_bundle_is_not_replaced_by_less(tmp_path, earlier, cause):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("thesis.tex", "no part of a bundle"), *((name, "edited") for name in ("README.md", "x.h5", "manifest.json"))],
+    [("thesis.tex", "not part of a bundle"), *((name, "edited") for name in ("README.md", "x.h5", "manifest.json"))],
 )
 def test_a_bundle_with_somebodys_work_in_it_is_not_replaced(path, name, cause):
     if name == "manifest.json":
@@ -208,7 +208,7 @@ def virtual(file):
         (lambda file: file.update(data=VALUES[:, :2]), "not what manifest.json describes"),
         (lambda file: file.update(data=1.0), "damaged"),
         (lambda file: file.update(data=VALUES, offsets=[0.5] * 5), "damaged"),
-        (lambda file: file.update(data=VALUES, to_source=[1]), "stored beside"),
+        (lambda file: file.update(data=VALUES, to_source=[1]), "extra array"),
     ],
 )
 def test_a_received_feature_is_not_trusted(path, replace, message):

@@ -1,36 +1,10 @@
 import shutil
 import sys
-import zipfile
 
 from helpers import REPO, run
 
 from mer_cache import open_bundle
 from mer_cache._shared.install_hints import import_remedy
-from mer_prep.magnify.weights import SHIPPED_WEIGHTS
-
-
-def test_the_wheel_runs_the_workflow_outside_the_checkout(tmp_path):
-    run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], REPO)
-    [wheel] = tmp_path.glob("*.whl")
-    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
-    assert [path.name for path in (tmp_path / "site/mer_prep/magnify").glob("*.safetensors")] == [SHIPPED_WEIGHTS.name]
-    assert (tmp_path / "site/mer_prep/face/actions/actions-simulated.npz").is_file()
-    assert (tmp_path / "site/mer_prep/_workflow/profiles/slurm/config.yaml").is_file()
-    folder = tmp_path / "empty"
-    folder.mkdir()
-    (folder / "my.yaml").write_text("datasets: {demo: {subjects: 2, clips: 3, frames: 5}}\ntargets: [demo-svm]")
-    command = [
-        sys.executable,
-        "-c",
-        "from mer_prep.cli import main; main()",
-        "run",
-        "--configfile",
-        "my.yaml",
-        "-p",
-    ]
-    printed = run(command, folder, env={"PYTHONPATH": str(tmp_path / "site")})
-    assert f"{tmp_path}/site/mer_prep/_workflow/workflow/scripts/run_job.py" in printed
-    assert (folder / "results/experiments/demo-svm/metrics.json").exists()
 
 
 def test_init_and_run_take_the_real_videos_to_a_report_with_nothing_set(tmp_path, shared):

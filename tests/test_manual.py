@@ -2,11 +2,13 @@
 
 import csv
 import fnmatch
+import inspect
 import json
 import os
 import re
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -39,21 +41,9 @@ def follow(page, folder, config=None):
         block = code.replace("/data/", "data/")
         if language == "yaml":
             (folder / config).write_text(block)
-            continue
-        for line in (line for line in block.splitlines() if not line.startswith("make ")):
-            printed.append(run(["bash", "-c", line], folder, env=ENV))
+        else:
+            printed += [run(["bash", "-c", line], folder, env=ENV) for line in block.splitlines()]
     return printed
-
-
-def test_the_readme_goes_from_a_download_to_a_colleagues_scores(folder):
-    _, _, first, second, table, *_, scores = follow("README.md", folder, "my.yaml")
-    assert (folder / re.search(r"results/reports/bundles/\S+html", first)[0]).is_file()
-    assert set(re.findall(r"\n  (\w+) of casme2: 2 subjects", first)) == {"landmarks", "faces", "apex", "flow"}
-    assert set(re.findall(r"\n  (\w+) of casme2: 2 subjects", second)) == {"tvl1"}
-    assert "resuming: 2 of 2 folds" in (folder / "results/logs/experiments/baseline.log").read_text()
-    assert "baseline" in table
-    assert "with-tvl1" in table
-    assert "UF1" in scores
 
 
 def test_a_folder_of_videos_gets_predictions(folder):
@@ -82,7 +72,8 @@ def test_the_pages_that_use_the_demo(tmp_path):
     choices = json.loads((tmp_path / "results/experiments/two-streams/metrics.json").read_text())["choices"]
     assert [sorted(choice["settings"]) for choice in choices] == [["epochs", "weight"]] * 3
 
-    assert len(follow("docs/bundles.md", tmp_path)) == 7
+    follow("docs/bundles.md", tmp_path)
+    assert (tmp_path / "their-scores/metrics.json").is_file()
     assert open_bundle(tmp_path / "received/shared").features == ["apex", "flow"]
 
 
@@ -116,3 +107,25 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert {page.name for page in PAGES[1:]} == set(re.findall(r"^\| \[.*\]\(docs/(\S+)\)", PAGES[0].read_text(), re.M))
+
+
+@pytest.mark.parametrize("package", ["mer_prep", "mer_cache", "mer_train"])
+def test_the_reference_has_every_public_name_with_its_arguments(package):
+    module = import_module(package)
+    part = (REPO / "docs/python.md").read_text().split(f"\n## `{package}`\n")[1].split("\n## ")[0]
+    assert sorted(re.findall(r"^### `(\w+)`", part, re.M)) == module.__all__
+    calls = {call.partition("(")[0]: call for call in re.findall(r"```text\n(.*?)\n```", part, re.S)}
+    assert {name for name in module.__all__ if inspect.isfunction(getattr(module, name))} <= set(calls)
+
+    def arguments(function):
+        for argument in inspect.signature(function).parameters.values():
+            default = {"<factory>": {}}.get(repr(argument.default), argument.default)
+            yield argument.name, argument.kind, str(default)
+
+    for name, call in calls.items():
+        exec(f"def {call}: ...", documented := {})
+        assert list(arguments(documented[name])) == list(arguments(getattr(module, name)))

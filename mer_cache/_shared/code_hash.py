@@ -1,7 +1,7 @@
-"""A hash of the code that makes a result: some modules, and all that they import apart from installed libraries.
+"""A hash of the code that makes a result: some modules, and everything that they import except installed libraries.
 
 Comments, docstrings, layout, and the wording of errors and logs do not count. Neither does a module that sets
-`AFFECTS_RESULTS = False`, as tables of methods and other plumbing do, nor what is imported only through it.
+`AFFECTS_RESULTS = False`, such as a table of methods, or any module that is imported only through it.
 """
 
 import ast
@@ -23,7 +23,7 @@ OWN_ROOT = Path(__file__).resolve().parents[2]
 BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")  # the parts of a statement that hold others
 LOG_CALLS = ("debug", "info", "warning", "warn", "error", "exception", "critical")
 
-_OWN_SOURCE = Path(__file__).read_bytes() + sys.version.encode()  # on which a scan depends too
+_OWN_SOURCE = Path(__file__).read_bytes() + sys.version.encode()  # a scan's result also depends on these
 _SCANNED: dict[str, Any] = {}
 
 
@@ -36,9 +36,9 @@ class Code(NamedTuple):
 
 
 def code_of(modules: Iterable[str], without: str = "", memo: dict[str, Any] = _SCANNED) -> Code:
-    """The code is read and not run. Methods that are named `without` are left out, with what only they import.
+    """Hash the modules without running them. Methods with the name `without` are left out, with their imports.
 
-    Parsing takes longer than all else, so what it finds is kept in `memo`, which the caller may save as JSON.
+    Parsing is the slowest step, so its results are kept in `memo`, which the caller may save as JSON.
     """
     named = list(modules)
     hashes: dict[str, str] = {}
@@ -65,7 +65,7 @@ def code_of(modules: Iterable[str], without: str = "", memo: dict[str, Any] = _S
         if scanned := memo[key]:
             hashes[name] = scanned[0]
             files.append(path)
-            # Of an installed library only the named module counts, but what it imports tells what it needs.
+            # In an installed library only the named module is hashed. Its imports show which libraries it needs.
             libraries.update(module.partition(".")[0] for module in scanned[1] if installed)
             waiting += () if installed else scanned[1]
     return Code(digest(hashes), files, libraries)
@@ -81,7 +81,7 @@ def _locate(module: str, places: tuple[str, ...]) -> Path | None:
     for part in module.split("."):
         if (spec := PathFinder.find_spec(part, places)) is None:
             return None
-        # A folder with no __init__.py would look its parent up in sys.modules, were it asked for by its full name.
+        # Search part by part. Given a full name, a folder with no __init__.py would need its parent in sys.modules.
         origin = spec.origin
         places = (str(Path(origin).parent),) if origin else tuple(str(Path(place, part)) for place in places)
         if spec.submodule_search_locations is None:

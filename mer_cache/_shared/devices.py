@@ -11,7 +11,7 @@ from mer_cache._shared.torch_builds import LEAST_DRIVERS, build_remedy, driver_s
 
 AFFECTS_RESULTS = False
 
-ON_THE_CPU = "To run on the CPU instead, choose it: `device: cpu` in the config, or `--device cpu` for mer-train."
+ON_THE_CPU = "To run on the CPU instead, set `device: cpu` in the config, or give `--device cpu` to mer-train."
 
 
 def torch_device(wanted: str) -> str:
@@ -20,7 +20,7 @@ def torch_device(wanted: str) -> str:
         return wanted
     index = int(wanted.partition(":")[2] or 0)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # torch only warns of the faults that are told below
+        warnings.simplefilter("ignore")  # torch only warns about faults that become errors below
         count = torch.cuda.device_count() if torch.cuda.is_available() else 0
         fault = None if count else _why_none_is_found()
         if index < count:
@@ -60,7 +60,7 @@ def _why_none_is_found() -> str | None:
 def _missing_code(index: int, count: int) -> str | None:
     """torch counts a GPU that it has no code for as available, and fails at the first operation."""
     built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
-    if not torch.version.cuda or not built:  # ROCm names its architectures otherwise
+    if not torch.version.cuda or not built:  # ROCm has other names for its architectures
         return None
     major, minor = capability = torch.cuda.get_device_capability(index)
     # Machine code runs on later GPUs of its own major version, and PTX, which is called `compute`, on all later ones.

@@ -1,4 +1,4 @@
-"""Write a file or a folder so that it appears only once it is whole."""
+"""Write a file or a folder so that it appears only once it is complete."""
 
 import shutil
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def whole_folder(path: Path) -> Iterator[Path]:
-    """As `whole_file`, with an empty folder. The caller must know that all that is in `path` may be deleted."""
+    """Like `whole_file`, with an empty folder. The caller must check that everything in `path` may be deleted."""
     partial = _beside(path, "partial")
     partial.mkdir()
     try:

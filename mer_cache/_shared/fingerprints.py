@@ -12,9 +12,9 @@ DIGITS = 12  # of each hash
 class Fingerprint(NamedTuple):
     recording: str  # the video file, or the folder of frames
     first: int  # positions in the recording
-    last: int | None  # None is its end
-    frames: Sequence[str]  # some of a folder's, by which a copy of a part of it is recognised
-    folders: Sequence[str]  # that the recording lies in
+    last: int | None  # None means the end of the recording
+    frames: Sequence[str]  # hashes of some frames, by which a partial copy of a folder is recognised
+    folders: Sequence[str]  # hashes of the folders that contain the recording
     face: str  # how the face was chosen
     place: Sequence[int] = ()  # the x, y and radius of that face, once it has been found
 
@@ -26,7 +26,7 @@ class Fingerprint(NamedTuple):
         return math.inf if self.last is None else self.last
 
     def has_face_of(self, other: "Fingerprint") -> bool:
-        """For two clips of one recording. `left`, a point and the largest face may all be the same one."""
+        """Whether two clips of one recording show one face. `left`, a point and the largest may all choose it."""
         if self.face == other.face:
             return True
         if not (self.place and other.place):
@@ -35,7 +35,7 @@ class Fingerprint(NamedTuple):
 
 
 def parse_fingerprint(cell: object) -> Fingerprint | None:
-    """None for anything else, since the column's name may be that of an own column in an earlier bundle."""
+    """None if the cell is no fingerprint. A bundle from an earlier release may have an own column of this name."""
     try:
         found = json.loads(cell) if isinstance(cell, str) else None
     except (ValueError, RecursionError):

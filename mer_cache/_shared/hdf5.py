@@ -1,4 +1,4 @@
-"""Open HDF5 files without locks, which shared file systems often refuse. No file of ours changes once it is whole."""
+"""Open HDF5 files without locks, which shared file systems often refuse. Our files never change once written."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ def create_hdf5(path: Path) -> h5py.File:
 
 
 def read_hdf5(path: Path | str) -> h5py.File:
-    """HDF5 opens a file that this process already has open only with the same locking, so each kind is tried."""
+    """If this process already has the file open, HDF5 requires the same locking flags. So each value is tried."""
     for locking in (False, None, True):
         try:
             return h5py.File(path, "r", locking=locking)

@@ -1,4 +1,4 @@
-"""How a process of ours takes memory from the system."""
+"""Memory settings that make the commands and their workers faster."""
 
 import atexit
 import ctypes

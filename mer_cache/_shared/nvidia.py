@@ -30,7 +30,7 @@ def installed_cards() -> list[Card]:
 
 
 def offered_cards() -> list[Card]:
-    """Those that are meant for this process."""
+    """The GPUs that this process is allowed to use."""
     if gpus_withheld():
         return []
     cards = installed_cards()

@@ -1,4 +1,4 @@
-"""Who is one person, by the clips' names and by their frames. docs/training.md states the rules."""
+"""Decide which clips show the same person, from their names and frames. docs/training.md states the rules."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -23,18 +23,18 @@ class Identity(NamedTuple):
     person: str
     video: str
     source: str
-    aliases: tuple[str, ...]  # all the person's names, and a trace of each of their clips
-    remarks: tuple[tuple[str, str], ...]  # on the person: a line, and the names that go into it
+    aliases: tuple[str, ...]  # all of the person's names, and a trace of each of their clips
+    remarks: tuple[tuple[str, str], ...]  # about the person: a line's template, and the names that go into it
 
 
 def identify(clips: Sequence[ClipRow], values: Sequence[Sequence[str]] | None = None) -> list[ClipRow]:
-    """The rows, such that `person`, `video` and `source` agree for those that belong together.
+    """Add an identity to each row, so that `person`, `video` and `source` agree for rows that belong together.
 
-    `values` has, for each clip, the hashes of those of its arrays that no other recording could have by chance.
+    `values` has, for each clip, the hashes of its arrays that are too varied to be equal to another clip's by chance.
     Give all the clips of a bundle, since any of them may link two names.
     """
     traces = [_trace(clip, hashes) for clip, hashes in zip(clips, values or [()] * len(clips), strict=True)]
-    links = Links(trace for trace in traces if trace.subject != UNKNOWN)  # who may be anybody, and links nobody
+    links = Links(trace for trace in traces if trace.subject != UNKNOWN)  # an unknown subject links no names
     aliases, remarks = links.aliases(), links.remarks()
     rows: list[ClipRow] = []
     for clip, trace in zip(clips, traces, strict=True):
@@ -45,22 +45,22 @@ def identify(clips: Sequence[ClipRow], values: Sequence[Sequence[str]] | None = 
 
 
 def corpus(clip: ClipRow) -> str:
-    """The published dataset that a clip is of, whatever a bundle calls it; or else its dataset's name."""
+    """The published dataset that a clip comes from, whatever a bundle calls it. Otherwise, its dataset's name."""
     return clip["corpus"] or clip["dataset"]
 
 
 def person(clip: ClipRow) -> str:
-    """For a row that `identify` has not seen, this and the next two go by its names alone."""
+    """A key for the clip's person. Without `identify`, this, `video` and `source` use only the row's names."""
     return _identity(clip).person
 
 
 def video(clip: ClipRow) -> str:
-    """The same for copies of a clip, and for clips of one face that overlap."""
+    """A key that is equal for copies of a clip, and for clips of one face that overlap."""
     return _identity(clip).video
 
 
 def source(clip: ClipRow) -> str:
-    """The same for datasets that call the same people by the same names. Others may still share a person."""
+    """A key that is equal for datasets that give the same names to the same people."""
     return _identity(clip).source
 
 
@@ -74,7 +74,7 @@ def known_as(clips: Iterable[ClipRow]) -> list[set[str]]:
 
 
 def are_new(clips: Sequence[ClipRow], known: Collection[str]) -> list[bool]:
-    """For each row from `identify`, whether its person is none of those `known`. An unknown subject may be any."""
+    """For each row from `identify`, whether its person is not among the `known`. An unknown subject is never new."""
     ours = {person(clip): _identity(clip).aliases for clip in clips}
     sides = ((False, set().union(*ours.values())), (True, known))
     traces = [trace for saved, texts in sides for text in sorted(texts) if (trace := parse_trace(text, saved))]
@@ -85,7 +85,7 @@ def are_new(clips: Sequence[ClipRow], known: Collection[str]) -> list[bool]:
 
 
 def joins(clips: Iterable[ClipRow]) -> list[str]:
-    """A few lines on which of these rows' names count as one, and why. They go with every count and score."""
+    """Lines that say which names count as one person, and why. They accompany every count and score."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     datasets: dict[str, set[str]] = defaultdict(set)
     for clip in clips:

@@ -1,6 +1,6 @@
 """Join the names that belong to one person, from what is known of each clip.
 
-Where the evidence allows both, two names are taken for one person: that costs a fold, and the other mistake leaks.
+If the evidence is unclear, two names count as one person. That mistake only costs a fold, but the opposite one leaks.
 """
 
 import json
@@ -24,7 +24,7 @@ SAME_NAMING = "they have the same subject name in datasets that share other peop
 def _names(group: str, subject: str, clip: str, own_group: str) -> tuple[str, str]:
     """The person and the video, as the dataset `group` would call them.
 
-    SMIC's releases spell one person as s1 and as s01. 4DME gives one who came twice two ids, as S13_1st and S13_2nd.
+    SMIC's releases spell one person as s1 and as s01. 4DME gives two ids to some people: S13_1st and S13_2nd.
     """
     if group == "smic":
         subject, clip = (re.sub("^s0+", "s", name) for name in (subject, clip))
@@ -33,7 +33,7 @@ def _names(group: str, subject: str, clip: str, own_group: str) -> tuple[str, st
 
 
 class Trace(NamedTuple):
-    """All that tells who is in a clip. It is `saved` if it comes from a model."""
+    """Everything that identifies the person in a clip. It is `saved` if it comes from a saved model."""
 
     source: str
     dataset: str
@@ -82,7 +82,7 @@ class _Groups:
         return name
 
     def join(self, one: str, other: str) -> bool:
-        """Whether they were apart."""
+        """Returns whether they were in different groups."""
         first, second = sorted((self.find(one), self.find(other)))
         if first != second:
             self.parents[second] = first
@@ -136,7 +136,7 @@ class Links:
             latest = [*others, longest]
 
     def _join_equal(self, copies: list[Trace]) -> None:
-        """An array that several subjects of one dataset each have several times is a code, such as that of a class."""
+        """Skip an array that several subjects of one dataset each have several times. It is a code, such as a class."""
         times = Counter((trace.saved, trace.dataset, trace.subject) for trace in copies)
         if max(Counter(key[:2] for key, count in times.items() if count > 1).values(), default=0) < 2:
             for trace in copies[1:]:
@@ -154,7 +154,7 @@ class Links:
                 self._join(next(iter(one.values()))[0], next(iter(other.values()))[0], SAME_FOLDER)
 
     def _join_spans(self, clips: list[_Filmed]) -> Iterator[set[str]]:
-        """A face is one person all through a recording, unless a sheet names several there. Those are given back."""
+        """A face is one person throughout a recording, unless a sheet names several people. Yields those names."""
         faces: list[list[_Filmed]] = []
         for clip in clips:
             if same := next((face for face in faces if clip[1].has_face_of(face[0][1])), None):

@@ -24,13 +24,13 @@ def module_of(plugin: str) -> str:
 
 
 def load_plugin(plugin: str) -> Any:
-    """The class or function. Any fault in its module but a missing import keeps its traceback."""
+    """The class or function. An error in its module keeps its traceback, unless it is a missing import."""
     module, name = module_of(plugin), plugin.partition(":")[2]
     try:
         found = import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"{plugin} cannot be imported: {error}. Modules must be installed, or lie in {Path.cwd()}."
+            f"{plugin} cannot be imported: {error}. A module must be installed, or be a file in {Path.cwd()}."
         ) from error
     if not callable(getattr(found, name, None)):
         raise InputError(f"{module} has no class or function {name!r}.")
@@ -38,7 +38,7 @@ def load_plugin(plugin: str) -> Any:
 
 
 def check_call(plugin: str, settings: Sequence[str], pair: str) -> None:
-    """Whether a user's function exists, and takes two arguments, which `pair` describes, and these settings."""
+    """Check that a user's function exists, and accepts these settings after the two arguments that `pair` names."""
     try:
         signature = inspect.signature(load_plugin(plugin))
     except InputError as error:
@@ -54,6 +54,6 @@ def check_call(plugin: str, settings: Sequence[str], pair: str) -> None:
 
 
 def allow_working_folder() -> None:
-    """For entry points only. The folder comes last, so that a stray file in it cannot stand in for a library."""
+    """For entry points only. The folder comes last, so that a stray file in it cannot shadow a library."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))

@@ -1,4 +1,4 @@
-"""How a GPU computes: with all digits, and in the same way each time. Each setting holds only for a block.
+"""Make a GPU compute in full precision and deterministically. Each setting applies only inside a `with` block.
 
 These can also decorate a function, but not a generator, whose body runs after it has returned.
 """

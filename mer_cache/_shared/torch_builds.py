@@ -23,7 +23,7 @@ BUILDS = {"cu130": Build(13, (7, 5), (12, 9)), "cu126": Build(12, (5, 0), (9, 9)
 
 
 def driver_suffices(driver: str, cuda: int) -> bool:
-    """A driver or a CUDA whose version is not known is given the benefit of the doubt."""
+    """An unknown version of the driver or of CUDA counts as sufficient."""
     major = driver.partition(".")[0]
     return not major.isdecimal() or int(major) >= LEAST_DRIVERS.get(cuda, 0)
 

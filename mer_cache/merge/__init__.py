@@ -45,8 +45,8 @@ def merge_bundles(paths: Sequence[str | Path], out: str | Path) -> Path:
         and all(name in bundle.features and len(bundle[name].rows) == len(rows[name]) for name in parts)
     ]
     config = next(filter(None, (bundle.config() for bundle in whole)), None)
-    said = [text for bundle in bundles for text in (*bundle.manifest.get("source_configs", []), bundle.config())]
-    source_configs = [text for text in dict.fromkeys(said) if text and text != config]
+    every = [text for bundle in bundles for text in (*bundle.manifest.get("source_configs", []), bundle.config())]
+    source_configs = [text for text in dict.fromkeys(every) if text and text != config]
 
     with whole_folder(out.resolve()) as partial:
         for name, features in parts.items():
@@ -62,4 +62,4 @@ def _check_new(out: Path, paths: Sequence[str | Path]) -> None:
         raise BundleError(f"{out} exists already. A merge writes a new folder: choose another name.")
     for path in paths:
         if out.resolve().is_relative_to(Path(path).resolve()):
-            raise BundleError(f"{out} lies inside the bundle {path}. Choose a place outside it.")
+            raise BundleError(f"{out} is inside the bundle {path}. Choose a place outside it.")

@@ -20,20 +20,20 @@ Span = tuple[int, int]
 
 
 def step_extras(parts: Sequence[Feature]) -> list[str] | None:
-    """The extras that have an entry for each step, or None if no part tells. Refuses extras that differ."""
+    """The extras that have an entry for each step, or None if no part knows. Refuses extras that differ."""
     first, forms = parts[0], _forms(parts[0])
     for part in parts[1:]:
         others = _forms(part)
         for name in forms | others:
             if forms.get(name) != others.get(name):
                 raise _unlike_extra(name, first, forms.get(name, "absent"), part, others.get(name, "absent"))
-    if not (telling := [part for part in parts if part.step_extras is not None]):
+    if not (knowing := [part for part in parts if part.step_extras is not None]):
         return None
-    stepwise = set(telling[0].step_extras or [])
-    for part in telling[1:]:
+    stepwise = set(knowing[0].step_extras or [])
+    for part in knowing[1:]:
         for name in stepwise.symmetric_difference(part.step_extras or []):
             one, other = ("step", "row") if name in stepwise else ("row", "step")
-            raise _unlike_extra(name, telling[0], f"stored for each {one}", part, f"for each {other}")
+            raise _unlike_extra(name, knowing[0], f"stored for each {one}", part, f"for each {other}")
     return sorted(stepwise)
 
 
@@ -97,13 +97,13 @@ def _compare(first: Feature, second: Feature, keys: list[Key], stepwise: Sequenc
 
 
 def _spans(feature: Feature, keys: list[Key], stepwise: bool) -> list[Span]:
-    """Where these rows lie in an array with an entry for each step, or for each row."""
+    """The positions of these rows in an array with an entry for each step, or for each row."""
     bounds = feature.bounds.tolist() if stepwise else range(len(feature.rows) + 1)
     return [(bounds[row], bounds[row + 1]) for row in map(feature.rows.__getitem__, keys)]
 
 
 def _blocks(spans: list[Span], most: int) -> Iterator[Span]:
-    """The same entries, in as few spans of at most `most` as there can be."""
+    """Join neighbouring spans, and then cut them into blocks of at most `most` entries."""
     runs: list[list[int]] = []
     for start, stop in spans:
         if runs and runs[-1][1] == start:

@@ -12,7 +12,7 @@ REMARKS = ("repaired", "findings", "excluded")
 
 
 def merge_clips(bundles: Sequence[Bundle]) -> list[dict[str, Any]]:
-    """Each clip once, in the order in which they are met. An empty cell is filled from another bundle."""
+    """Each clip once, in the order of first appearance. An empty cell is filled from another bundle."""
     merged: dict[str, dict[str, Any]] = {}
     for index, bundle in enumerate(bundles):
         for clip in (*bundle.clips, *bundle.excluded):
@@ -37,7 +37,7 @@ def merge_clips(bundles: Sequence[Bundle]) -> list[dict[str, Any]]:
                     earlier = next(b for b in bundles if _row(b, clip["clip_id"]).get(column) == kept)
                     raise BundleError(
                         f"The {column} of {clip['clip_id']} is {kept!r} in {earlier.path}, but {cell!r} in "
-                        f"{bundle.path}. Correct one of them or, if they are different clips, rename one's dataset."
+                        f"{bundle.path}. Correct one of them. If they are different clips, rename one dataset."
                     )
     _check_corpora(list(merged.values()), bundles)
     return list(merged.values())
@@ -50,12 +50,12 @@ def check_coverage(feature: str, bundles: Sequence[Bundle]) -> None:
         if lacking := [clip["clip_id"] for clip in bundle.clips if clip["clip_id"] not in covered]:
             raise BundleError(
                 f"The feature {feature} would lack {len(lacking)} of the clips of {bundle.path}, such as {lacking[0]}. "
-                f"Make it for those clips too, or check that both bundles name them alike, as in {min(covered)}."
+                f"Make it for those clips too, or check that both bundles use the same names, such as {min(covered)}."
             )
 
 
 def _check_corpora(clips: list[dict[str, Any]], bundles: Sequence[Bundle]) -> None:
-    """People are told apart by corpus and subject, so two corpora under one name would make one person two."""
+    """A person is identified by corpus and subject, so two corpora under one name would split a person in two."""
 
     def corpora(rows: list[dict[str, Any]]) -> dict[str, set[str | None]]:
         found: dict[str, set[str | None]] = {}

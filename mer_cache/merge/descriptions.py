@@ -24,7 +24,7 @@ def merge_descriptions(parts: Sequence[Feature]) -> dict[str, Any]:
             what, one, other = error.args
             earlier = " and ".join(str(feature.path.parent) for feature in parts[:index])
             raise BundleError(
-                f"The feature {part.path.stem} was not made alike: its {what} is {one!r} in {earlier}, but {other!r} "
+                f"The feature {part.path.stem} differs: its {what} is {one!r} in {earlier}, but {other!r} "
                 f"in {part.path.parent}. Make it in the same way for both, or give one of them another name."
             ) from None
     return merged
@@ -37,12 +37,12 @@ def _merge(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
     for key in {**one, **other}:
         if key not in ("rows", "recipe", "shows_face", "step_extras"):
             merged[key] = _same(key, one.get(key), other.get(key))
-    if one.get("shows_face") != other.get("shows_face"):  # the more careful of the two holds
-        merged["shows_face"] = max(one, other, key=_care).get("shows_face")
+    if one.get("shows_face") != other.get("shows_face"):  # keep the more cautious of the two
+        merged["shows_face"] = max(one, other, key=_caution).get("shows_face")
     return merged
 
 
-def _care(description: dict[str, Any]) -> tuple[bool, bool]:
+def _caution(description: dict[str, Any]) -> tuple[bool, bool]:
     return face_risk(description) is not None, description.get("shows_face") is not None
 
 
@@ -66,7 +66,7 @@ def _merge_mappings(stage: object, key: str, one: dict[str, Any], other: dict[st
     if key == "libraries":
         return {library: _both(one.get(library), other.get(library)) for library in one | other}
     if key == "weights":
-        # Where a dataset brings its landmarks no weights are loaded, and the workflow bundles it with others too.
+        # A dataset that comes with landmarks loads no weights. The workflow also lets it share a bundle with others.
         if stage == "landmarks" and not (one and other):
             return one | other
         _same(f"recipe's {stage} weights", *(sorted(map(str, files.values())) for files in (one, other)))

@@ -12,15 +12,15 @@ from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.sheet_names import public_name
 from mer_prep.pipeline.paths import file_name
 
-LANDMARK_SUFFIXES = ("", ".npy", ".json", ".csv", ".pts")  # any other may be part of a name
+LANDMARK_SUFFIXES = ("", ".npy", ".json", ".csv", ".pts")  # any other suffix may be part of a person's name
 HEADING = (
     "# Rebuilds this bundle. The paths below are placeholders: put your copy of each dataset's folder, sheet and\n"
-    "# landmarks there, or point the paths at them. Own weights go in the weights folder.\n"
+    "# landmarks there, or change the paths. Put any weights of your own in the weights folder.\n"
 )
 
 
 def rebuilding_config(config: Config, name: str, clips: Mapping[str, list[Clip]]) -> str:
-    """`clips` are those of each dataset."""
+    """`clips` maps each dataset's name to its clips."""
     bundle, features = config.bundles[name], {}
     for feature in lineage(config, *bundle.features):
         stage = config.features[feature]

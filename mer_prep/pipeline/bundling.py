@@ -30,7 +30,7 @@ def build_bundle(
     config: str,
     output: str,
 ) -> list[str]:
-    """`features` describe themselves, and `files` are their working files. With any problem, there is no bundle."""
+    """`features` are the descriptions, and `files` their working files. If any clip has a problem, this fails."""
     abouts = {name: [_about(spec) for spec in specs] for name, specs in files.items()}
     _refuse([*problems, *(line for found in abouts.values() for about in found for line in about["problems"].values())])
     gathered = {}
@@ -40,8 +40,8 @@ def build_bundle(
         sequence = bool(axes) and axes[0] == "time"
         gathered[name] = FeatureRows(rows, sequence, axes, feature["units"], recipe, shows_face=feature["shows_face"])
 
-    # A video's rate and last frame are known only once it has been decoded. The findings are the report's: those
-    # of the first feature with an apex, or failing that with a crop.
+    # A video's rate and last frame are known only once it has been decoded. As in the report, the findings
+    # come from the first feature with an apex, or else from the first with a crop.
     checked = max(features, key=lambda f: len({step["stage"] for step in f["recipe"]} & {"crop", "apex"}))["name"]
     by_id, doubtful = {clip["clip_id"]: clip for clip in clips}, dict[str, list[str]]()
     for clip_id, facts in (entry for about in abouts[checked] for entry in about["clips"].items()):
@@ -64,13 +64,13 @@ def build_bundle(
 
 
 def copy_working_file(file: Spec, output: str) -> None:
-    """For one who asks for a single feature of a single subject by its path."""
+    """Copy one subject's feature out of the store, for a user who has asked for it by its path."""
     _refuse(list(_about(file)["problems"].values()))
     shutil.copyfile(file["path"], Path(output))
 
 
 def _face_places(landmarks: list[Spec]) -> Iterator[tuple[str, list[int]]]:
-    """The centre and radius of each clip's face, which tell two people in one recording apart."""
+    """The centre and radius of each clip's face, which distinguish two people in one recording."""
     for spec in landmarks:
         with WorkingFile({"path": spec["path"]}) as file:
             for clip_id in file.about["clips"]:
@@ -104,7 +104,7 @@ def _rows(files: list[Spec], feature: Mapping[str, Any]) -> Iterator[Row]:
 
 
 def _completed(step: Mapping[str, Any], abouts: list[About]) -> dict[str, Any]:
-    """One step of the recipe for all subjects, who may have been computed before and after an upgrade."""
+    """One step of the recipe. It lists all library versions, since an upgrade may have come between two subjects."""
     made = [about["steps"][key] for about in abouts for key in step["steps"] if key in about["steps"]]
     versions: dict[str, set[str]] = {}
     for library, version in (entry for one in made for entry in one["libraries"].items()):

@@ -10,7 +10,7 @@ from mer_prep.pipeline.paths import STATE, workflow_folder
 
 
 def environment_file(name: str, torch_build: str | None) -> Path:
-    """Only the shipped file counts in digests: like another device, another build of one torch reruns nothing."""
+    """Digests include only the shipped file, so another build of the same torch version reruns nothing."""
     shipped = workflow_folder() / "envs" / f"{name}.yaml"
     if name != "torch" or not torch_build:
         return shipped

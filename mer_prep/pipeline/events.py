@@ -13,7 +13,7 @@ from mer_prep.spotting.scoring import RULES, Interval, by_type
 def write_events(
     dataset: str, recordings: list[Row], annotated: list[list[tuple[int, int, str]]], problems: list[str], output: str
 ) -> list[str]:
-    """`annotated` has the onset, offset and type of each recording's true events. A problem leaves no folder."""
+    """`annotated` has the onset, offset and type of each recording's true events. A problem fails the job."""
     if problems:
         raise InputError("\n".join(problems))
     spotted = [(recording, read_found(Path(recording["file"]))) for recording in recordings]

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class FileHashes:
-    """`scans` is the memo of `code_of`, which is saved with them."""
+    """`scans` is the memo of `code_of`, which is saved in the same file as the hashes."""
 
     def __init__(self, store: Path) -> None:
         self._store = store
@@ -35,7 +35,7 @@ class FileHashes:
 
     def identify(self, value: Any, watched: dict[str, str | None]) -> Any:
         """`value` with each `Path` in it replaced by the hash of that file, whose state is added to `watched`."""
-        if value is None or isinstance(value, (int, str)):  # most values are, and each frame has some
+        if value is None or isinstance(value, (int, str)):  # the most common case, so it comes first
             return value
         if isinstance(value, Path):
             path = str(value)
@@ -73,7 +73,7 @@ class FileHashes:
 
 
 def state_of(path: str | Path) -> str | None:
-    """The change time is part of it: unlike the modification time, no copy can preserve that."""
+    """A file's size and times. The change time is included, because no copying tool can preserve it."""
     try:
         status = os.stat(path)  # noqa: PTH116 - a Path for each frame would slow every job
     except OSError:
@@ -82,7 +82,7 @@ def state_of(path: str | Path) -> str | None:
 
 
 def check_unchanged(watched: Mapping[str, str | None]) -> None:
-    """Call it after the work and before its result is kept, which would otherwise pass for that of the hashed files."""
+    """Call it before a result is kept. A result made from changed files must not be stored under the old digest."""
     for path, state in watched.items():
         if state_of(path) != state:
             raise InputError(f"{path} has changed since the run began. Run again.")

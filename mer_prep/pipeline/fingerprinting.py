@@ -22,7 +22,7 @@ SEARCHED = 2000  # names, for the first recording in a folder
 
 @once
 def fingerprinted(plan: Plan, dataset: str) -> list[Clip]:
-    """All of a dataset's clips. The usable ones have a fingerprint, as yet without the place of the face."""
+    """All of a dataset's clips. The usable ones have a fingerprint, still without the position of the face."""
     settings, clips = plan.config.datasets[dataset], plan.clips(dataset)
 
     # A published dataset's root may hold other datasets too, with the same names for other people.
@@ -49,7 +49,7 @@ def fingerprinted(plan: Plan, dataset: str) -> list[Clip]:
             folders = folder_hashes(os.path.dirname(clip.path), suffix)  # noqa: PTH120 - a Path takes longer
             face = _face(clip, plan.hashes)
         last = clip.position + len(clip.files) - 1 if clip.files else clip.offset
-        if recording:  # or else it is unreadable, which its job reports
+        if recording:  # otherwise it is unreadable, and its job reports that
             clip.fingerprint = Fingerprint(recording, clip.position, last, frames, folders, face).text()
     return clips
 
@@ -57,8 +57,8 @@ def fingerprinted(plan: Plan, dataset: str) -> list[Clip]:
 def _recording(clip: Clip, hashes: FileHashes) -> tuple[str, list[str]]:
     """The hash of the video or the folder, and for a folder those of the onset and of some pairs of frames.
 
-    A frame may be blank, and so the same for strangers; a pair of different frames is not. Keeping the pairs with
-    the lowest hashes makes two clips that overlap keep the same ones.
+    A blank frame may be equal in unrelated clips, but a pair of different frames is not. Only the pairs with the
+    lowest hashes are kept, so two clips that overlap keep the same pairs.
     """
     path = str(clip.path)
     if not clip.files:
@@ -84,13 +84,13 @@ def _face(clip: Clip, hashes: FileHashes) -> str:
 
 
 def _first_file(folder: str, suffixes: tuple[str, ...]) -> str | None:
-    """A folder is known by its first recording, since its path is no part of a bundle and its listing may grow."""
+    """A folder is identified by its first recording, since a bundle holds no paths and files may be added later."""
     paths = islice(_walk(folder), SEARCHED)
     return next((path for path in paths if path.lower().endswith(suffixes) and _is_recorded(Path(path))), None)
 
 
 def _is_recorded(file: Path) -> bool:
-    """A logo or an empty file may lie in anybody's folder."""
+    """A logo or an empty file may be in anybody's folder."""
     numbered = file.suffix.lower() not in IMAGES or any(map(str.isdigit, file.stem))
     return numbered and file.is_file() and file.stat().st_size > 0
 

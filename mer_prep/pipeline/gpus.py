@@ -20,7 +20,7 @@ def list_gpus() -> list[str]:
 
 @contextmanager
 def using_one_of(gpus: Sequence[str]) -> Iterator[None]:
-    """Hide all but the first GPU that no other job holds; if all are held, the first that only one holds, and so on.
+    """Lock the GPU that the fewest other jobs are using, and hide all others from this process.
 
     A lock ends with its process, so a killed job gives its GPU back.
     """

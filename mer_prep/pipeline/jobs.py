@@ -1,4 +1,4 @@
-"""The kinds of work in a plan. Each knows whether it is done, what it waits for, and what its process is told."""
+"""The kinds of work in a plan. Each knows whether it is done, what it waits for, and the spec for its process."""
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -15,7 +15,7 @@ Watched = dict[str, str | None]  # the state of each file that a digest has coun
 
 @dataclass(eq=False, kw_only=True)
 class Job:
-    """`output` is the file by which Snakemake knows it. `inputs` are the jobs that it waits for, by their role."""
+    """The file `output` identifies it to Snakemake. `inputs` are the jobs that it waits for, by their role."""
 
     rule: str
     output: Path
@@ -24,7 +24,7 @@ class Job:
 
     @cached_property
     def is_done(self) -> bool:
-        """As it was when the run began."""
+        """Whether it was done when the run began."""
         return False
 
 
@@ -49,11 +49,11 @@ class Task(Job):
         return store.is_final(self.output)
 
     def to_read(self) -> list[Job]:
-        """What must be there for its records to be read: a lazy stage makes them from its own inputs."""
+        """The jobs that must be done before its records can be read. A lazy stage also needs its own inputs."""
         return [self, *(job for jobs in self.inputs.values() for job in jobs if self.stage.lazy)]
 
     def spec(self, to_compute: bool = False) -> dict[str, Any]:
-        """As `WorkingFile` and `run_stage` take it."""
+        """The description that `WorkingFile` and `run_stage` take."""
         spec: dict[str, Any] = {"path": self.output}
         if to_compute or self.stage.lazy:
             spec["stage"] = self.stage.model_dump(mode="json", by_alias=True)
@@ -80,7 +80,7 @@ class Spot(Job):
 
 @dataclass(eq=False, kw_only=True)
 class Result(Job):
-    """What `function` makes of `arguments` at a fixed `path`. A `Task` among those is handed over as its spec."""
+    """A job that calls `function` with `arguments` to write a fixed `path`. A `Task` argument becomes its spec."""
 
     path: Path
     digest: str
@@ -105,7 +105,7 @@ class Download(Job):
 
 
 def marker(path: Path) -> Path:
-    """The output of a result's rule. For a report it is a copy, which Snakemake's own report can take in."""
+    """The output of a result's rule. For a report it is a copy, which Snakemake's own report can include."""
     return state_file(path, "" if path.suffix == ".html" and path.parts[1] == "reports" else ".done")
 
 
@@ -116,7 +116,7 @@ def watched_by(tasks: list[Task]) -> Watched:
 
 
 def job_spec(jobs: list[Job], device: str) -> dict[str, Any]:
-    """What the process of one job, or of several tasks of one step, is told. `mer_prep.pipeline.worker` reads it."""
+    """The instructions for the process of one job, or of several tasks of one step. `worker.py` reads them."""
     job = jobs[-1]
     if isinstance(job, Result):
         tasks = [task for needed in job.inputs.values() for task in needed if isinstance(task, Task)]

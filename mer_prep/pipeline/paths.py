@@ -33,7 +33,7 @@ def note_file(output: str | Path, suffix: str) -> Path:
 
 
 def file_name(text: str) -> str:
-    """Any text as one harmless file name, which is the text itself if that is plain."""
+    """A safe file name for any text. A short text of letters and digits is not changed."""
     if re.fullmatch(r"\w[\w.-]{0,59}", text):
         return text
     return re.sub(r"\W+", "_", text)[:40] + "-" + digest(text)[:10]

@@ -37,9 +37,9 @@ def once(build: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Plan:
-    """`jobs` has those that were asked for so far, by their outputs. With `conda`, environments count in digests.
+    """`jobs` has the jobs that were requested so far, by output. With `conda`, digests include the environments.
 
-    While any recording is `unspotted`, the plan is only an outline. The one that is made after spotting is `final`.
+    While any recording is `unspotted`, the plan is only an outline. The plan that is made after spotting is `final`.
     """
 
     def __init__(self, config: Config, conda: bool = False, final: bool = False) -> None:
@@ -118,7 +118,7 @@ class Plan:
         return self.task(rule_name(stage.stage), name, stage, dataset, subject, parents)
 
     def task(self, rule: str, name: str, stage: Stage, dataset: str, subject: str, parents: dict[str, Task]) -> Task:
-        """No name of a feature is in its digest, so equal work is done once."""
+        """The digest does not include the feature's name, so equal work is done only once."""
         clips, watched = self.subjects(dataset)[subject], Watched()
         needs = stage.requirements(clips, self.config.weights)
         modules = ("mer_prep.stages.runner", type(stage).__module__, *needs.modules)
@@ -130,7 +130,7 @@ class Plan:
 
         given = {clip.clip_id: stage.clip_inputs(clip) for clip in clips}
         if isinstance(self.config.datasets[dataset], Synthetic):
-            # Its files may not exist yet, and the job that makes them vouches for their contents.
+            # Its files may not exist yet, so the digest of the job that makes them stands for their contents.
             contents = json.dumps(given, default=str)
             if str(raw_folder(dataset)) in contents:
                 inputs["raw"] = [raw := self.synthesis(dataset, subject)]
@@ -185,7 +185,7 @@ class Plan:
         inputs: dict[str, Any],
         environment: str = "light",
     ) -> Result:
-        """What `function` makes at `path`, which depends on `identity` and on that function's code."""
+        """The job in which `function` writes `path`. Its digest covers `identity` and the function's code."""
         code = self.code((function.partition(":")[0],), "preview")
         self.jobs[str(marker(path))] = result = Result(
             rule=rule,
@@ -216,7 +216,7 @@ class Plan:
 
     @once
     def identity(self, weights: Weights) -> str:
-        """The start of its SHA-256, which for a published file is the same before and after its download."""
+        """The start of the file's SHA-256. For a published file, it is the same before and after the download."""
         found = self.hashes.identify(weights.path, {}) or weights.pin
         return weights.pin if weights.pin and found.startswith(weights.pin) else found
 

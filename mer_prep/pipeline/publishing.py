@@ -1,8 +1,8 @@
 """Put a bundle, an experiment or a report at its fixed path, without ever losing what is there.
 
-Snakemake deletes a rule's outputs before it runs the job, and again if that fails. So these paths are no outputs.
-A job makes its result beside the old one and then swaps them. Its receipt has the result's digest, a fingerprint of
-each file that it wrote, and lines for the end of the run. A file that matches no receipt is the user's.
+Snakemake deletes a rule's outputs before it runs the job, and again if that fails. So these paths are not outputs.
+A job writes its result beside the old one, and then swaps them. It leaves a receipt with the result's digest, a
+fingerprint of each file, and lines for the run's summary. A file that matches no receipt belongs to the user.
 """
 
 import fcntl
@@ -22,7 +22,7 @@ from mer_prep.pipeline.file_hashes import check_unchanged
 from mer_prep.pipeline.paths import RESULTS, STATE
 
 END_BYTES = 4096
-EDITABLE = (".csv", ".eaf", ".srt")  # in which a user may change one digit
+EDITABLE = (".csv", ".eaf", ".srt")  # hashed completely, since a user may change one digit in the middle
 OUTDATED = "OUTDATED.txt"
 DISPOSABLE = (OUTDATED, ".snakemake_timestamp", ".DS_Store")
 
@@ -71,7 +71,7 @@ def publish(
             lines = resolve_name(function)(**arguments, output=str(new))
             check_unchanged(watched)
             check_replaceable(path, new)
-            # Until the swap is over, the old files and the new ones must both be known as ours.
+            # Until the swap is over, the old files and the new ones must both be recognised as ours.
             fingerprints = {str(path / file.relative_to(new)): _fingerprint(file) for file in _files(new)}
             with whole_file(state_file(path, ".next")) as partial:
                 partial.write_text(json.dumps([digest, fingerprints, lines]))
@@ -84,7 +84,7 @@ def publish(
 
 
 def check_replaceable(path: Path, new: Path | None = None) -> None:
-    """Refuse if anything at `path` would be lost: if we did not write it so, and the `new` result does not hold it."""
+    """Refuse if a file at `path` would be lost, because it matches no receipt and is not in the `new` result."""
     receipts = [read_receipt(path, suffix).fingerprints for suffix in (".receipt", ".next")]
     for file in _files(path):
         known = [fingerprints[str(file)] for fingerprints in receipts if str(file) in fingerprints]
@@ -92,7 +92,7 @@ def check_replaceable(path: Path, new: Path | None = None) -> None:
         if ours or (new and _begins(new / file.relative_to(path), file)):
             continue
         if new or (receipts[0] and not known):
-            cause = "has changed since the workflow wrote it" if known else "is not known to be the workflow's"
+            cause = "has changed since the workflow wrote it" if known else "is not recorded as written by the workflow"
             raise InputError(
                 f"{file} would be deleted, because {path} must be made again. It {cause}. Move it elsewhere."
             )
@@ -100,7 +100,7 @@ def check_replaceable(path: Path, new: Path | None = None) -> None:
 
 @contextmanager
 def _alone(path: Path) -> Iterator[None]:
-    """Killing Snakemake leaves its jobs running, and the next run's must publish after them."""
+    """Lock `path`. Jobs keep running after Snakemake is killed, and the next run's jobs must publish after them."""
     lock = state_file(path, ".lock")
     lock.parent.mkdir(parents=True, exist_ok=True)
     with lock.open("w") as file:
@@ -119,7 +119,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _fingerprint(path: Path) -> str | None:
-    """The size and both ends show a file that was edited, cut off or swapped, without reading all of it."""
+    """Hash the first and last bytes. With the size, they reveal an edited, truncated or replaced file quickly."""
     try:
         with path.open("rb") as file:
             start, size = file.read(END_BYTES), file.seek(0, 2)
@@ -131,12 +131,12 @@ def _fingerprint(path: Path) -> str | None:
 
 
 def _matches(path: Path, fingerprints: list[str]) -> bool:
-    """An earlier release's fingerprint is the start of today's."""
+    """A receipt from an earlier release holds only the start of the fingerprint."""
     return (_fingerprint(path) or "").startswith(tuple(filter(None, fingerprints)))
 
 
 def _begins(whole: Path, part: Path) -> bool:
-    """Whether a file is the same as another, or what is left of it after it was cut off."""
+    """Whether `part` is equal to `whole`, or is a truncated copy of it."""
     if not (whole.is_file() and part.is_file()):
         return False
     with whole.open("rb") as first, part.open("rb") as second:

@@ -28,7 +28,7 @@ def working_file(plan: Plan, dataset: str, name: str, subject: str) -> Result:
 
 @once
 def events(plan: Plan, dataset: str) -> Result:
-    """The folder of a spotted dataset. Its events count by value, since a forced rule can give others."""
+    """The folder of a spotted dataset. Its digest covers the events themselves, since --forcerun can change them."""
     failed = problems([clip for clip in plan.clips(dataset) if not clip.own_columns])  # the whole recordings
     spots = [(r, plan.spots[dataset, r.name]) for r in plan.recordings[dataset] if (dataset, r.name) in plan.spots]
     if not (spots or failed):
@@ -52,7 +52,7 @@ def bundle(plan: Plan, name: str) -> Result:
         if varied and clips and all(clip.landmarks for clip in clips if clip.usable):
             raise InputError(
                 f"a grid's {asked.name_of(feature)}.method has no effect on {', '.join(asked.datasets)}, since every "
-                "clip brings its own landmarks. Remove it from the grid."
+                "clip comes with its own landmarks. Remove it from the grid."
             )
     files = {asked.name_of(feature): plan.bundled(name, feature) for feature in asked.features}
     located = [f for f in lineage(plan.config, *asked.features) if plan.config.features[f].stage == "landmarks"]
@@ -70,7 +70,7 @@ def bundle(plan: Plan, name: str) -> Result:
 
 
 def _feature_description(plan: Plan, bundle: str, name: str) -> dict[str, Any]:
-    """What a bundle says of a feature. The working files add the weights and libraries of each of its `steps`."""
+    """A feature's description in the manifest. The weights and libraries of its `steps` are added later."""
     recipe, last, name_of = [], None, plan.config.bundles[bundle].name_of
     for feature in lineage(plan.config, name):
         stage, tasks = plan.config.features[feature], plan.bundled(bundle, feature)
@@ -85,7 +85,7 @@ def _feature_description(plan: Plan, bundle: str, name: str) -> dict[str, Any]:
 
 
 def folds(plan: Plan, experiment: str) -> Path:
-    """The folder of its finished folds, which experiments of one method on the same clips and features share."""
+    """The folder of its finished folds, shared by experiments with the same method, clips and features."""
     asked = plan.config.experiments[experiment]
     files = [task.digest for name in plan.config.inputs(experiment) for task in plan.bundled(asked.bundle, name)]
     return store.entry("folds", digest([asked.method, bundle(plan, asked.bundle).arguments["clips"], files]))

@@ -1,6 +1,6 @@
-"""The store: working files at paths that are digests of all that they depend on, so a file that is there is current.
+"""The store of working files. A file's path is a digest of all that it depends on, so an existing file is current.
 
-A file appears only once it is whole. It is HDF5, after a header that can be read without that library.
+A file appears only once it is complete. It is HDF5, with a short header that can be read without h5py.
 """
 
 import json
@@ -21,19 +21,19 @@ def entry(kind: str, digest: str) -> Path:
 
 
 def write_header(path: Path, final: bool) -> None:
-    """A file in which a clip has failed is not `final`, since the cause may pass with no change to its digest."""
+    """A file in which a clip has failed is not `final`, since the cause may go away while the digest stays equal."""
     with path.open("r+b") as file:
         file.write(json.dumps({"bytes": path.stat().st_size, "final": final}).encode())
 
 
 def has_header(path: Path) -> bool:
-    """Whether it is a working file, whole or not."""
+    """Whether it is a working file, even a truncated one."""
     with path.open("rb") as file:
         return file.read(9) == b'{"bytes":'
 
 
 def read_header(path: Path) -> dict[str, Any] | None:
-    """None if the file is missing, or was cut off by a copy."""
+    """None if the file is missing, or was truncated."""
     try:
         with path.open("rb") as file:
             header = json.loads(file.read(HEADER_BYTES).rstrip(b"\0"))

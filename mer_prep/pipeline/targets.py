@@ -1,4 +1,4 @@
-"""What a run is asked to make, and how the work that is due for it is shared among processes."""
+"""The targets of a run, the jobs that they need, and the division of those jobs among processes."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -12,11 +12,11 @@ from mer_prep.pipeline.jobs import Download, Job, Result, Task
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.reports import bundle_report, experiment_report
 
-QUICK_CLIPS = 25  # of a quick stage, which are worth a process of their own
+QUICK_CLIPS = 25  # the fewest clips of a quick stage that justify starting another process
 
 
 def target_bundles(plan: Plan) -> list[str]:
-    """Those among the targets, and those of the experiments among them."""
+    """The bundles among the targets, and the bundles of the experiments among them."""
     config = plan.config
     names = [name for name in config.targets if name in config.bundles]
     names += [config.experiments[name].bundle for name in config.experiments_among(config.targets)]
@@ -45,7 +45,7 @@ def default_targets(plan: Plan, trainer: Any) -> list[Result]:
 
 
 def named_result(plan: Plan, word: str, trainer: Any) -> Result | None:
-    """The result whose path a word of the command line is, in any spelling."""
+    """The result that an argument of the command line names by its path, relative or absolute."""
     config = plan.config
     match Path(os.path.relpath(word or ".")).parts:
         case ("results", "bundles", name) if name in config.bundles:
@@ -89,7 +89,7 @@ def due_jobs(targets: Iterable[Job]) -> list[Job]:
 
 
 def batches(due: list[Job], processes: Callable[[list[Task]], int]) -> dict[Job, list[Job]]:
-    """For each task, those that its process does. Starting one and loading a model can cost more than a subject."""
+    """Map each task to its batch. Starting a process and loading a model can take longer than one subject's work."""
     steps: dict[str, list[Task]] = {}
     for task in (job for job in due if isinstance(job, Task)):
         steps.setdefault(task.step, []).append(task)

@@ -1,4 +1,4 @@
-"""The jobs of an experiment and of a table. The trainer is named to them, since it is not imported here."""
+"""The jobs of an experiment and of a table. They get the trainer's name, since this package never imports it."""
 
 from pathlib import Path
 from pkgutil import resolve_name
