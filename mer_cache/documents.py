@@ -94,7 +94,7 @@ def step_text(step: Mapping[str, Any]) -> str:
 def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_out: Sequence[str]) -> Iterator[str]:
     used = identify([clip for clip in clips if clip["excluded"] is None])
     yield "# Micro-expression features\n"
-    yield f"This is a bundle of mer-pipeline, format version {VERSION}. Reading it needs no extra of that package."
+    yield f"This is a bundle of mer-pipeline, format version {VERSION}. That package reads it with no extra."
     yield "In this folder, `mer-cache verify .` checks the bundle, `mer-cache info .` describes it, and this reads it:\n"
     yield '```python\nfrom mer_cache import open_bundle\n\nbundle = open_bundle(".")'
     yield from (f'arrays = list(bundle["{name}"])  # in the order of bundle.clips' for name in list(features)[-1:])
