@@ -95,7 +95,7 @@ def _readme(clips: Clips, features: Mapping[str, Any], config: str | None, left_
     used = identify([clip for clip in clips if clip["excluded"] is None])
     yield "# Micro-expression features\n"
     yield f"This is a bundle of mer-pipeline, format version {VERSION}. That package reads it with no extra."
-    yield "In this folder, `mer-cache verify .` checks the bundle, `mer-cache info .` describes it, and this reads it:\n"
+    yield "In this folder, `mer-cache verify .` checks it, `mer-cache info .` describes it, and this reads it:\n"
     yield '```python\nfrom mer_cache import open_bundle\n\nbundle = open_bundle(".")'
     yield from (f'arrays = list(bundle["{name}"])  # in the order of bundle.clips' for name in list(features)[-1:])
     yield "```\n"

@@ -99,7 +99,7 @@ def test_a_version_1_bundle_opens_whole():
         (CLIPS, {"x": FeatureRows([Row("d/0/c0", [1])])}, "one main row for each clip"),
         (CLIPS[:2], {"x": [np.zeros((2, 2)), np.zeros((2, 3))]}, "earlier rows"),
         (CLIPS[:1], {"x": FeatureRows([Row("d/0/c0", [1], view) for view in ("main", "a", "a")])}, "same view"),
-        (CLIPS[:1], {"x": FeatureRows([Row("d/0/c0", [1], extras={"offsets": 1})])}, "cannot name what"),
+        (CLIPS[:1], {"x": FeatureRows([Row("d/0/c0", [1], extras={"offsets": 1})])}, "cannot name an extra"),
         ([CLIPS[0] | {"onset": "first"}], {}, "column cannot hold"),
         (CLIPS[:1] * 4, {"x": VALUES}, "more than once"),
         ([{"dataset": "d", "clip": "c"}], {}, "no subject"),
