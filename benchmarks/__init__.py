@@ -1,4 +1,4 @@
-"""Our errors and times beside their peers', on one core. `make bench` runs them; see docs/measurements.md."""
+"""Our errors and times beside those of other methods, on one core. See docs/measurements.md."""
 
 import os
 

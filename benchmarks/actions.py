@@ -75,7 +75,7 @@ def main() -> None:
     acted = []
     for kind, units, flow in rendered_clips(material):
         found, time = timed(action_units, flow)
-        others.add(kind, {"share with any unit": max(found.values()) >= PRESENT, "ms": time})
+        others.add(kind, {"fraction with any unit": max(found.values()) >= PRESENT, "ms": time})
         if units:
             acted.append(([unit in units for unit in UNITS], list(found.values())))
     add_scores(scores, "rendered", *map(np.array, zip(*acted, strict=True)))

@@ -13,7 +13,7 @@ from mer_cache import write_bundle
 from mer_cache._shared.action_units import UNITS
 
 CLIPS, SUBJECTS = 2550, 260
-# The shares of the classes, and further options.
+# The frequencies of the classes, and further options.
 CASES = {
     "3 unbalanced classes": ([0.57, 0.25, 0.18], []),
     "7 unbalanced classes": ([0.4, 0.25, 0.15, 0.1, 0.06, 0.03, 0.01], []),
@@ -30,10 +30,10 @@ def run(material: Material) -> None:
     def fields(count: int) -> np.ndarray:
         return gaussian_filter(random.standard_normal((count, 28, 28, 2), np.float32), 3, axes=(1, 2))
 
-    for case, (shares, options) in CASES.items():
-        labels = random.choice(len(shares), CLIPS, p=shares)
+    for case, (frequencies, options) in CASES.items():
+        labels = random.choice(len(frequencies), CLIPS, p=frequencies)
         # Clips of one class, and of one subject, are alike. On plain noise the solver would need fewer steps.
-        flows = fields(len(shares))[labels] + fields(SUBJECTS)[subjects] + fields(CLIPS)
+        flows = fields(len(frequencies))[labels] + fields(SUBJECTS)[subjects] + fields(CLIPS)
         clips = [
             {"dataset": "d", "subject": subject, "clip": clip, "label": label, "aus": str(UNITS[label % len(UNITS)])}
             for clip, (subject, label) in enumerate(zip(subjects, labels, strict=True))

@@ -1,4 +1,4 @@
-"""How often each finding is made on real video, and how often spoilt landmarks are doubted."""
+"""How often each finding is made on real video, and how often displaced landmarks are flagged."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from mer_prep.geometry.affine import similarity, transform
 DOUBTFUL_LANDMARKS = "Doubtful landmarks"
 SPAN, STRIDE = 11, 6  # frames
 # The scale, the angle and the shift in eye distances.
-SPOILT = {
+DISPLACED = {
     "shifted by 20%": (1, 0, 0.2),
     "shifted by 10%": (1, 0, 0.1),
     "scaled by a fifth": (1.2, 0, 0),
@@ -22,7 +22,7 @@ SPOILT = {
 
 
 def run(material: Material) -> None:
-    table, rng = Table("Findings: the share of spans that have each"), np.random.default_rng(material.seed)
+    table, rng = Table("Findings: the fraction of spans that have each"), np.random.default_rng(material.seed)
     for frames in material.videos(None):
         for start in range(3, len(frames) - SPAN, STRIDE):
             clip = frames[start : start + SPAN]
@@ -34,12 +34,12 @@ def run(material: Material) -> None:
             kinds = {worded(finding).kind for finding in pair["facts"]["findings"]}
             table.add("all", {kind: kind in kinds for kind in ("Covered", "Blink", "Head motion", DOUBTFUL_LANDMARKS)})
             centre, unit = first.points.mean(axis=0), scheme.eye_distance(first.points)
-            for name, (scale, angle, shift) in SPOILT.items() if DOUBTFUL_LANDMARKS not in kinds else ():
+            for name, (scale, angle, shift) in DISPLACED.items() if DOUBTFUL_LANDMARKS not in kinds else ():
                 step = shift * unit * np.exp(2j * np.pi * rng.random())
-                spoilt = transform(
+                displaced = transform(
                     similarity(scale, angle, centre, centre + np.array([step.real, step.imag])), first.points
                 )
-                table.add(f"landmarks {name}", {DOUBTFUL_LANDMARKS: any(landmark_findings(clip[0], spoilt))})
+                table.add(f"landmarks {name}", {DOUBTFUL_LANDMARKS: any(landmark_findings(clip[0], displaced))})
     for cells in table.cells.values():
         cells["spans"] = [len(cells[DOUBTFUL_LANDMARKS])]
     table.show()

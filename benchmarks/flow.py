@@ -26,10 +26,5 @@ def run(material: Material) -> None:
     for name, cells in kinds.cells.items():
         kinds.cells[name] = {f"{peak} px": cells[f"{peak} px"] for peak in PEAKS} | dict(sorted(cells.items()))
     table.show()
-    table.ratio(TVL1, "subpixel", "ms")
-    table.ratio(TVL1, "tvl1", "ms")
-    table.ratio("subpixel", TVL1, MOVING)
-    table.ratio("subpixel", TVL1, WHOLE)
-    print(f"- subpixel, brighter / same light: {table['subpixel', BRIGHTER] / table['subpixel', WHOLE]:.3g}")
     kinds.show()
     agreement.show()

@@ -32,7 +32,7 @@ class Patch(NamedTuple):
     landmarks: range
     margins: tuple[int, int, int, int]  # around them: above, below, left and right
     points: tuple[int, ...]
-    share: float  # of the longest vectors in such a box, which are averaged
+    fraction: float  # of the longest vectors in such a box, which are averaged
     whole: float | None  # the same for the curve of the whole patch, if it has one
     rise: float  # in pixels
 
@@ -115,7 +115,9 @@ def _curves(window: list[np.ndarray], landmarks: Landmarks) -> list[tuple[np.nda
                 break
             corner = corner + np.round(head).astype(int)
         flows = [_flow(first, face, box) for box in boxes]
-        vectors = [_longest(flow[at], share) for flow, each in zip(flows, regions, strict=True) for at, share in each]
+        vectors = [
+            _longest(flow[at], fraction) for flow, each in zip(flows, regions, strict=True) for at, fraction in each
+        ]
         lengths[time] = np.linalg.norm(vectors - head, axis=1)
     return list(zip(lengths.T, rises, strict=True))
 
@@ -134,19 +136,19 @@ def _regions(patch: Patch, box: Box, points: np.ndarray) -> Iterator[tuple[Box, 
     if patch.whole:
         yield np.s_[10:-10, 10:-10], patch.whole
     for point in patch.points:
-        yield _box(points[[point]] - (box[1].start, box[0].start), (10, 10, 10, 10)), patch.share
+        yield _box(points[[point]] - (box[1].start, box[0].start), (10, 10, 10, 10)), patch.fraction
 
 
 def _flow(first: np.ndarray, second: np.ndarray, box: Box) -> np.ndarray:
     return cv2.calcOpticalFlowFarneback(first[box], second[box], None, 0.5, 3, 15, 5, 7, 1.5, 0)
 
 
-def _longest(flow: np.ndarray, share: float) -> np.ndarray:
-    """The mean of this share of the vectors, taken from the longest."""
+def _longest(flow: np.ndarray, fraction: float) -> np.ndarray:
+    """The mean of this fraction of the vectors, taken from the longest."""
     vectors = flow.view(np.complex64).ravel()
     if not len(vectors):  # the region lies outside the crop
         return np.zeros(2)
-    rest = int(len(vectors) * (1 - share))
+    rest = int(len(vectors) * (1 - fraction))
     total = vectors[np.abs(vectors).argpartition(rest)[rest:]].sum()
     return np.array([total.real, total.imag]) / (len(vectors) - rest)
 

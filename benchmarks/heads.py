@@ -1,4 +1,4 @@
-"""From raw frames of solid heads to the flow and the apex, beside the conventional recipe."""
+"""From raw frames of solid heads to the flow and the apex, beside the usual script."""
 
 from itertools import product
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from benchmarks import chain, recipe
+from benchmarks import chain, usual_script
 from benchmarks.material import Material
 from benchmarks.measuring import Table
 from benchmarks.scanned import EXPRESSIONS, ScannedFilm, error, load_head
@@ -37,8 +37,8 @@ def run(material: Material) -> None:
             crops["ours, from dlib's points"] = chain.crop(frames, material.dlib(frames[0]))
             crops["ours, from the true points"] = chain.crop(frames, Found(film.landmarks))
             crops["ours, with a flat head"] = chain.crop(frames, found, head="flat")
-            boxes, to_source = recipe.crop([cv2.cvtColor(frames[t], cv2.COLOR_RGB2BGR) for t in (0, film.apex)])
-            flows.add("the recipe", {column: error(film, recipe.flow(*boxes), to_source)})
+            boxes, to_source = usual_script.crop([cv2.cvtColor(frames[t], cv2.COLOR_RGB2BGR) for t in (0, film.apex)])
+            flows.add("the usual script", {column: error(film, usual_script.flow(*boxes), to_source)})
             flows.add("all zeros", {column: error(film, np.zeros((*boxes[0].shape[:2], 2)), to_source)})
             apexes.add("the middle frame", {column: abs(len(frames) // 2 - film.apex)})
         for row, faces in crops.items():

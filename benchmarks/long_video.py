@@ -1,4 +1,4 @@
-"""What clips cost when they lie in one long video, beside the same clips cut out beforehand."""
+"""What clips cost when they are stored in one long video, beside the same clips cut out beforehand."""
 
 import shutil
 from collections.abc import Sequence
@@ -30,8 +30,6 @@ def run(material: Material) -> None:
             row = "cut out" if gap is None else f"in one video, a key frame in {gap}"
             table.add(row, run_workflow(Path(name), material, {"flow": {}}))
     table.show()
-    for row in list(table.cells)[1:]:
-        table.ratio(row, "cut out", "CPU s")
 
 
 def _cut_out(root: Path, frames: Sequence[np.ndarray]) -> list[str]:

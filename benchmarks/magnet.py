@@ -20,7 +20,7 @@ def run(material: Material) -> None:
     files = [("ours", SHIPPED_WEIGHTS), ("published", published_weights(material.weights).path)]
     files.append(("published", material.weights / "magnet.safetensors"))
     magnifiers = {name: Magnifier(path) for name, path in files if path.exists()}
-    table = Table("MagNet: the gain should be 1 + a")
+    table = Table("MagNet: the ideal gain is 1 + a")
     for subject, person in enumerate(material.faces):
         image, landmarks = placed(person, CROP.size, CROP.eye_distance, CROP.eye_height)
         inside = scheme.region(CROP.size, landmarks)
@@ -32,7 +32,7 @@ def run(material: Material) -> None:
             for name, magnifier in magnifiers.items():
                 for a, frame in zip(FACTORS, magnifier.frames(first, second, FACTORS), strict=True):
                     gain = np.vdot(estimate_flow(first, frame), true) / np.vdot(true, true)
-                    table.add(name, {f"gain at a = {a}": gain, f"its distance from {1 + a}": abs(gain - 1 - a)})
+                    table.add(name, {f"gain at a = {a}": gain})
                 for a, frame in zip(FACTORS, magnifier.frames(first, still, FACTORS), strict=True):
                     table.add(name, {f"still pair at a = {a}, px": length(estimate_flow(first, frame))[inside].mean()})
     table.show()

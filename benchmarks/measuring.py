@@ -36,9 +36,6 @@ class Table:
         row, column = place
         return float((np.max if column.startswith("worst") else np.mean)(self.cells[row][column]))
 
-    def ratio(self, row: str, other: str, column: str) -> None:
-        print(f"- {row} / {other}, {column}: {self[row, column] / self[other, column]:.3g}", flush=True)
-
     def show(self) -> None:
         columns = list(dict.fromkeys(column for cells in self.cells.values() for column in cells))
         lines = [["", *columns], ["---"] * (1 + len(columns))]

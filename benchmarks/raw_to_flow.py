@@ -1,9 +1,9 @@
-"""From raw frames of flat pictures that drift and flicker to the flow at the apex, beside the conventional recipe."""
+"""From raw frames of flat pictures that drift and flicker to the flow at the apex, beside the usual script."""
 
 import cv2
 import numpy as np
 
-from benchmarks import chain, recipe
+from benchmarks import chain, usual_script
 from benchmarks.material import CROP, Material, recorded
 from benchmarks.measuring import Table, length
 from mer_prep.datasets.synthetic.film import Film, field_on_crop
@@ -23,11 +23,9 @@ def run(material: Material) -> None:
         left = length(transform(faces["head_motion"][apex] - film.head[apex, :2], film.landmarks)).mean()
         table.add("ours", errors(film, flow, to_source) | {"head motion left, px": left})
 
-        crops, to_source = recipe.crop([cv2.cvtColor(frames[end], cv2.COLOR_RGB2BGR) for end in (0, apex)])
-        table.add("recipe", errors(film, recipe.flow(*crops), to_source))
+        crops, to_source = usual_script.crop([cv2.cvtColor(frames[end], cv2.COLOR_RGB2BGR) for end in (0, apex)])
+        table.add("the usual script", errors(film, usual_script.flow(*crops), to_source))
     table.show()
-    table.ratio("ours", "recipe", FACE)
-    table.ratio("ours", "all zeros", FACE)
 
 
 def errors(film: Film, flow: np.ndarray, to_source: np.ndarray) -> dict[str, float]:

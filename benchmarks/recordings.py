@@ -27,15 +27,12 @@ RAMPS = [
 
 
 class Truth(NamedTuple):
-    """An event, in frames from 0. `peak` is its largest displacement in pixels, and `side` is L, R or empty."""
+    """An event, in frames from 0."""
 
     onset: int
     apex: int
     offset: int
     type: str
-    aus: str
-    side: str
-    peak: float
 
 
 def course(rng: np.random.Generator, count: int, onset: int, apex: int, release: int, offset: int) -> np.ndarray:
@@ -59,7 +56,7 @@ def write_video(path: Path, frames: Iterator[av.VideoFrame], fps: int, quality: 
 
 
 class ScannedRecording(ScannedFilm):
-    """In a quarter of a second, the head turns by a median of `degrees`. `events` and `blinks` are the truth.
+    """In a quarter of a second, the head turns by a median of `degrees`. `events` is the ground truth.
 
     Micro events are 1 to 3 px and 0.3 to 0.5 s, and macro events 2 to 9 px and 0.7 to 4 s. Blinks and glances come
     at any time, so some fall into events. A blink also tugs at the brows and cheeks. With an odd `seed` the lids are
@@ -74,7 +71,6 @@ class ScannedRecording(ScannedFilm):
         seconds: float = 30,
         fps: int = 30,
         degrees: float = 0.4,
-        expressive: bool = True,
     ) -> None:
         super().__init__(head, photograph, seed, 0)
         self.head, self.fps, self.count = head, fps, round(seconds * fps)
@@ -88,14 +84,13 @@ class ScannedRecording(ScannedFilm):
         self.gain = 1 + 0.015 * np.sin(2 * np.pi * rng.uniform(3, 11) * time) + 0.01 * self._wander()[:, 0]
 
         self.events: list[Truth] = []
-        self.blinks: list[tuple[int, int]] = []
         self.gaze = self._glances()
         # The lids follow the gaze up and down.
         self.closure, self._drawn_lids = self._blinking(), seed % 2
         lids = 0.15 * self.gaze[:, 1] + self.closure * (0.2 if self._drawn_lids else 1)
         self._moves = [(lids, self._action(["eyeBlink"], "", weakest=1))]
         self._moves += [(self.closure, rng.uniform(0, 0.06) * self._action(["browDown", "cheekSquint"], ""))]
-        self._moves += self._expressions() if expressive else []
+        self._moves += self._expressions()
 
     def frames(self) -> Iterator[av.VideoFrame]:
         luma, *chroma = cv2.split(cv2.cvtColor(self.image / 255, cv2.COLOR_RGB2YCrCb))
@@ -144,7 +139,6 @@ class ScannedRecording(ScannedFilm):
                 for part in np.cumsum([0, *rng.uniform([0.07, 0, 0.12], [0.12, 0.05, 0.28])])
             )
             closure += rng.uniform(0.8, 1) * course(rng, self.count, onset, shut, release, offset)
-            self.blinks.append((onset, offset))
             second += 0.5 + rng.exponential(3)
         return closure
 
@@ -161,8 +155,7 @@ class ScannedRecording(ScannedFilm):
             aus, side = EXPRESSIONS[rng.integers(len(EXPRESSIONS))], rng.choice(["", "L", "R"], p=[0.7, 0.15, 0.15])
             action, peak = self._action([ACTIONS[au] for au in aus], side), rng.uniform(*(1, 3) if micro else (2, 9))
             trial = self._flow(self.onset, self._project(self.vertices + 0.1 * action))
-            kind, units = "micro" if micro else "macro", "+".join(map(str, aus))
-            self.events.append(Truth(onset, apex, offset, kind, units, str(side), round(peak, 2)))
+            self.events.append(Truth(onset, apex, offset, "micro" if micro else "macro"))
             strength = course(rng, self.count, onset, apex, apex + round(held * length), offset)
             yield strength, 0.1 * action * peak / np.linalg.norm(trial, axis=2).max()
             onset = offset + round(self.fps * (0.3 + rng.exponential(1.5)))

@@ -9,7 +9,7 @@ from benchmarks.material import Material
 from benchmarks.measuring import Table, timed
 from benchmarks.projects import run_workflow, size_of, write_clips
 from mer_cache import open_bundle, verify_bundle
-from mer_prep.apex import registry as spotters
+from mer_prep.apex import registry as apex
 from mer_prep.flow import registry as flow
 
 FEATURES: dict[str, dict[str, Any]] = {
@@ -20,7 +20,7 @@ FEATURES: dict[str, dict[str, Any]] = {
     "evm": {},
     "volume": {"stage": "volume"},
     "apex": {},
-    **{method: {"stage": "apex", "method": method} for method in spotters.METHODS},
+    **{method: {"stage": "apex", "method": method} for method in apex.METHODS},
     **{method: {"stage": "flow", "method": method} for method in flow.METHODS},
     "strain": {"stage": "strain", "from": "subpixel"},
     "actions": {"from": "subpixel"},

@@ -1,15 +1,12 @@
 """Time training on random inputs, with one thread: `python -m benchmarks.training`."""
 
 import argparse
-import os
 import resource
 import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
 import torch
@@ -101,9 +98,9 @@ def loso_rows(epochs: int, device: str, folder: Path) -> list[list[str]]:
     ours = seconds(f"from mer_train.cli import main; main({[*words, f'--out={folder}/out']!r})", device)
     plain = seconds(f"from benchmarks.training import plain_loop; plain_loop({epochs}, {device!r})", device)
     return [
-        [f"STSTNet, {SUBJECTS} folds of {epochs} epochs", "CPU s" if device == "cpu" else "s", "Share"],
-        ["a plain PyTorch loop", f"{plain:.1f}", "1"],
-        ["mer-train loso", f"{ours:.1f}", f"{ours / plain:.2f}"],
+        [f"STSTNet, {SUBJECTS} folds of {epochs} epochs", "CPU s" if device == "cpu" else "s"],
+        ["a plain PyTorch loop", f"{plain:.1f}"],
+        ["mer-train loso", f"{ours:.1f}"],
     ]
 
 

@@ -1,11 +1,11 @@
-"""The whole workflow beside the conventional recipe, with 10 clips a subject and every start-up counted."""
+"""The whole workflow beside the usual script, with 10 clips a subject and every start-up counted."""
 
 import shutil
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import recipe
+from benchmarks import usual_script
 from benchmarks.material import Material
 from benchmarks.measuring import Table
 from benchmarks.projects import cost, run_workflow, size_of, write_clips
@@ -24,7 +24,7 @@ def run(material: Material) -> None:
         table = Table(f"Raw frames to a {stage} bundle: {CLIPS * subjects} clips of about 70 frames at 640×480")
         with TemporaryDirectory() as name:
             write_clips(folder := Path(name), films, subjects)
-            table.add("recipe", cost(folder, recipe.__file__, "clips", "recipe", *options))
+            table.add("the usual script", cost(folder, usual_script.__file__, "clips", "usual", *options))
             for row, report in (("ours", False), ("ours, with its report", True)):
                 for made in ("results", ".snakemake"):
                     shutil.rmtree(folder / made, ignore_errors=True)
@@ -34,5 +34,3 @@ def run(material: Material) -> None:
                     figures | {"results / bundle": size_of(folder / "results") / size_of(folder / "results/bundles")},
                 )
         table.show()
-        for row in ("ours", "ours, with its report"):
-            table.ratio(row, "recipe", "CPU s")

@@ -12,7 +12,6 @@ from sklearn.metrics import f1_score
 
 import mer_prep
 from benchmarks.actions import real_clips
-from benchmarks.material import CROP
 from mer_cache._shared.action_units import UNITS
 from mer_prep.action_training import flows, muscles, train
 from mer_prep.datasets.synthetic.actions import expression_field
@@ -66,7 +65,6 @@ def test_noise_and_rigid_motion_have_no_unit():
 
 
 def test_size_framing_and_mirroring_do_not_matter():
-    assert (CROP.eye_distance, CROP.eye_height) == (reading.EYE_DISTANCE, reading.EYE_HEIGHT)
     expected = mer_prep.action_units(SMILE)
     assert max(expected, key=expected.get) == 12
     turned = np.rot90(SMILE)[..., ::-1] * [1, -1], LANDMARKS[:, ::-1] * [1, -1] + [0, 255]

@@ -130,13 +130,13 @@ def test_strs_keeps_every_miss_and_false_alarm_and_scores_a_single_class(score):
 def test_another_spelling_is_the_same_recording(score, name):
     table, printed = score([PLAIN, f"{name},1,10"], [PLAIN, "s15_0101,1,10", "s15_0102,1,10"])
     assert counts(table) == (1, 0, 1)
-    assert f"{name} is taken for the truth's s15_0101" in printed
+    assert f"{name} was paired with s15_0101" in printed
 
 
 def test_a_name_that_matches_nothing_is_refused_or_reported(score, tmp_path):
     truth = [PLAIN, "ann,1,10", "bob,1,10"]
     events = [PLAIN, "ann,1,10", "bobby,1,10"]
-    with pytest.raises(SystemExit, match=r"lacks the recording bobby .* which has bob\."):
+    with pytest.raises(SystemExit, match=r"lacks the recording bobby .* such as bob\."):
         score(events, truth)
     with pytest.raises(SystemExit, match=r"has both Ann\.mp4 and ann"):
         score([*truth, "Ann.mp4,1,10"], truth)
@@ -145,7 +145,7 @@ def test_a_name_that_matches_nothing_is_refused_or_reported(score, tmp_path):
     assert counts(score(events, [*truth, "bobby,,"])[0]) == (1, 1, 1)
     table, printed = score([*events, "bob,1,10"], truth)
     assert counts(table) == (2, 1, 0)
-    assert "no events in the recording bobby, so the 1 spotted there are false positives" in printed
+    assert "no events in the recording bobby. False positives there: 1." in printed
     with pytest.raises(SystemExit, match="lacks the recording cy "):
         score([*truth, "cy,1,10"], truth, "--videos", tmp_path / "all.csv")
 

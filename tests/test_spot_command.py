@@ -1,5 +1,6 @@
 """`mer-prep spot`, as a user runs it, and what it writes."""
 
+import json
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,15 +12,19 @@ import pytest
 from helpers import REPO, code_blocks, write_video
 from long_videos import APEX, FPS, OFFSET, ONSET, SPOTTER, calls, film, mer_prep, rows_of
 
+from mer_cache._shared.code_hash import code_of
 from mer_cache._shared.errors import InputError
-from mer_prep.cli.shared_folder import SharedFolder
+from mer_cache._shared.hashes import sha256_file
+from mer_prep.cli import spot as command
+from mer_prep.cli.shared_folder import RECEIPT, SharedFolder
 from mer_prep.datasets.own_recordings import find_recordings
 from mer_prep.datasets.readers import read_dataset
 from mer_prep.face.actions.names import UNIT_TABLE
 from mer_prep.spotting.events import REGIONS, Curves
 from mer_prep.spotting.own import own_stream
+from mer_prep.spotting.request import Spotting
 from mer_prep.spotting.results import exports
-from mer_prep.spotting.results.outputs import write_outputs
+from mer_prep.spotting.results.outputs import summary, write_outputs
 from mer_prep.spotting.results.stored import Found, packed, read_found, writing
 from mer_prep.video.recording import Arrays
 
@@ -61,7 +66,7 @@ def test_the_unseen_spans_are_listed(spotted):
     span = spans[0]
     assert (span["recording"], span["onset"], span["reason"]) == ("monday_talk", "0", "no face")
     assert BLANK - 1 <= int(spans[-1]["offset"]) < BLANK + ONSET
-    assert f"unseen from 0.00 s to {float(span['offset_s']):.2f} s: no face" in printed
+    assert f"from 0.00 s to {float(span['offset_s']):.2f} s: no face was found" in printed
 
 
 def test_ffmpeg_reads_the_subtitles(spotted):
@@ -120,6 +125,24 @@ def test_finished_recordings_are_kept_until_something_changes(tmp_path, mesh_wei
     assert (calls(tmp_path), (tmp_path / "found/events.csv").read_text()) == (0, "edited")
 
 
+def test_a_change_to_our_code_spots_again(tmp_path, mesh_weights, monkeypatch):
+    def stored_at():
+        return command._plan(find_recordings([tmp_path / "a.mp4"], None), Spotting(mesh_weights), tmp_path)[0]["a"]
+
+    monkeypatch.setattr(command, "OWN_ROOT", tmp_path)
+    (tmp_path / "a.mp4").touch()
+    (source := tmp_path / "mer_prep/flow/subpixel.py").parent.mkdir(parents=True)
+    source.write_text("steps = 1")
+    before = stored_at()
+    assert stored_at() == before
+    source.write_text("steps = 20")
+    assert stored_at() != before
+
+
+def test_the_workflows_hash_covers_the_flow_that_units_are_read_from():
+    assert REPO / "mer_prep/flow/subpixel.py" in code_of(["mer_prep.stages.spot"]).files
+
+
 def test_an_event_that_is_too_long_is_cut_to_a_clip(tmp_path, mesh_weights):
     (tmp_path / "mine.py").write_text(SPOTTER)
     write_video(tmp_path / "long.avi", [np.zeros((16, 16, 3), np.uint8)] * 3100, 100)
@@ -150,6 +173,16 @@ def test_only_our_own_unedited_files_are_replaced_or_removed(tmp_path):
         "b": "mine",
         "notes": "mine",
     }
+
+
+def test_a_receipt_cannot_name_files_outside_its_folder(tmp_path):
+    (outside := tmp_path / "notes").write_text("mine")
+    (tmp_path / "out").mkdir()
+    names = ["../notes", str(outside)]
+    (tmp_path / "out" / RECEIPT).write_text(json.dumps(dict.fromkeys(names, (sha256_file(outside),))))
+    with SharedFolder(tmp_path / "out").replacing():
+        pass
+    assert outside.read_text() == "mine"
 
 
 def test_recordings_get_distinct_names_and_only_subfolders_are_subjects(tmp_path):
@@ -204,6 +237,18 @@ def made_up(*spans, seconds=10.0, **more):
         for a, b in spans
     ]
     return Found(None, round(10 * seconds), seconds, events, **more)
+
+
+def test_the_summary_lists_the_longest_unseen_spans_in_time_order():
+    spans = [(0, 0.9, "no face"), (2, 2.1, "scene cut"), (3, 4.9, "covered"), (6, 6.4, "turned away")]
+    unseen = [dict(zip(("onset_s", "offset_s", "reason"), span, strict=True)) for span in spans]
+    assert summary([({"name": "a"}, made_up((70, 80), unseen=unseen))]) == [
+        "a: 0 micro and 1 macro events in 10.0 s of video. The face could not be analysed for 3.7 s.",
+        "  from 0.00 s to 0.90 s: no face was found",
+        "  from 3.00 s to 4.90 s: the face was covered",
+        "  from 6.00 s to 6.40 s: the face was turned away",
+        "  These are the longest of 4 such spans. unseen.csv lists them all.",
+    ]
 
 
 def test_elan_gets_no_overlap_within_a_tier_and_a_players_times(tmp_path):

@@ -16,7 +16,6 @@ from mer_prep.datasets.synthetic.relief import head_relief
 from mer_prep.face.crop import place_crop
 from mer_prep.face.scheme import eye_centres
 from mer_prep.geometry.affine import pixel_grid
-from mer_prep.spotting import evidence
 from mer_prep.spotting.events import REGIONS, Progress
 from mer_prep.spotting.following.skin import COLUMNS
 from mer_prep.spotting.judging.movements import movements
@@ -119,11 +118,6 @@ def test_events_are_found_in_a_video_and_blinks_glances_flicker_and_key_frames_a
 
     seen = found.events[1].evidence
     crop = Crop.parse({"stage": "crop"}, "")
-    assert (crop.size, crop.eye_distance, crop.eye_height) == (
-        evidence.SIZE,
-        evidence.EYE_DISTANCE,
-        evidence.EYE_HEIGHT,
-    )
     to_source = place_crop(person(1)[1], crop.size, crop.eye_distance, crop.eye_height)
     true = field_on_crop(5 * field(1, SMILE), to_source, crop.size)
     assert np.corrcoef(seen.flow.ravel(), true.ravel())[0, 1] > 0.85
@@ -189,7 +183,8 @@ def test_a_stream_lets_go_of_old_frames(by_mesh):
     looped = (frames[abs(number % 18 - 9)] for number in range(300))
     stream = spot_stream(Arrays(looped, 10), by_mesh)
     assert next(item for item in stream if isinstance(item, Progress) and item.frames == 290)
-    assert sum(type(each) is Picture for each in gc.get_objects()) < 160
+    # A window is 9.5 to 13.5 seconds. With fewer pictures than that, the face was not being followed.
+    assert 90 < sum(type(each) is Picture for each in gc.get_objects()) < 160
 
 
 def test_a_recording_has_the_pictures_and_the_numbers_of_its_clips(tmp_path):

@@ -1,4 +1,4 @@
-"""Simulated flows of faces whose action units are known, with the faults that measured flows have."""
+"""Simulated flows of faces whose action units are known, with the errors that measured flows have."""
 
 from collections.abc import Mapping
 
@@ -21,8 +21,8 @@ COMBINATIONS: dict[tuple[int | str, ...], float] = {
 }
 USUAL = 0.008  # eye distances: how far skin moves in a micro-expression
 LOST = 0.015  # eye distances: beyond this, a flow loses track of a closing lid
-IMAGES = 0.55  # the share of the examples that are stretched images. The others are flows of our own crop.
-STILL = 0.4  # the share of those flows that have no action
+IMAGES = 0.55  # the fraction of the examples that are stretched images. The others are flows of our own crop.
+STILL = 0.4  # the fraction of those flows that have no action
 FLIP = np.array([-1, 1], np.float32)
 PLACES = (pixel_grid((inputs.FINE, inputs.FINE)) + 0.5) / inputs.FINE
 NOISE_GAINS = {0.7: 0.4, 1.5: 1, 3: 1.2, 7: 1.8}  # by the blur of white noise, in pixels
@@ -30,7 +30,7 @@ NOISES = 200  # drawn beforehand, of each blur
 # The width, height and top of an image, in eye distances:
 # cropped by the eyes as in CASME II, a face detector's box, and two looser.
 FRAMINGS = np.array([(1.75, 2.15, -0.55), (2.05, 2.2, -0.38), (2.15, 2.4, -0.65), (2.8, 2.8, -0.68)])
-FRAMING_SHARES = np.cumsum([0.43, 0.43, 0.08, 0.06])
+FRAMING_CDF = np.cumsum([0.43, 0.43, 0.08, 0.06])
 
 
 class Simulator:
@@ -38,7 +38,7 @@ class Simulator:
         self.rng = np.random.default_rng(seed)
         self.face = Face(head, self.rng)
         self.combinations = list(COMBINATIONS)
-        self.shares = np.cumsum(list(COMBINATIONS.values())) / sum(COMBINATIONS.values())
+        self.cdf = np.cumsum(list(COMBINATIONS.values())) / sum(COMBINATIONS.values())
         self.noises = {blur: [self._noise(blur) for _ in range(NOISES)] for blur in NOISE_GAINS}
         # A shift, a roll, a change of size, and the parallax of a turn and of a nod.
         zero, depth = np.zeros_like(X), self.face.depth + 0.7
@@ -50,7 +50,7 @@ class Simulator:
         image = self._chance(IMAGES)
         actions = self._actions() if image or not self._chance(STILL) else []
         closing = self._spread(0.002, 0.06 if image else 0.15) * self.rng.choice([0, 1, -1], p=[0.5, 0.35, 0.15]).item()
-        if not image and abs(closing) > LOST:  # Better to miss these than to take a blink for them.
+        if not image and abs(closing) > LOST:  # Missing these units is better than reporting them for a blink.
             actions = [action for action in actions if action not in (5, 7)]
         flow = self._flow(actions, closing, image)
         shown = inputs.from_image(inputs.flow_image(flow)) if image else inputs.from_flow(flow)
@@ -64,7 +64,7 @@ class Simulator:
         skin = self._expression(actions, size) + self._eyes(closing)
         head = rng.normal(0, [1, 1, 0.5, 0.4, 0.7, 0.7]) * self._spread(0.0002, 0.007)
         head = self.head_motions @ head.astype(np.float32)
-        if not image:  # Our tracker takes a part of a broad action for the head's motion.
+        if not image:  # Our tracker mistakes a part of a broad action for the head's motion.
             head -= rng.uniform(0, 0.8) * (skin * self.face.mask).mean(axis=(0, 1))
         backdrop = rng.normal(0, self._spread(0.0003, 0.004 if image else 0.02), 2).astype(np.float32)
         outside = (1 - self.face.mask) * self._chance(0.6)
@@ -81,7 +81,7 @@ class Simulator:
         return flow
 
     def _actions(self) -> list[int | str]:
-        drawn = np.searchsorted(self.shares, self.rng.random(1 + self._chance(0.13)))
+        drawn = np.searchsorted(self.cdf, self.rng.random(1 + self._chance(0.13)))
         return list(dict.fromkeys(action for index in drawn for action in self.combinations[index]))
 
     def _expression(self, actions: list[int | str], size: float) -> np.ndarray:
@@ -122,7 +122,7 @@ class Simulator:
         """The cell of `GRID` that each pixel shows. Faces differ in their proportions, and crops in their margins."""
         rng = self.rng
         if image:
-            framing = FRAMINGS[np.searchsorted(FRAMING_SHARES, rng.random())]
+            framing = FRAMINGS[np.searchsorted(FRAMING_CDF, rng.random())]
             width, height, top = framing * rng.lognormal(0, [0.05, 0.04, 0.09])
         else:
             width, height, top = inputs.RIGHT - inputs.LEFT, inputs.BOTTOM - inputs.TOP, inputs.TOP
@@ -156,5 +156,5 @@ class Simulator:
     def _spread(self, low: float, high: float) -> float:
         return low * (high / low) ** self.rng.random()
 
-    def _chance(self, share: float) -> bool:
-        return self.rng.random() < share
+    def _chance(self, probability: float) -> bool:
+        return self.rng.random() < probability

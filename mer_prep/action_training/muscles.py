@@ -147,8 +147,8 @@ def _variant(name: int | str, shapes: Mapping[str, np.ndarray], rng: np.random.G
     if action.shapes:
         chosen = rng.choice(action.shapes)
         shape = shapes[f"{chosen}_L"] if f"{chosen}_L" in shapes else shapes[chosen] * expit(X / 0.1)
-        share = rng.beta(0.35, 1) if action.pulls else 1
-        motion = (1 - share) * _unit(motion) + share * _unit(shape)
+        blend = rng.beta(0.35, 1) if action.pulls else 1
+        motion = (1 - blend) * _unit(motion) + blend * _unit(shape)
     if name in BROW_UNITS:  # The eye, which stays still, ends a brow's motion sharply.
         lid = expit((Y - rng.uniform(-0.2, -0.08)) / rng.uniform(0.015, 0.05)) * expit((0.12 - Y) / 0.04)
         motion *= 1 - rng.uniform(0.6, 1) * lid * expit((np.abs(X) - rng.uniform(-0.1, 0.25)) / 0.05)

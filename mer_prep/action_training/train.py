@@ -16,7 +16,7 @@ from mer_prep.face.actions.inputs import CHANNELS, SIZE, mirrored
 from mer_prep.face.actions.network import STRIDES, Layers
 
 WIDTHS, HIDDEN = (CHANNELS, 32, 48, 64, 64), 192
-RATE, BATCH = 3e-3, 128
+LEARNING_RATE, BATCH = 3e-3, 128
 REPEATS, KEPT = 4, 400  # a step draws 1/REPEATS of a batch anew, and takes its batch from the last KEPT draws
 # The cost of a missed unit, against 1 for a false one, so that F1 is best near a threshold of 0.5.
 # Real faces show 6 and 9 more faintly than simulated ones do, and often raise their lids without a 5.
@@ -36,8 +36,8 @@ def network() -> nn.Sequential:
 def train(simulator: Simulator, steps: int, seed: int) -> nn.Sequential:
     torch.manual_seed(seed)
     model = network().to(memory_format=torch.channels_last)
-    optimizer = torch.optim.AdamW(model.parameters(), RATE, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
-    # The rate rises for the first 5% of the steps, and then falls to nothing.
+    optimizer = torch.optim.AdamW(model.parameters(), LEARNING_RATE, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
+    # The learning rate rises for the first 5% of the steps, and then falls to zero.
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min(20 * (n + 1) / steps, 1 - n / steps))
     criterion, total = nn.BCEWithLogitsLoss(pos_weight=torch.tensor([*MISS.values()]), reduction="none"), 0.0
     examples: list[tuple[np.ndarray, np.ndarray]] = []
@@ -80,7 +80,7 @@ def exported(model: nn.Sequential) -> Layers:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m mer_prep.action_training.train", description=__doc__)
     parser.add_argument("head", type=Path, help="ICT-FaceKit's head, as docs/action-units.md describes")
-    parser.add_argument("out", type=Path)
+    parser.add_argument("out", type=Path, help="the new .npz file to save the model to")
     parser.add_argument("--steps", type=int, default=3600)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(argv)

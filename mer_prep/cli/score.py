@@ -1,4 +1,4 @@
-"""`mer-prep score`: any spotter's events against the true ones."""
+"""`mer-prep score`: score any spotter's events against the ground truth."""
 
 import argparse
 from collections.abc import Iterator
@@ -14,21 +14,21 @@ if TYPE_CHECKING:
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("events", type=Path, help="a table with the columns recording (or video), onset and offset, in frames")
-    add("--truth", type=Path, required=True, help="such a table of true events, or a long dataset's sheet or folder")
-    add("--videos", type=Path, help="a table of all recordings, with those that have no true events")
-    add("--predictions", type=Path, help="a predictions.parquet of the events' clips, which gives their labels")
-    add("--dataset", help="score only the rows that have this in their column dataset")
-    add("--fps", type=float, help="frames a second, to tell micro from macro where a table has no column type")
-    add("--count-from", type=int, metavar="N", help="the number that the events give to a recording's first frame")
-    add("--truth-count-from", type=int, metavar="N", help="the same for a table of true events")
+    add("events", type=Path, help="a table of spotted events, with the columns recording, onset and offset (frames)")
+    add("--truth", type=Path, required=True, help="a table of true events, or a long dataset's sheet or folder")
+    add("--videos", type=Path, help="a table that lists all recordings, including those without true events")
+    add("--predictions", type=Path, help="take the events' labels from this predictions.parquet")
+    add("--dataset", help="score only the rows with this value in the column dataset")
+    add("--fps", type=float, help="the frame rate, to classify events without a type as micro or macro")
+    add("--count-from", type=int, metavar="N", help="the number of a recording's first frame in the spotted events")
+    add("--truth-count-from", type=int, metavar="N", help="the number of the first frame in the true events")
     add(
         "--classes",
         type=lambda text: text.split(","),
         metavar="A,B",
-        help="judge the labels of these true classes only",
+        help="score the labels of these true classes only",
     )
-    add("--out", type=Path, help="write the scores to this new .csv file as well")
+    add("--out", type=Path, help="also write the scores to this new .csv file")
     command.set_defaults(func=score)
 
 
@@ -55,7 +55,7 @@ def _lines(comparison: "Comparison") -> Iterator[str]:
         if strs := scores.strs:
             yield (
                 f"  STRS {strs.score:.4f} = spotting F1 {strs.spotting.f1:.4f} x analysis F1 {strs.analysis:.4f}, "
-                f"from the labels of {strs.judged} hits"
+                f"from the labels of {strs.judged} hit{'s' * (strs.judged != 1)}"
             )
         yield ""
     yield from comparison.notes

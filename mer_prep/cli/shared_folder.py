@@ -1,4 +1,4 @@
-"""A command's outputs, in a folder that the user keeps files in too."""
+"""A command's outputs, in a folder that may also hold the user's own files."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -14,11 +14,11 @@ RECEIPT = ".mer-prep.json"
 
 
 class SharedFolder:
-    """Its receipt has the hashes of the files that we wrote. Any other file, and any edited one, is the user's."""
+    """A receipt holds the hashes of the files that we wrote. Any other file, or an edited one, is never replaced."""
 
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_dir():
-            raise InputError(f"{path} is a file. Give --out a folder.")
+            raise InputError(f"{path} is a file, but --out must be a folder.")
         self._path = path
 
     def check_replaceable(self, names: Iterable[str]) -> None:
@@ -30,24 +30,24 @@ class SharedFolder:
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:
-        """An empty folder, whose files then take the place of our earlier ones."""
+        """Yields an empty folder to write to. Its files then replace the files that we wrote earlier."""
         with TemporaryDirectory(prefix=".new-", dir=self._path) as scratch:
             yield Path(scratch)
             new = {str(f.relative_to(scratch)): [sha256_file(f)] for f in Path(scratch).rglob("*") if f.is_file()}
             self.check_replaceable(new)
             old = self._receipt()
-            # After a kill in between, the old files and the new ones must both be known as ours.
+            # If the command is killed during the moves, both the old and the new files must be known as ours.
             self._keep({name: old.get(name, []) + new.get(name, []) for name in old | new})
             for name in new:
                 (self._path / name).parent.mkdir(exist_ok=True)
                 Path(scratch, name).replace(self._path / name)
-            for file in (self._path / name for name in old.keys() - new.keys() if self._is_inside(name)):
-                if _is_among(file, old[str(file.relative_to(self._path))]):
-                    file.unlink()
+            for name in old.keys() - new.keys():
+                if self._is_inside(name) and _is_among(self._path / name, old[name]):
+                    (self._path / name).unlink()
             self._keep(new)
 
     def _is_inside(self, name: str) -> bool:
-        """A folder that somebody else has sent must not name files elsewhere."""
+        """The receipt in a folder that somebody else has sent must not make us delete files outside that folder."""
         return (self._path / name).resolve().is_relative_to(self._path.resolve()) and not Path(name).is_absolute()
 
     def _receipt(self) -> dict[str, list[str]]:

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import hashlib
 import json
 import logging
 import multiprocessing
@@ -26,12 +25,14 @@ from mer_prep.datasets.own_recordings import find_recordings
 from mer_prep.datasets.recordings import Recording
 from mer_prep.pipeline.file_hashes import FileHashes, state_of
 from mer_prep.pipeline.store import DIGITS, is_final
+from mer_prep.spotting.events import LONGEST_MICRO
 from mer_prep.spotting.progress import showing_progress
 from mer_prep.spotting.request import Spotting, described
 from mer_prep.spotting.results.outputs import EVENTS, PAGE, output_names, summary, write_outputs
 from mer_prep.spotting.results.stored import NAME, Found, read_found, write_problem
 
 STORE = ".store"
+TYPES = f"An event is a movement of the face. A micro event lasts at most {LONGEST_MICRO} s; a macro event is longer."
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ def spot(args: argparse.Namespace) -> None:
     folder.check_replaceable(output_names([recording.name for recording in recordings]))
     files, due = _plan(recordings, spotting, out / STORE)
     if kept := sum(file not in due for file in files.values()):
-        log.info("%d of %d recordings were spotted before, and are kept.", kept, len(recordings))
+        log.info("Recordings whose results from an earlier run are reused: %d of %d.", kept, len(recordings))
     _spot_all(list(due.values()), args.cores or usable_cores())
 
     spotted = [
@@ -56,14 +57,15 @@ def spot(args: argparse.Namespace) -> None:
     if not all(found.problem for _, found in spotted):
         with folder.replacing() as new:
             write_outputs(spotted, new)
-        print(*summary(spotted), f"events: {out / EVENTS}", f"report: {out / PAGE}", sep="\n", flush=True)
+        places = f"Table of events: {out / EVENTS}", f"Report, to open in a browser: {out / PAGE}"
+        print(*summary(spotted), TYPES, *places, sep="\n", flush=True)
     if errors := [f"error: {recording['name']}: {found.problem}" for recording, found in spotted if found.problem]:
         sys.exit("\n".join(errors))
 
 
 def _spotting(args: argparse.Namespace) -> Spotting:
     if (face := args.face and parse_face(args.face)) is None and args.face:
-        raise InputError(f"--face {args.face!r} will not do. Give {FACE_CHOICES}, such as 320,240.")
+        raise InputError(f"--face {args.face!r} is invalid. Give {FACE_CHOICES}, such as 320,240.")
     settings = {}
     for word in args.set:
         import yaml
@@ -81,10 +83,14 @@ def _spotting(args: argparse.Namespace) -> Spotting:
 
 
 def _plan(recordings: list[Recording], spotting: Spotting, store: Path) -> tuple[dict[str, Path], dict[Path, Work]]:
-    """Each recording's file, and the work for those that are not there. One that has no file gets a problem."""
+    """Each recording's file in the store, and the work for the missing files. Sets `problem` on invalid recordings."""
+    if not all(weights.path.is_file() for weights in spotting.weights):
+        log.info("Downloading the face models to %s. This is needed only once.", spotting.folder)
     hashes = FileHashes(store / "contents.json")
     code = code_of(spotting.own_modules, memo=hashes.scans)
-    how = [_own_code(), code.digest, hashes.identify([fetch(file) for file in spotting.weights], {})]
+    # Our source counts as plain files. With `code_of`, each new output folder would cost 0.4 s of parsing.
+    source = [file for package in ("mer_cache", "mer_prep") for file in sorted((OWN_ROOT / package).rglob("*.py"))]
+    how = [code.digest, hashes.identify([source, [fetch(weights) for weights in spotting.weights]], {})]
     files, due = {}, dict[Path, Work]()
     for recording in (recording for recording in recordings if not recording.problem):
         try:
@@ -100,17 +106,11 @@ def _plan(recordings: list[Recording], spotting: Spotting, store: Path) -> tuple
     return files, due
 
 
-def _own_code() -> str:
-    """Of all our source as it is. To leave out what cannot matter, as the workflow does, would double the start-up."""
-    files = (file for package in ("mer_cache", "mer_prep") for file in sorted((OWN_ROOT / package).rglob("*.py")))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
 def _spot_all(waiting: list[Work], cores: int) -> None:
-    """Each recording has a process of its own, so that not even a decoder's crash costs the others anything."""
+    """Each recording has its own process, so that even a crash of the decoder does not affect the others."""
     if waiting:
-        import_module("mer_prep.stages.spot")  # once, for all of them
-        gc.freeze()  # or each would search the libraries' objects for garbage, and so copy them
+        import_module("mer_prep.stages.spot")  # once, before the processes are forked
+        gc.freeze()  # otherwise each process's garbage collector would touch, and so copy, the libraries' objects
     context, count = multiprocessing.get_context("fork"), len(waiting)
     running: dict[int, tuple[Any, Path]] = {}  # by the line of its progress bar
     try:
@@ -118,7 +118,7 @@ def _spot_all(waiting: list[Work], cores: int) -> None:
             while waiting and len(running) < cores:
                 (name, file, arguments), line = waiting.pop(0), min(set(range(len(running) + 1)) - running.keys())
                 title = f"{name} ({count - len(waiting)} of {count})" if count > 1 else name
-                file.unlink(missing_ok=True)  # an earlier attempt's problem
+                file.unlink(missing_ok=True)  # it holds the problem of an earlier attempt
                 process = context.Process(target=_spot_one, args=(title, file, arguments, line))
                 process.start()
                 running[line] = process, file
@@ -126,10 +126,11 @@ def _spot_all(waiting: list[Work], cores: int) -> None:
             for line in [line for line, (process, _) in running.items() if process.sentinel in ended]:
                 process, file = running.pop(line)
                 process.join()
-                for partial in file.parent.glob(".*.partial"):  # which a kill leaves
+                for partial in file.parent.glob(".*.partial"):  # left by a killed process
                     partial.unlink(missing_ok=True)
                 if not file.exists():
-                    write_problem(file, f"its process ended with code {process.exitcode}. It may have lacked memory.")
+                    ending = f"its process ended with exit code {process.exitcode}"
+                    write_problem(file, f"{ending}. It may have run out of memory. Try again with fewer --cores.")
     finally:
         for process, _ in running.values():
             process.kill()
@@ -143,7 +144,7 @@ def _spot_one(title: str, file: Path, arguments: dict[str, Any], line: int) -> N
     command = os.getppid()
 
     def progress(frames: int, total: int | None) -> None:
-        if os.getppid() != command:  # it was killed
+        if os.getppid() != command:  # the command was killed
             sys.exit(1)
         show(frames, total)
 

@@ -1,4 +1,4 @@
-"""Score a file of spotted events against the truth: pair the recordings, count their frames alike, apply the rules."""
+"""Score a file of spotted events against the truth: pair the recordings, align their frame numbers, apply the rules."""
 
 import math
 from collections import defaultdict
@@ -20,7 +20,7 @@ FilePath = str | PathLike[str]
 
 @dataclass
 class Scores:
-    """Of one dataset. `counts` is by rule, `megc` or `one-to-one`, and then by type."""
+    """The scores of one dataset. `counts` is by rule, `megc` or `one-to-one`, and then by type."""
 
     recordings: int
     counts: dict[str, dict[str, Counts]]
@@ -64,7 +64,7 @@ def score_events(
 ) -> Comparison:
     """Score any spotter's table of events against a table of true ones, or a long dataset's sheet or folder."""
     if fps is not None and not 0 < fps < math.inf:
-        raise InputError(f"--fps is {fps}. Give the recordings' frames a second, such as 30.")
+        raise InputError(f"--fps is {fps}. Give the frame rate of the recordings, such as 30.")
     for path in filter(None, (events, truth, videos, predictions)):
         if not Path(path).exists():
             raise InputError(f"{path} does not exist. Correct the path.")
@@ -73,7 +73,7 @@ def score_events(
         _keep_dataset(dataset, spotted, true)
     if not any(listed.events for listed in true.recordings.values()):
         raise InputError(f"{truth} lists no events. Give the table of true events with --truth.")
-    notes = [f"{truth} is read by {true.reader}, which repaired {true.repaired} events."] if true.reader else []
+    notes = [f"{truth} was read by {true.reader}. Repaired events: {true.repaired}."] if true.reader else []
     partners = _partners(spotted, true, Path(videos) if videos else None, notes)
     shifts = _shifts(spotted, true, partners, count_from, truth_count_from, notes)
 
@@ -81,7 +81,7 @@ def score_events(
     for name in dict.fromkeys([*true.recordings, *partners.values()]):
         groups[name.dataset].append(name)
     if fps and len({name.dataset for name in partners.values()}) > 1:
-        notes.append(f"--fps {fps:g} is used for every dataset. If their rates differ, choose one with --dataset.")
+        notes.append(f"--fps {fps:g} is used for every dataset. If the frame rates differ, choose one with --dataset.")
     ours = {partner: name for name, partner in partners.items()}
     rate = fps or next(iter(true.recordings.values())).fps
     datasets = {}
@@ -101,7 +101,7 @@ def score_events(
     for table in (spotted, true):
         if any(not event.type for listed in table.recordings.values() for event in listed.events):
             notes.append(
-                f"Events in {table.path} that have no type are micro up to 0.5 s at {rate:g} frames a second."
+                f"Events without a type in {table.path} count as micro if they last at most 0.5 s at {rate:g} fps."
                 if rate
                 else f"Events in {table.path} have no type. For scores by type, give --fps or add a column type."
             )
@@ -119,13 +119,15 @@ def _partners(spotted: EventTable, true: EventTable, videos: Path | None, notes:
     """Each spotted recording's name in the truth. One that has no true events gets a new name in its dataset."""
     pairs = pair_names(spotted.recordings, true.recordings)
     if respelt := [name for name, partner in pairs.items() if str(name) != str(partner)]:
-        more = f", and {len(respelt) - 1} more names likewise" * (len(respelt) > 1)
-        notes.append(f"{respelt[0]} is taken for the truth's {pairs[respelt[0]]}{more}.")
+        more = f" In all, {len(respelt)} names were paired with another spelling." * (len(respelt) > 1)
+        notes.append(f"{respelt[0]} was paired with {pairs[respelt[0]]} in the ground truth.{more}")
     homes = {name.dataset: partner.dataset for name, partner in pairs.items()}
     forms = {name.form: partner.dataset for name, partner in pairs.items()}
     unknown = [name for name in spotted.recordings if name not in pairs]
     if others := {name.dataset for name in unknown if homes and name.dataset not in homes}:
-        notes.append(f"The dataset {' and '.join(sorted(others))} is left out: the truth has none of its recordings.")
+        notes.append(
+            f"The dataset {' and '.join(sorted(others))} is not scored, because it is not in the ground truth."
+        )
         unknown = [name for name in unknown if name.dataset not in others]
     unpaired = sorted(
         name for name in true.recordings.keys() - pairs.values() if name.dataset in homes.values() or not homes
@@ -135,25 +137,28 @@ def _partners(spotted: EventTable, true: EventTable, videos: Path | None, notes:
         listed = read_names(videos)
         annotated = [name for name, each in true.recordings.items() if each.events]
         if lacking := sorted(set(annotated) - pair_names(annotated, listed).keys()):
-            raise InputError(f"{videos} lacks {_some(lacking)} of {true.path}. List every recording, spelt as there.")
+            raise InputError(f"{videos} lacks {_some(lacking)} of {true.path}. List every recording under that name.")
         rest = listed - set(pair_names(true.recordings, listed).values())
         doubtful = sorted(set(unknown) - pair_names(unknown, rest).keys())
     else:
-        # A name is no misspelling if no true recording is left for it, or if most are spelt like it and were found.
+        # A name is not a misspelling if every true recording is paired, or if most names have its form and are paired.
         doubtful = [name for name in unknown if unpaired and (name.form not in forms or len(unknown) > len(pairs))]
         if twice := next(((name, other) for name in unknown for other in pairs if name.is_like(other)), None):
-            raise InputError(f"{spotted.path} has both {twice[0]} and {twice[1]}. Spell them alike, or clearly apart.")
+            raise InputError(
+                f"{spotted.path} has both {twice[0]} and {twice[1]}. If they are one recording, use one spelling. "
+                "Otherwise give them clearly different names."
+            )
     if doubtful:
         theirs = [str(name) for name in unpaired or true.recordings]
         nearest = (get_close_matches(str(doubtful[0]), theirs, n=1) or theirs)[0]
         remedy = f"add it to {videos}" if videos else "list all recordings in a table, and give that with --videos"
         raise InputError(
             f"{true.path} lacks {_some(doubtful)} of {spotted.path}. "
-            f"Spell the names as the truth does, which has {nearest}. If a recording has no true events, {remedy}."
+            f"Use the names of the ground truth, such as {nearest}. If a recording has no true events, {remedy}."
         )
     if unknown:
         count = sum(len(spotted.recordings[name].events) for name in unknown)
-        notes.append(f"The truth has no events in {_some(unknown)}, so the {count} spotted there are false positives.")
+        notes.append(f"The ground truth has no events in {_some(unknown)}. False positives there: {count}.")
     anywhere = next(iter(true.recordings)).dataset
     for name in unknown:
         pairs[name] = Name(repr(name), dataset=forms.get(name.form, homes.get(name.dataset, anywhere)))
@@ -170,7 +175,7 @@ def _shifts(
 ) -> dict[Name, int]:
     """What to add to each spotted recording's frame numbers, to get those of the truth."""
     if true.reader and truth_count_from is not None:
-        raise InputError(f"{true.reader} knows how its frames are numbered. Leave --truth-count-from out.")
+        raise InputError(f"the frame numbering of {true.reader} is already known. Remove --truth-count-from.")
     shifts, converted = dict.fromkeys(partners, 0), []
     for name, partner in partners.items():
         if partner not in true.recordings:
@@ -181,20 +186,20 @@ def _shifts(
         start = min((event.onset for event in listed.events), default=math.inf)
         if ours is not None and theirs is not None:
             shifts[name] = theirs - ours
-            converted += [f"Frame {ours} of {name} is frame {theirs} in the truth"] * (ours != theirs)
+            converted += [f"Frame {ours} of {name} is frame {theirs} in the ground truth"] * (ours != theirs)
         elif count_from is not None or truth_count_from is not None:
-            raise InputError("a table does not tell its first frame. Give both --count-from and --truth-count-from.")
+            raise InputError("one table's first frame is unknown. Give both --count-from and --truth-count-from.")
         elif theirs is not None and start < theirs:
             raise InputError(
                 f"{spotted.path} has frame {start} of {name}, whose frames count from {theirs}. "
-                "Give the number that it has for a recording's first frame with --count-from."
+                "Use --count-from to give the number of a recording's first frame in that table."
             )
     if converted:
-        more = f", and {len(converted) - 1} more recordings are shifted likewise" * (len(converted) > 1)
-        notes.append(f"{converted[0]}{more}.")
+        more = f" In all, the frame numbers of {len(converted)} recordings were shifted." * (len(converted) > 1)
+        notes.append(f"{converted[0]}.{more}")
     elif count_from is None and truth_count_from is None:
         options = "--count-from" if true.reader else "--count-from and --truth-count-from"
-        notes.append(f"Frame numbers are compared as they are. If only one side counts from 0, give {options}.")
+        notes.append(f"Frame numbers are compared as they are. If only one table counts from 0, give {options}.")
     return shifts
 
 
@@ -210,7 +215,7 @@ def _recognition(
     given, actual = ({event.label for event in events if event.label} for events in (spotted, true))
     if not (given and actual):
         if classes:
-            raise InputError("--classes needs labels on both sides. Add a column label, or leave it out.")
+            raise InputError("--classes needs labels in both tables. Add a column label, or remove --classes.")
         return None
     classes = [name.strip().lower() for name in classes] if classes else None
     for name in classes or ():

@@ -4,9 +4,9 @@
     for item in mer_prep.spotting.stream.spot_stream(recording, detector, face):  # as `Detector` takes `face`
         ...  # an Event, a Blink, an Unseen, Curves or Progress
 
-Each kind comes in the order of time, but some seconds behind `Progress`. Frame numbers are the source's own: a
-video's count from 0, and a folder's are those of its files. Both ends of a span belong to it. Seconds count from the
-start of the recording, and a span's `offset_s` is when its last frame appears.
+Each kind of item comes in time order, some seconds behind `Progress`. A video's frames are numbered from 0, and a
+folder's frames by their file names. A span includes both of its ends. Seconds count from the start of the recording,
+and a span's `offset_s` is the time at which its last frame appears.
 
 For an event that another spotter found, `mer_prep.spotting.evidence.evidence_of(frames, found)` gives the `Evidence`,
 from `frames = Frames(source, onset, apex)` and `found = detector(frames[0], face)`.
@@ -28,7 +28,7 @@ def type_of(seconds: float) -> Literal["micro", "macro"]:
 
 
 class Evidence(NamedTuple):
-    """An event's aligned faces, framed as the crop stage frames them by default. It takes 1 MB, so drop it soon."""
+    """An event's aligned faces, with the crop stage's default framing, and their flow. It needs 1 MB of memory."""
 
     onset: np.ndarray  # RGB uint8 256×256×3
     apex: np.ndarray
@@ -73,17 +73,17 @@ class Unseen(NamedTuple):
 
 
 class Curves(NamedTuple):
-    """The next piece of the timeline, at up to 50 samples a second. It has none for the spans that are unseen."""
+    """The next piece of the timeline, at up to 50 samples a second. Unseen spans have no samples."""
 
     seconds: np.ndarray  # T
     pixels: np.ndarray  # float32 T×len(REGIONS): how far each region is from its rest, in pixels of the recording
 
 
 class Progress(NamedTuple):
-    """It comes about once for each second of the recording, and as the very last item."""
+    """Yielded about once for each second of the recording, and as the last item."""
 
     frames: int  # that have been read
-    total: int | None  # as far as the file tells
+    total: int | None  # if the number of frames is known
     seconds: float  # at which the latest frame ends
 
 

@@ -1,4 +1,4 @@
-"""An event's aligned faces and their flow, made as those of a clip are."""
+"""An event's aligned faces and their flow, computed in the same way as for a clip."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from mer_prep.face.detectors import Found
 from mer_prep.face.detectors.choice import centre_of
 from mer_prep.face.framing import EYE_DISTANCE, EYE_HEIGHT, SIZE
 from mer_prep.face.masks import FaceMask
+from mer_prep.flow import subpixel  # noqa: F401 - it is loaded by name, which the code hash would not see
 from mer_prep.flow.estimator import face_flows, load_estimator
 from mer_prep.geometry.affine import scale_of
 from mer_prep.spotting.events import Evidence

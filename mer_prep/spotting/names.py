@@ -1,4 +1,4 @@
-"""Tell which recording of one table is which of another, though the two spell them differently."""
+"""Pair the recordings of two tables, even if the tables spell their names differently."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ Words = tuple[str, ...]
 
 
 class Name(NamedTuple):
-    """What a table calls a recording. All but that may be empty."""
+    """A recording's name in a table. Every field but `recording` may be empty."""
 
     recording: str
     subject: str = ""
@@ -24,11 +24,11 @@ class Name(NamedTuple):
 
     @property
     def form(self) -> tuple[str, str]:
-        """It is the same for names that differ only in their digits."""
+        """The same value for all names that differ only in their digits."""
         return self.dataset, re.sub("[0-9]+", "0", str(self))
 
     def is_like(self, other: "Name") -> bool:
-        """Whether only case, punctuation, leading zeros or a file's suffix tell them apart."""
+        """Whether the two names differ only in case, punctuation, leading zeros or a file extension."""
         return self.dataset == other.dataset and _words(str(self)) == _words(str(other))
 
 
@@ -36,10 +36,10 @@ Keys = Callable[[Name], set[Hashable]]
 
 
 def pair_names(ours: Collection[Name], theirs: Collection[Name]) -> dict[Name, Name]:
-    """For each of `ours` that is clearly one of `theirs`, that one. No two get the same.
+    """Maps each name in `ours` to its partner in `theirs`, if that is unambiguous. No partner is used twice.
 
-    Equal spellings are paired first. Then case, punctuation, leading zeros and a file's suffix do not count, and at
-    last one name may have folders before it and words around it.
+    Equal spellings are paired first. Then case, punctuation, leading zeros and a file extension are ignored.
+    Finally, one name may have folders before it and words around it.
     """
     datasets = {name.dataset for name in ours} & {name.dataset for name in theirs} - {""}
 

@@ -1,7 +1,7 @@
-"""A user's own spotter, made to yield what ours does.
+"""Run a user's own spotter, and yield its events in the form of the built-in spotter's.
 
-It is `name(frames, fps, **settings)`. It goes through RGB uint8 frames, and returns or yields an (onset, apex, offset)
-or (onset, apex, offset, score) for each event. These count the frames that it was given, from 0.
+The spotter is `name(frames, fps, **settings)`. It iterates over RGB uint8 frames, and returns or yields an
+(onset, apex, offset) or (onset, apex, offset, score) for each event. The frames that it was given count from 0.
 """
 
 import math
@@ -17,13 +17,13 @@ from mer_cache._shared.plugins import load_plugin
 from mer_prep.spotting.events import Event, Progress
 from mer_prep.video.recording import Recording
 
-FORM = "Each event is (onset, apex, offset) or (onset, apex, offset, score), with whole numbers of frames."
+FORM = "Each event must be (onset, apex, offset) or (onset, apex, offset, score), with whole numbers of frames."
 
 
 def own_stream(
     recording: Recording, spotter: str, settings: Mapping[str, Any], progress: Callable[[int, int | None], None]
 ) -> Iterator[Event | Progress]:
-    """Its events in the order of time, each span once, with a score of NaN where it gives none."""
+    """The events in time order, each span once. The score is NaN if the spotter gives none."""
     numbers, seconds = array("q"), array("d")
 
     def read() -> Iterator[Any]:
@@ -39,14 +39,14 @@ def own_stream(
     if not isinstance(given, Iterable):
         raise InputError(f"{spotter} returned {given!r}, not a list of events. {FORM}")
     events = [_checked(spotter, event) for event in given]
-    for _ in frames:  # that it has left
+    for _ in frames:  # those that the spotter did not read
         pass
     spans = {(onset, offset): (apex, score) for onset, apex, offset, score in sorted(events, key=lambda e: e[3])}
     for (onset, offset), (apex, score) in sorted(spans.items()):
         if offset >= len(numbers):
             raise InputError(
                 f"{spotter} gave an event that ends at {offset}, but the recording has {len(numbers)} frames. "
-                "Count them from 0."
+                "Count the frames from 0."
             )
         times = seconds[onset], seconds[apex], seconds[offset]
         yield Event(numbers[onset], numbers[apex], numbers[offset], *times, score)
@@ -60,5 +60,5 @@ def _checked(spotter: str, event: Any) -> tuple[int, int, int, float]:
         raise InputError(f"{spotter} gave {event!r}. {FORM}")
     onset, apex, offset = map(int, values[:3])
     if not 0 <= onset < apex <= offset:
-        raise InputError(f"{spotter} gave {(onset, apex, offset)}, but an event has 0 <= onset < apex <= offset.")
+        raise InputError(f"{spotter} gave {(onset, apex, offset)}, but an event needs 0 <= onset < apex <= offset.")
     return onset, apex, offset, float(values[3]) if values[3:] else math.nan

@@ -1,4 +1,4 @@
-"""Show how far the spotting of a recording has come: as a bar in a terminal, and otherwise as lines."""
+"""Show the progress of spotting a recording: as a bar in a terminal, and otherwise as log lines."""
 
 import logging
 import sys
@@ -17,7 +17,7 @@ Shown = Callable[[int, int | None], None]  # takes the frames that were read, an
 
 @contextmanager
 def showing_progress(title: str, line: int = 0) -> Iterator[Shown]:
-    """Bars that are shown at once each need their own `line`."""
+    """Bars that are shown at the same time each need their own `line`."""
     if sys.stderr.isatty():
         from tqdm import tqdm
 
@@ -31,10 +31,10 @@ def showing_progress(title: str, line: int = 0) -> Iterator[Shown]:
         return
     due = 0.0
 
-    def tell(frames: int, total: int | None) -> None:
+    def report(frames: int, total: int | None) -> None:
         nonlocal due
         if time.monotonic() >= due:
-            log.info("Spotting %s: %s frames", title, f"{frames:,}" + f" of {total or 0:,}" * bool(total))
+            log.info("Spotting %s: %s frames read", title, f"{frames:,}" + f" of {total or 0:,}" * bool(total))
             due = time.monotonic() + LINE_SECONDS
 
-    yield tell
+    yield report

@@ -16,11 +16,11 @@ from mer_prep.face.actions import SHIPPED_WEIGHTS
 from mer_prep.face.detectors.registry import METHODS
 from mer_prep.pipeline.file_hashes import FileHashes
 
-AFFECTS_RESULTS = False  # what the stage is given counts by its value
+AFFECTS_RESULTS = False  # the stage's arguments are hashed by their values
 
 
 class Spotting(NamedTuple):
-    """How to spot. `spotter` is a user's own function with its `settings`, and `folder` is the one for weights."""
+    """How to spot. `spotter` is a user's own function with its `settings`, and `folder` holds the weights."""
 
     folder: Path
     face: FaceChoice | None = None
@@ -31,7 +31,7 @@ class Spotting(NamedTuple):
         if self.spotter:
             check_call(self.spotter, list(self.settings), "frames, their rate")
         elif self.settings:
-            raise InputError("only a spotter of your own takes settings. Name it, or remove them.")
+            raise InputError("only a spotter of your own takes settings. Name its method, or remove the settings.")
 
     @property
     def weights(self) -> list[Weights]:
@@ -43,7 +43,7 @@ class Spotting(NamedTuple):
 
     @property
     def files(self) -> dict[str, Path]:
-        """The settings that name a file, such as a model's. They count by its contents too."""
+        """The settings that name a file, such as a checkpoint. The file's contents are hashed too."""
         texts = {key: value for key, value in self.settings.items() if isinstance(value, str)}
         return {key: Path(text) for key, text in texts.items() if os.path.isfile(text)}  # noqa: PTH113 - takes any text
 
@@ -59,12 +59,12 @@ class Spotting(NamedTuple):
 
 
 def source_of(recording: Recording) -> Path | list[tuple[int, Path]]:
-    """Its video, or each of its frames' number and file."""
+    """The recording's video file, or the number and file of each of its frames."""
     assert recording.path
     if not recording.path.is_dir():
         return recording.path
     if not recording.fps:
-        raise InputError(f"{recording.path} is a folder of frames, so give its rate: --fps, or `fps` in a config.")
+        raise InputError(f"{recording.path} is a folder of frames, so give its frame rate with --fps or the key `fps`.")
     return [(number, recording.path / name) for number, name in list_frames(recording.path).items()]
 
 

@@ -1,4 +1,4 @@
-"""Score spotted events against true ones. Both ends belong to an interval, and a hit is an IoU of 0.5 or more."""
+"""Score spotted events against true ones. An interval includes both ends, and a hit is an IoU of 0.5 or more."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -42,15 +42,15 @@ class Counts:
 
     @property
     def precision(self) -> float:
-        return _share(self.tp, self.spotted)
+        return _fraction(self.tp, self.spotted)
 
     @property
     def recall(self) -> float:
-        return _share(self.tp, self.true)
+        return _fraction(self.tp, self.true)
 
     @property
     def f1(self) -> float:
-        return _share(2 * self.tp, self.spotted + self.true)
+        return _fraction(2 * self.tp, self.spotted + self.true)
 
 
 class SpotThenRecognise(NamedTuple):
@@ -69,7 +69,7 @@ Rule = Callable[[Sequence[Interval], Sequence[Interval]], Counts]
 
 
 def any_hit(spotted: Sequence[Interval], true: Sequence[Interval]) -> Counts:
-    """The MEGC rule: a true event counts if anything hits it, so one spotted event can earn several."""
+    """The MEGC rule: a true event counts if anything hits it, so one spotted event can give several TP."""
     return Counts(len({event for event, _, _ in hits(spotted, true)}), len(spotted), len(true))
 
 
@@ -81,9 +81,9 @@ RULES: dict[str, Rule] = {"megc": any_hit, "one-to-one": one_to_one}
 
 
 def by_type(spotted: Sequence[Interval], true: Sequence[Interval], rule: Rule = one_to_one) -> dict[str, Counts]:
-    """`micro` and `macro` matched apart, their sum `overall`, and `any type`, which is matched regardless of type.
+    """`micro` and `macro` matched separately, their sum `overall`, and `any type`, which is matched regardless of type.
 
-    Unless every event has a type, there is only the last.
+    If any event has no type, the result has only `any type`.
     """
     counts = {}
     if all(event.type for event in (*spotted, *true)):
@@ -94,15 +94,15 @@ def by_type(spotted: Sequence[Interval], true: Sequence[Interval], rule: Rule = 
 
 
 def match(spotted: Sequence[Interval], true: Sequence[Interval]) -> list[tuple[Interval, Interval]]:
-    """As many pairs of a spotted and a true event as there can be, and of those the ones that overlap most.
+    """The largest one-to-one matching of spotted and true events. Ties are broken by the total overlap.
 
-    Types and labels are not looked at.
+    Types and labels are ignored.
     """
     from scipy.sparse import csr_matrix
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
     spotted, true = (sorted(events, key=lambda event: event[:3]) for events in (spotted, true))
-    # Each true event has a column of its own in which it stays unmatched, at more than all overlaps can make up for.
+    # Each true event has an extra column that means "unmatched". It costs more than any gain in overlap.
     edges = [(event, other, 2 - iou) for event, other, iou in hits(spotted, true)]
     if not edges:
         return []
@@ -125,9 +125,9 @@ def spot_then_recognise(
     given, actual = Counter(label for label, _ in labels), Counter(label for _, label in labels)
     right = Counter(label for label, other in labels if label == other)
     precision, recall = (
-        fmean([_share(right[label], among[label]) for label in actual] or [0]) for among in (given, actual)
+        fmean([_fraction(right[label], among[label]) for label in actual] or [0]) for among in (given, actual)
     )
-    analysis = _share(2 * precision * recall, precision + recall)
+    analysis = _fraction(2 * precision * recall, precision + recall)
     return SpotThenRecognise(Counts(len(pairs), len(spotted), len(true)), analysis, len(labels))
 
 
@@ -137,7 +137,7 @@ def hits(spotted: Sequence[Interval], true: Sequence[Interval]) -> Iterator[tupl
     for index in sorted(range(len(spotted)), key=lambda index: spotted[index].onset):
         onsets[spotted[index].recording].append((spotted[index].onset, index))
     for number, event in enumerate(true):
-        # One that starts more than the event's length away from it overlaps by less than half.
+        # A spotted event that starts more than this event's length before it has an IoU below 0.5.
         near, length = onsets[event.recording], event.offset - event.onset + 1
         start, stop = bisect_left(near, (event.onset - length, 0)), bisect_right(near, (event.offset, len(spotted)))
         for _, index in near[start:stop]:
@@ -148,5 +148,5 @@ def hits(spotted: Sequence[Interval], true: Sequence[Interval]) -> Iterator[tupl
                 yield number, index, shared / union
 
 
-def _share(part: float, whole: float) -> float:
+def _fraction(part: float, whole: float) -> float:
     return part / whole if whole else 0.0

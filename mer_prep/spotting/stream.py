@@ -1,4 +1,4 @@
-"""The spotter: from a recording's frames to its events, as it is read."""
+"""The spotter: it yields a recording's events while it reads the frames."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,9 +16,9 @@ from mer_prep.spotting.following.subject import Subject
 from mer_prep.spotting.judging.run import Run, Sample
 from mer_prep.video.recording import Recording
 
-FASTEST = 50.5  # frames a second that are looked at
+FASTEST = 50.5  # the most frames a second that are analysed
 SHORTEST_RUN = 0.4  # seconds
-DOUBTFUL = 0.3  # seconds before a cover or a loss is noticed, in which it has already begun
+DELAY = 0.3  # seconds by which an occlusion or a lost face is noticed late
 
 
 def spot_stream(
@@ -37,7 +37,7 @@ def spot_stream(
             if looked == frame.second:
                 run = run or Run(rate, _evidence if evidence else lambda _: None)
                 yield from run.add(Sample(frame.number, frame.second, seen))
-                if len(run.samples) > (SHORTEST_RUN + DOUBTFUL) * rate:
+                if len(run.samples) > (SHORTEST_RUN + DELAY) * rate:
                     yield from gaps.flush()
         else:
             if run:
@@ -53,7 +53,7 @@ def spot_stream(
 
 
 def _finish(run: Run, rate: float, reason: Reason, gaps: "_Gaps") -> Iterator[Spotted]:
-    kept = len(run.samples) - (0 if reason in ("scene cut", "fast motion") else round(DOUBTFUL * rate))
+    kept = len(run.samples) - (0 if reason in ("scene cut", "fast motion") else round(DELAY * rate))
     if kept >= SHORTEST_RUN * rate:
         yield from gaps.flush()
     else:

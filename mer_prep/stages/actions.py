@@ -40,6 +40,6 @@ class Actions(Learned):
     def preview(self, record: Mapping[str, Any]) -> Any:
         from mer_prep.report.pictures import bars
 
-        shares = dict(zip((f"AU{unit}" for unit in UNITS), record["data"], strict=True))
-        present = ", ".join(name for name, share in shares.items() if share >= PRESENT)
-        return bars(shares, PRESENT) | {"caption": present or "no unit"}
+        values = dict(zip((f"AU{unit}" for unit in UNITS), record["data"], strict=True))
+        present = ", ".join(name for name, value in values.items() if value >= PRESENT)
+        return bars(values, PRESENT) | {"caption": present or "no unit"}

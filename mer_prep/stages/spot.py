@@ -69,7 +69,7 @@ def spot_recording(
 
 
 def _read_event(event: Event, source: Source, detector: Detector, face: FaceChoice | None) -> tuple[Row, Row]:
-    """Its row and its pictures."""
+    """The event's row and its pictures."""
     event = _as_a_clip(event)
     row = _plain(event._asdict()) | {"type": event.type, "face": face, "unread": None}
     del row["evidence"]
@@ -78,7 +78,7 @@ def _read_event(event: Event, source: Source, detector: Detector, face: FaceChoi
     except InputError as error:
         return row | {"aus": None, "units": [], "pixels": None, "motion": [], "unread": str(error)}, {}
     flow, landmarks = evidence.flow, evidence.landmarks
-    units = [(unit, round(share, 3)) for unit, share in action_units(flow, landmarks).items() if share >= PRESENT]
+    units = [(unit, round(p, 3)) for unit, p in action_units(flow, landmarks).items() if p >= PRESENT]
     motions = region_motions(flow, landmarks, evidence.scale)
     row |= {"aus": "+".join(str(unit) for unit, _ in units) or None, "units": units}
     row |= {"pixels": round(motions[0].pixels, 2) if motions else 0.0, "motion": [motion.words for motion in motions]}
@@ -91,7 +91,7 @@ def _read_event(event: Event, source: Source, detector: Detector, face: FaceChoi
 
 
 def _as_a_clip(event: Event) -> Event:
-    """One that is longer than a clip may be loses its end, and then as much of its start as it must."""
+    """Shorten an event to the maximum length of a clip: first at its end, up to the apex, and then at its start."""
     if event.offset - event.onset < MAX_FRAMES:
         return event
     offset = max(event.apex, event.onset + MAX_FRAMES - 1)
@@ -108,6 +108,6 @@ def _evidence(event: Event, source: Source, detector: Detector, face: FaceChoice
 
 
 def _plain(row: Row) -> Row:
-    """As JSON can hold it, with no more digits than mean anything."""
+    """The row with values that JSON can hold, rounded to four decimals."""
     values = {key: value.item() if isinstance(value, np.generic) else value for key, value in row.items()}
     return {k: (None if math.isnan(v) else round(v, 4)) if isinstance(v, float) else v for k, v in values.items()}

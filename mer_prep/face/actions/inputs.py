@@ -1,4 +1,4 @@
-"""What the network is shown of a flow, or of a ready-made image of one: `SIZE`×`SIZE`×`CHANNELS`, float32."""
+"""The network's input, from a flow or from a ready-made flow image: `SIZE`×`SIZE`×`CHANNELS`, float32."""
 
 import cv2
 import numpy as np
@@ -40,12 +40,12 @@ def from_image(image: np.ndarray) -> np.ndarray:
     image = _resized(image.astype(np.float32), SIZE)
     image = cv2.merge([cv2.normalize(part, None, 0, 1, cv2.NORM_MINMAX) for part in cv2.split(image)])
     motion = _centred(image[..., :2])
-    # Each part's share of the strain tells how far it was stretched.
-    slopes = np.square(np.gradient(motion, axis=(0, 1))).sum(axis=0)
-    terms = cv2.blur(np.dstack([slopes, np.square(image[..., 2])]), (3, 3)).reshape(-1, 3)
+    # The contributions of u and v to the strain reveal how far each was stretched.
+    gradients = np.square(np.gradient(motion, axis=(0, 1))).sum(axis=0)
+    terms = cv2.blur(np.dstack([gradients, np.square(image[..., 2])]), (3, 3)).reshape(-1, 3)
     terms = terms / np.sqrt(terms[:, 2:] + 0.01)  # so that one blink does not decide it
-    shares = np.linalg.lstsq(terms[:, :2], terms[:, 2])[0]
-    motion = motion * np.sqrt(np.maximum(shares, max(shares.max() / 50, 1e-9)))
+    factors = np.linalg.lstsq(terms[:, :2], terms[:, 2])[0]
+    motion = motion * np.sqrt(np.maximum(factors, max(factors.max() / 50, 1e-9)))
     return np.dstack([_pattern(motion, image[..., 2]), np.zeros_like(image)])
 
 

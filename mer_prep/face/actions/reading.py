@@ -26,11 +26,11 @@ def action_units(flow: np.ndarray, landmarks: np.ndarray | None = None) -> dict[
 
 
 def probabilities(flow: np.ndarray, landmarks: np.ndarray | None, layers: Layers) -> np.ndarray:
-    """As `action_units`, in the order of `UNITS`. A face and its mirror image get the same."""
+    """As `action_units`, in the order of `UNITS`. A face and its mirror image get the same result."""
     flow = _checked(flow)
     ready_made = flow.shape[2] == 3
     if ready_made and landmarks is not None:
-        raise InputError("landmarks go with an H×W×2 flow, not with an image of u, v and strain. Leave them out.")
+        raise InputError("landmarks can be given only with an H×W×2 flow, not with an H×W×3 image. Leave them out.")
     seen = flow if ready_made else inputs.window(flow, *_eyes(flow.shape, landmarks))
     if not np.ptp(seen[..., :2], axis=(0, 1)).any():
         return np.zeros(len(UNITS), np.float32)
@@ -53,7 +53,7 @@ def _checked(given: np.ndarray) -> np.ndarray:
         )
     if flow.shape[2] == 2 and flow.dtype.kind == "u":
         raise InputError(
-            f"a flow is in pixels and has signs, but this one is {flow.dtype}. "
+            f"a flow must be signed displacements in pixels, but this array is {flow.dtype}. "
             "If u and v were stretched, give their strain as a third channel."
         )
     if not max(-float(flow.min()), float(flow.max())) <= LARGEST_VALUE:
@@ -67,8 +67,8 @@ def _eyes(shape: tuple[int, ...], landmarks: np.ndarray | None) -> np.ndarray:
         return last * (0.5, EYE_HEIGHT) + np.outer([-0.5, 0.5], [EYE_DISTANCE * shape[1], 0])
     points = np.asarray(landmarks)
     if points.shape != (68, 2) or points.dtype.kind not in "fiu":
-        raise InputError(f"landmarks are 68×2 numbers, not {points.dtype} {points.shape}.")
+        raise InputError(f"landmarks must be a 68×2 array of numbers, not {points.dtype} {points.shape}.")
     eyes = np.array(eye_centres(points.astype(float)))
     if not ((eyes >= 0).all() and (eyes <= last).all() and np.linalg.norm(eyes[1] - eyes[0]) >= 2):
-        raise InputError("the landmarks' eyes must lie apart and inside the flow. Give them in the flow's pixels.")
+        raise InputError("the two eyes must be apart and inside the flow. Give the landmarks in the flow's pixels.")
     return eyes

@@ -20,8 +20,8 @@ SINGLE = {
     "lower lip": (scheme.OUTER_LIPS[8:11], 0.08),
     "chin": ([scheme.CHIN_TIP, scheme.OUTER_LIPS[9]], 0.16),
 }
-LEAST_PIXELS, LEAST_SHARE = 0.25, 0.0025  # of the source, and of the eye distance: less than either may be noise
-SLANT = 0.5  # a direction is named if it has at least this share of the other one's motion
+LEAST_PIXELS, LEAST_FRACTION = 0.25, 0.0025  # of the source, and of the eye distance: less than either may be noise
+SLANT = 0.5  # a direction is named if it has at least this fraction of the motion in the other direction
 
 
 class RegionMotion(NamedTuple):
@@ -59,7 +59,7 @@ def region_motions(flow: np.ndarray, landmarks: np.ndarray, scale: float = 1.0) 
         RegionMotion(name, *(scale * _mean_near(flow, landmarks[points].mean(axis=0), radius * distance)).tolist())
         for name, (points, radius) in regions.items()
     ]
-    least = max(LEAST_PIXELS, LEAST_SHARE * distance * scale)
+    least = max(LEAST_PIXELS, LEAST_FRACTION * distance * scale)
     return sorted((motion for motion in motions if motion.pixels >= least), key=lambda motion: -motion.pixels)
 
 

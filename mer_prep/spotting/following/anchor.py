@@ -20,13 +20,13 @@ from mer_prep.video.picture import Picture
 
 WIDEST = 140  # pixels between the eyes of a face that is kept. A larger one is halved.
 AROUND = np.array([[-1.55, -1.0], [1.55, -1.0], [1.55, 2.35], [-1.55, 2.35]])  # what a crop needs, in eye distances
-SMALL, SMALL_EYES = (64, 64), (0.34, 0.3)  # the view in which a cover is sought
+SMALL, SMALL_EYES = (64, 64), (0.34, 0.3)  # the view that is checked for occlusion
 SLACK = 0.05  # pixels of the view by which a cell may differ from the head
 VOTES = 0.1 / (0.1 + priors.mobility(CENTRES) ** 2)
 
 
 class Anchor:
-    """`design` is N×2×6: how the cells move in the view with each number of a small step of the head."""
+    """`design` is N×2×6: how the cells move in the view with each of the six parameters of a small head motion."""
 
     def __init__(self, picture: Picture, found: Found, second: float) -> None:
         self.second, self.unit, self._shape = second, scheme.eye_distance(found.points), picture.shape
@@ -57,7 +57,7 @@ class Anchor:
         return self.cells.detail(sample(part.grey(), head.project(self._points, pose), scale, rough=True))
 
     def step(self, change: Change) -> np.ndarray:
-        """The six numbers of the head that explain most of a change. It only has to keep the view in place."""
+        """The head's six pose parameters that best explain a change. They only have to keep the view in place."""
         xx, _, yy, _, _, gap = change.cells
         weights = (VOTES / (1 + gap / (self.cells.area + 1) + SLACK**2 * (xx + yy))).astype(np.float32)
         normal = ((weights * change.cells[:3]).ravel() @ self._squares).reshape(6, 6).astype(float)
@@ -79,12 +79,12 @@ class Anchor:
         return Found(points, np.column_stack([transform(part.from_frame, self.head.project(lifted, pose)), depth]))
 
     def turn(self, pose: np.ndarray) -> float:
-        """By how many degrees the face looks past the camera, to either side."""
+        """The absolute yaw of the head, in degrees."""
         x, y, z = pose[:3, :3] @ (self.landmarks[scheme.RIGHT_EYE] - self.landmarks[scheme.LEFT_EYE]).mean(axis=0)
         return float(np.degrees(np.arctan2(abs(z), np.hypot(x, y))))
 
     def cover(self, picture: Picture, pose: np.ndarray) -> float:
-        """The share of the face that is covered in this frame or in the anchor's, but not in both."""
+        """The fraction of the face that is covered in this frame or in the anchor's, but not in both."""
         return self._lookout.look(*self._small_face(picture, self.head.project(self._small, pose)))[1]
 
     def cover_at(self, picture: Picture, points: np.ndarray) -> float:

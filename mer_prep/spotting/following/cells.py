@@ -17,20 +17,21 @@ TO_HEAD = similarity(1 / UNIT, 0, np.array([(VIEW[1] - 1) / 2, 0.85 * UNIT]), np
 CENTRES = transform(TO_HEAD, CELL * pixel_grid(GRID) + (CELL - 1) / 2).reshape(-1, 2)
 RIM = 0.12  # eye distances inside the face's outline, which a turn slides over the background
 AROUND_EYES = 0.14  # eye distances that a blink or a glance changes
-# Half the slope. With only the nearest neighbours, fine texture would seem to move a third too far.
-_SLOPE = np.array([[1, -8, 0, 8, -1]], np.float32) / 24
+# Half the gradient. With only the nearest neighbours, fine texture would seem to move a third too far.
+_GRADIENT = np.array([[1, -8, 0, 8, -1]], np.float32) / 24
 _ROWS, _COLUMNS = (np.eye(count, dtype=np.float32).repeat(CELL, axis=1) for count in GRID)
 
 
 class Change(NamedTuple):
     """From one view to the next. `cells` is 6×N, with sums over each cell's skin.
 
-    They are the structure tensor's xx, xy and yy, its pull along x and y, and the squared difference.
+    They are the structure tensor's xx, xy and yy, the gradient times the difference in x and y, and the squared
+    difference.
     """
 
     cells: np.ndarray
     lids: float  # how far they have moved down, in pixels of the view
-    unlikeness: float  # one less the correlation of the two views' skin
+    unlikeness: float  # one minus the correlation of the two views' skin
 
 
 class Cells:
@@ -44,7 +45,7 @@ class Cells:
         self.area = pooled(self._skin)
 
     def detail(self, view: np.ndarray) -> np.ndarray:
-        """A grey view without its noise and its shading. As a logarithm, it is the same under any lamp."""
+        """A grey view without its noise and its shading. As a logarithm, it does not depend on the brightness."""
         smooth = cv2.log(cv2.GaussianBlur(view, (5, 5), 0.8) + np.float32(1 + 0.5 * cv2.mean(view, self._face)[0]))
         return 150 * (smooth - cv2.blur(smooth, (13, 13)))  # about in grey levels of a well-lit face
 
@@ -56,7 +57,7 @@ class Cells:
         powers = [float(np.vdot(view * self._skin, view)) + 1e-3 for view in (first, second)]
         second = second * np.float32(np.sqrt(powers[0] / powers[1]))
         both, error = first + second, first - second
-        dx, dy = cv2.filter2D(both, -1, _SLOPE), cv2.filter2D(both, -1, _SLOPE.T)
+        dx, dy = cv2.filter2D(both, -1, _GRADIENT), cv2.filter2D(both, -1, _GRADIENT.T)
         across, down = dx * self._skin, dy * self._skin
         pairs = (across, dx), (across, dy), (down, dy), (across, error), (down, error), (error * self._skin, error)
         cells = np.array([pooled(a * b) for a, b in pairs])

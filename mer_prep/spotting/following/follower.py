@@ -13,13 +13,13 @@ from mer_prep.video.picture import Picture
 # The landmarks are found again after this time, this turn, or this travel in eye distances.
 ANCHOR_SECONDS, ANCHOR_DEGREES, ANCHOR_TRAVEL = 3.0, 8.0, 0.5
 MOST_TURN = 40.0  # degrees
-LOOK_SECONDS = 0.15  # between two looks for a cover, or for a face that was lost
+LOOK_SECONDS = 0.15  # between two checks for occlusion, or two searches for a lost face
 STRANGE, FEWEST_STRANGE = 0.5, 3  # cells that have changed this much since the anchor may be covered
-TURN_COVER = 0.025  # of the face, that each degree of a turn may change as a cover would
+TURN_COVER = 0.025  # the fraction of the face that may look covered for each degree of a turn
 ALL_NEW = 0.8  # of the face. If more has changed at once, another picture has taken its place.
-LONGEST_COVER = 10.0  # seconds, after which it counts as a part of the face
+LONGEST_COVER = 10.0  # seconds, after which an occlusion counts as a part of the face
 FAST = 0.04  # eye distances and radians in a frame
-CUT = 0.3  # the share of a picture that changes when the scene cuts
+CUT = 0.3  # the fraction of a picture that changes when the scene cuts
 
 
 class Follower:
@@ -51,7 +51,7 @@ class Follower:
         return self._seek(picture, second) if second >= self._looked + LOOK_SECONDS else self._reason
 
     def _check(self, pursuit: Pursuit, step: Step, picture: Picture, second: float) -> Reason | None:
-        """Look for a cover, and renew the anchor if it is old."""
+        """Check for occlusion, and renew the anchor if it is old."""
         self._looked, anchor, pose = second, pursuit.anchor, pursuit.pose
         turned = np.degrees(np.linalg.norm(numbers(pose)[:2]))
         strange = (anchor.cells.strangeness(anchor.detail, pursuit.detail) > STRANGE).sum() >= FEWEST_STRANGE

@@ -10,7 +10,7 @@ from mer_prep.spotting.following.anchor import Anchor
 from mer_prep.spotting.following.cells import UNIT, Change
 from mer_prep.video.picture import Picture
 
-MOMENTUM = 0.9  # the share of its speed that the head is expected to keep
+MOMENTUM = 0.9  # the fraction of its speed that the head is expected to keep
 SETTLED, MOST_LOOKS = 0.5, 6  # pixels of the view: after a larger step, the view is made again
 JERK, LOST = 0.1, 0.2  # unlikeness of two frames, beyond that of their noise
 REACH = 14  # pixels of the view, within which a head that has jerked is sought
@@ -23,11 +23,11 @@ class Step(NamedTuple):
     anchor: Anchor
     pose: np.ndarray
     change: Change | None
-    motion: np.ndarray  # the six numbers by which the view was moved between the two
+    motion: np.ndarray  # the six pose parameters by which the view was moved between the two
 
 
 class Pursuit:
-    """`detail` is the latest view, and `speed` has the head's six numbers for each frame."""
+    """`detail` is the latest view, and `speed` is the head's change in six pose parameters per frame."""
 
     def __init__(self, anchor: Anchor, speed: np.ndarray | None = None, noise: float = 0.05) -> None:
         self.anchor, self.detail, self.speed = anchor, anchor.detail, np.zeros(6) if speed is None else speed
@@ -68,7 +68,7 @@ class Pursuit:
 
 
 def _jerk(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The step of a head that has moved too far for a gradient to tell."""
+    """The step of a head that has moved too far to be measured from the gradient."""
     around, middle = (np.s_[margin:-margin, margin:-margin] for margin in (REACH, 2 * REACH))
     x, y = cv2.minMaxLoc(cv2.matchTemplate(second[around], first[middle], cv2.TM_CCOEFF_NORMED))[3]
     return np.array([0, 0, 0, x - REACH, y - REACH, 0]) / UNIT

@@ -15,7 +15,7 @@ FAINT, PLAIN = 0.08, 0.8
 OTHER = 3.0  # times as far, the other half of the face may move, so that little of it leaks across
 SHARED_NOISE, LEAST_NOISE = 8, 0.5  # pixels among which the blur spreads the noise of one, and its least variance
 SLACK = 0.03  # pixels of the view by which any cell may err
-HEAD = np.array([10, 10, 3, 3, 3, 30]) / UNIT  # each of its numbers is so free that nothing is assumed of it
+HEAD = np.array([10, 10, 3, 3, 3, 30]) / UNIT  # deviations of the pose parameters, so large as to assume nothing
 PLACES: dict[str, list[tuple[float, float]]] = {  # in eye distances from between the eyes
     "left brow": [(-0.3, -0.35), (-0.65, -0.35)],
     "right brow": [(0.3, -0.35), (0.65, -0.35)],

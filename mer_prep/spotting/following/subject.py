@@ -22,7 +22,7 @@ SAME = 0.8  # the correlation of a face with itself a frame later
 
 
 class Subject:
-    """`choice` picks the person in each scene. Within a scene, people are told apart by where they are."""
+    """`choice` picks the person in each scene. Within a scene, people are distinguished by their positions."""
 
     def __init__(self, detector: Search, choice: FaceChoice | None) -> None:
         self._detector, self._choice, self._warned = detector, choice, False
@@ -84,10 +84,11 @@ class Subject:
     def _chosen(self, image: np.ndarray) -> Found | None:
         try:
             return self._detector(image, self._choice)
-        except NoneLargest as error:  # for which a clip is refused
+        except NoneLargest as error:  # a clip would be refused, but a recording goes on
             if not self._warned:
                 log.warning(
-                    "The face at [%.0f, %.0f] is followed, but is not clearly the largest. `face` chooses another.",
+                    "There are several faces, and none is clearly the largest. Following the face at %.0f,%.0f. "
+                    "To choose another, use --face or the setting `face`.",
                     *centre_of(error.widest),
                 )
             self._warned = True

@@ -1,4 +1,4 @@
-"""Find blinks in the course of the lids."""
+"""Find blinks in the motion of the eyelids."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ LONGEST_BLINK = 0.8  # seconds
 
 
 def find_blinks(causes: np.ndarray, rate: float) -> list[Pulse]:
-    """`causes` is T×7: the position of the lids, and the six numbers of the head."""
+    """`causes` is T×7: the position of the lids, and the head's six pose parameters."""
 
     def least(pulse: Pulse) -> float:
         slowness = max(1, (pulse.apex - pulse.onset) / rate / CLOSING)

@@ -9,11 +9,11 @@ from mer_prep.spotting.events import LONGEST_MICRO
 RISES, FALLS = (0.06, 0.55), (0.06, 0.75)  # seconds
 MARGIN = 0.2  # seconds of rest that are fitted on each side of the longest shape
 PLAY = 0.1  # seconds by which the apex may move
-MEMORY = 0.2  # seconds over which the curve's noise is alike
+MEMORY = 0.2  # seconds over which the curve's noise is correlated
 DRIFTS = 2  # terms of the polynomial that the curve may follow at rest
 DOUBT = 3  # times its own noise, since no shape is exact
 PLAUSIBLE = 0.2  # the probability of half a second or less, from which a pulse is taken to be that short
-ROUNDED = 0.3  # the share of a raised cosine in each flank. The rest is a straight line.
+ROUNDED = 0.3  # the fraction of a raised cosine in each flank. The rest is a straight line.
 
 
 def fitted(curve: np.ndarray, apex: int, rate: float) -> tuple[float, int, float]:
@@ -23,9 +23,9 @@ def fitted(curve: np.ndarray, apex: int, rate: float) -> tuple[float, int, float
     windows = _whitened(curve[np.clip(apexes[:, None] + times, 0, len(curve) - 1)], keep)
     explained = np.maximum(windows @ shapes.T, 0) ** 2
     noise = (np.square(windows).sum(axis=1) - explained.max(axis=1)).min() / len(times) + 1e-20
-    # The mean of all shapes, each by how likely it is, is steadier than the best one.
+    # The mean of all shapes, weighted by their likelihood, is more stable than the best shape.
     odds = np.exp((explained - explained.max()) / (2 * DOUBT * noise)) / flanks.prod(axis=1)
-    # Noise and a codec draw a pulse out, and never shorten it, so one that may well be micro is taken for that.
+    # Noise and compression lengthen a pulse and never shorten it, so a pulse that is plausibly micro counts as micro.
     micro = flanks.sum(axis=1) <= LONGEST_MICRO * rate + 1e-3
     odds = odds * micro if odds[:, micro].sum() > PLAUSIBLE * odds.sum() else odds
     odds /= odds.sum()

@@ -23,18 +23,19 @@ from mer_prep.spotting.judging.pulses import (
 
 SHORTEST, LONGEST = 0.15, 7.0  # seconds
 CLEAR = 3.0  # times the noise, from which a pulse is an event
-QUIET = 0.35  # the share of the time in which the face is taken to rest
+QUIET = 0.35  # the fraction of the time in which the face is assumed to rest
 AROUND = 1.0  # seconds to each side of an event. A mouth that moves all this time is talking, and raises the noise.
 LEAST_NOISE, MOST_NOISE = 0.0012, 0.008  # eye distances, as the length of a half's pattern. More is the face's own.
 JUMPS = 0.55  # of their size, that count as noise
-BUSY, BUSY_SHARE = 0.12, 0.2  # that length in a second, and a share of an event's own speed, from which a half moves
+# A half moves if its speed is above both of these: that length per second, and a fraction of the event's own speed.
+BUSY, BUSY_FRACTION = 0.12, 0.2
 PAUSE = 0.2  # seconds. Movements with shorter pauses, such as syllables, are one long event.
 DRIFT = 0.4  # the power of a pulse's duration with which the noise grows
 BLINK_DOUBT, TURN_DOUBT = 0.2, 0.5  # times the noise, for each pixel of the lids and each degree of the head
-SWING = 0.0005  # eye distances for each square degree. A far turn shows skin from a side that no depth was known of.
-AS_DEGREES = np.array([57, 57, 20, 15, 15, 2])  # the six numbers of the head, by how much harm each does
+SWING = 0.0005  # eye distances for each square degree. A large turn reveals skin whose depth is unknown.
+AS_DEGREES = np.array([57, 57, 20, 15, 15, 2])  # weights of the pose parameters, by the error that each causes
 ECHO = 0.2  # of the motion of one half of the face, that may show in the other
-LASTING, HELD = 2.5, 0.5  # times as clear must a movement be that does not return; seconds for which it is shown
+LASTING, HELD = 2.5, 0.5  # for a movement that does not return: its threshold's factor, and the seconds it is shown
 PRICE = 0.6  # of clarity for each event, so that a long one is not split into faint ones
 BRIEF = 1.0  # seconds, up to which a pulse is timed by its whole shape
 TOUCHING = 0.1  # seconds by which two events in a row may overlap
@@ -70,7 +71,7 @@ class Half:
         self._speeds = rate * np.linalg.norm(np.gradient(self._path, axis=0), axis=1) if len(path) > 1 else np.zeros(1)
 
     def pulses(self, earlier: Sequence[Movement]) -> list[Movement]:
-        """The clear ones that do not overlap each other, or those of this half that were found `earlier`."""
+        """The pulses above the threshold that overlap neither each other nor this half's `earlier` movements."""
         earlier = [old for old in earlier if old.half == self._index]
         slack, pulses, found, worths = TOUCHING * self._rate, [], [], []
         for pulse in candidates(self._path, self._rate, 0.7 * CLEAR * self._noise):
@@ -91,7 +92,7 @@ class Half:
         first, last, pause = round(movement.onset), round(movement.offset), PAUSE * self._rate
         if movement.length > BRIEF * self._rate:
             return movement
-        busy = np.flatnonzero(self._speeds > max(BUSY, BUSY_SHARE * self._speeds[first : last + 1].max()))
+        busy = np.flatnonzero(self._speeds > max(BUSY, BUSY_FRACTION * self._speeds[first : last + 1].max()))
         busy = np.union1d(busy[busy >= start], np.arange(first, last + 1))
         [bout] = [part for part in np.split(busy, np.flatnonzero(np.diff(busy) > pause) + 1) if movement.apex in part]
         if len(bout) < movement.length + 1.5 * pause:

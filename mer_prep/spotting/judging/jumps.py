@@ -1,4 +1,4 @@
-"""What a codec does to a path. It holds a block still while the head drifts, and then renews it at once."""
+"""Compression artefacts in a path. A codec holds a block still while the head drifts, and then updates it at once."""
 
 import numpy as np
 
@@ -18,6 +18,6 @@ def without_jumps(path: np.ndarray) -> np.ndarray:
 
 
 def jumpiness(path: np.ndarray) -> float:
-    """How large a path's rare jolts are, beyond its noise. It may be astray by about as much between them."""
+    """How large a path's rare jolts are, beyond its noise. Between them, the path may be wrong by about as much."""
     jolts = np.linalg.norm(np.diff(path, 3, axis=0), axis=1) / 2
     return max(0, quantile(jolts, RARE) - USUAL * middle(jolts)) if len(jolts) else 0

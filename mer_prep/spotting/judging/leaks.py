@@ -1,6 +1,6 @@
 """Learn how much of a blink, a nod and a turn shows in a person's skin, and take it out.
 
-Lids tug at the brows, and a head whose depth is not quite known has parallax. Both are the same each time, so a
+Eyelids pull at the brows, and a head whose depth is not quite known has parallax. Both are the same each time, so a
 regression finds them. It is robust, since an expression may come with any of them.
 """
 
@@ -23,7 +23,7 @@ class Leaks:
     def removed(self, path: np.ndarray, causes: np.ndarray, fresh: int) -> np.ndarray:
         """A T×`COLUMNS` path without the effect of T×3 `causes`: the lids, the nod and the turn.
 
-        The first `fresh` samples will not be given again, so what they teach is kept.
+        The first `fresh` samples will not be given again, so they are added to the running regression.
         """
         causes = causes * SIZES
         x, y = (curvature(smoothed(each, SMOOTHING * self._rate), self._rate, REACH) for each in (causes, path))

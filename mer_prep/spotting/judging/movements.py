@@ -11,7 +11,7 @@ from mer_prep.spotting.judging.half import Half, Movement
 def movements(path: np.ndarray, causes: np.ndarray, rate: float, earlier: Sequence[Movement]) -> list[Movement]:
     """The events in a path, by their onsets, without those that were found `earlier`.
 
-    `causes` is T×7: the position of the lids, and the six numbers of the head.
+    `causes` is T×7: the position of the lids, and the head's six pose parameters.
     """
     halves = [Half(path, causes, rate, index) for index in range(len(HALVES))]
     kept = list(earlier)

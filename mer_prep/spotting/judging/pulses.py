@@ -31,8 +31,8 @@ class Pulse(NamedTuple):
 def bulge(path: np.ndarray, pulse: Pulse) -> np.ndarray:
     """How far any path of the same length lies, at a pulse's apex, from the line between the pulse's ends."""
     onset, offset = pulse.ends
-    share = (pulse.apex - onset) / (offset - onset)
-    return path[pulse.apex] - (1 - share) * path[onset] - share * path[offset]
+    fraction = (pulse.apex - onset) / (offset - onset)
+    return path[pulse.apex] - (1 - fraction) * path[onset] - fraction * path[offset]
 
 
 def curvature(path: np.ndarray, rate: float, seconds: float = 0.2) -> np.ndarray:
@@ -69,7 +69,7 @@ def candidates(path: np.ndarray, rate: float, least: float, reaches: tuple[float
 
 
 def shifts(path: np.ndarray, rate: float, least: float) -> Iterator[Pulse]:
-    """Where a path moves by at least `least` within a second, as pulses that end at their apex. A jump is none."""
+    """Where a path moves by at least `least` within a second, as pulses that end at their apex. Jumps are skipped."""
     positions, reach = np.arange(len(path)), round(0.5 * rate)
     before, after = np.maximum(positions - reach, 0), np.minimum(positions + reach, len(path) - 1)
     for middle in _peaks(np.linalg.norm(path[after] - path[before], axis=1), reach, least):
@@ -86,7 +86,7 @@ def shifts(path: np.ndarray, rate: float, least: float) -> Iterator[Pulse]:
 def best_apart(pulses: list[Pulse], worths: list[float], slack: float) -> list[int]:
     """The indices of the pulses that are worth most together, and overlap by no more than `slack` samples.
 
-    The rest between two like pulses is a pulse too, but one is worth less than two.
+    The pause between two similar pulses looks like a pulse too, but it is worth less than those two together.
     """
     order = sorted(range(len(pulses)), key=lambda index: pulses[index].offset)
     offsets, best = [pulses[index].offset for index in order], [(0.0, list[int]())]
@@ -113,7 +113,7 @@ def _bounds(curve: np.ndarray, middle: int, near: int) -> tuple[float, int, floa
 def _foot(side: np.ndarray) -> float | None:
     """After how many samples a curve that starts at its top has come down.
 
-    Its last part is lost in the noise, so that is told from the steep part.
+    Its last part is lost in the noise, so that part is extrapolated from the steep part.
     """
     fallen = side[0] - side
     furthest = np.maximum.accumulate(fallen)

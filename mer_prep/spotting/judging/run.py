@@ -26,7 +26,7 @@ class Sample(NamedTuple):
 
 
 class Run:
-    """`rate` is the samples in a second. `evidence` makes an event's from its samples, from the onset to the apex."""
+    """`rate` is the samples in a second. `evidence` computes an event's `Evidence` from onset to apex."""
 
     def __init__(self, rate: float, evidence: Callable[[Sequence[Sample]], Evidence | None]) -> None:
         self.samples: list[Sample] = []
@@ -81,7 +81,7 @@ class Run:
         self._earlier, self._judged = [m for m in moved if m.offset > 0], self._judged - count
 
     def _event(self, movement: Movement) -> Event:
-        """Its ends may lie between two samples, at frames that were passed over."""
+        """Its ends may lie between two samples, at frames that were skipped."""
         positions, numbers = np.arange(len(self.samples)), [sample.number for sample in self.samples]
         onset, apex, offset = np.rint(np.interp(movement[:3], positions, numbers)).astype(int).tolist()
         frames = min(onset, numbers[movement.apex - 1]), apex, max(offset, numbers[movement.apex + 1])

@@ -86,7 +86,7 @@ def elan(path: Path, found: Found) -> bytes:
 
 
 def _add_tiers(root: Element, tiers: dict[str, list[Span]], second: float) -> None:
-    """`second` is in a player's milliseconds."""
+    """`second` is the length of a filmed second, in milliseconds of playback."""
     order, slots = SubElement(root, "TIME_ORDER"), list[tuple[int, Element, str]]()
     for name, spans in tiers.items():
         timed = [(round(second * start), round(second * end), text) for start, end, text in spans]
@@ -103,10 +103,10 @@ def _add_tiers(root: Element, tiers: dict[str, list[Span]], second: float) -> No
 
 
 def _lanes(spans: list[tuple[int, int, str]]) -> list[list[tuple[int, int, str]]]:
-    """Over as many tiers as it takes, because ELAN lets nothing overlap within one."""
+    """Spread the spans over as many tiers as needed, because ELAN allows no overlap within a tier."""
     lanes: list[list[tuple[int, int, str]]] = [[]]
     for start, end, text in sorted(spans):
-        # Rounding can take one a millisecond into the next.
+        # Rounding can make a span overlap the next by a millisecond.
         if (lane := next((lane for lane in lanes if not lane or lane[-1][1] <= start + 1), None)) is None:
             lanes.append(lane := [])
         start = max(start, lane[-1][1] if lane else 0)

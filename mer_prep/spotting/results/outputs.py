@@ -1,4 +1,4 @@
-"""The folder that spotting gives, for the command and for the workflow: tables, exports and a report."""
+"""The output folder of spotting, for the command and for the workflow: tables, exports and a report."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,18 +6,26 @@ from pathlib import Path
 
 from mer_cache._shared.spreadsheet import csv_table
 from mer_prep.report.recordings import PAGE, PAGES, write_report
+from mer_prep.spotting.events import Reason
 from mer_prep.spotting.results import exports
 from mer_prep.spotting.results.stored import Found, Row
 
 EVENTS, UNSEEN, ELAN, SUBTITLES = "events.csv", "unseen.csv", "elan/{}.eaf", "subtitles/{}.srt"
-NAMED = 20  # recordings in a summary
-NAMED_SPANS = 3  # of a recording
+MOST_LISTED = 20  # recordings that a summary lists one by one
+MOST_SPANS = 3  # unseen spans that it lists for a recording
+CAUSES: dict[Reason, str] = {
+    "no face": "no face was found",
+    "turned away": "the face was turned away",
+    "covered": "the face was covered",
+    "scene cut": "the scene changed",
+    "fast motion": "the head moved too fast",
+}
 
 Recordings = Sequence[tuple[Row, Found]]  # each with its `subject`, `name`, `path`, `fps` and stored `file`
 
 
 def output_names(recordings: Sequence[str]) -> list[str]:
-    """All that may be written for recordings of these names."""
+    """Every file that may be written for recordings with these names."""
     patterns = (ELAN, SUBTITLES, f"{PAGES}/{{}}.html")
     return [EVENTS, UNSEEN, PAGE, *(pattern.format(name) for name in recordings for pattern in patterns)]
 
@@ -37,19 +45,20 @@ def write_outputs(recordings: Recordings, folder: Path) -> None:
 
 
 def summary(recordings: Recordings) -> list[str]:
-    """What was found in each, and what could not be seen."""
+    """Lines that say what was found in each recording, and where the face could not be analysed."""
     seen, lines = [(recording["name"], found) for recording, found in recordings if not found.problem], []
-    for name, found in seen if len(seen) <= NAMED else ():
+    for name, found in seen if len(seen) <= MOST_LISTED else ():
         lines.append(f"{name}: {_counts([found])}")
-        longest = sorted(found.unseen, key=lambda span: span["onset_s"] - span["offset_s"])[:NAMED_SPANS]
+        longest = sorted(found.unseen, key=lambda span: span["onset_s"] - span["offset_s"])[:MOST_SPANS]
         for span in (span for span in found.unseen if span in longest):
-            lines.append(f"  unseen from {span['onset_s']:.2f} s to {span['offset_s']:.2f} s: {span['reason']}")
-        lines += [f"  and {more:,} shorter unseen, in {UNSEEN}"] if (more := len(found.unseen) - len(longest)) else []
+            lines.append(f"  from {span['onset_s']:.2f} s to {span['offset_s']:.2f} s: {CAUSES[span['reason']]}")
+        if len(found.unseen) > len(longest):
+            lines.append(f"  These are the longest of {len(found.unseen):,} such spans. {UNSEEN} lists them all.")
     return lines + [f"{len(seen):,} recordings: {_counts([found for _, found in seen])}"] * (len(seen) > 1)
 
 
 def _counts(spotted: Sequence[Found]) -> str:
     types = Counter(event["type"] for found in spotted for event in found.events)
     seconds, unseen = sum(found.seconds for found in spotted), sum(found.unseen_seconds for found in spotted)
-    text = f"{types['micro']:,} micro and {types['macro']:,} macro events in {seconds:,.1f} s"
-    return text + f", of which {unseen:,.1f} s could not be seen" * bool(unseen)
+    text = f"{types['micro']:,} micro and {types['macro']:,} macro events in {seconds:,.1f} s of video."
+    return text + f" The face could not be analysed for {unseen:,.1f} s." * bool(unseen)

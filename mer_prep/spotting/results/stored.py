@@ -1,4 +1,4 @@
-"""The file in which one recording's spotting is kept. It is written and read a line at a time.
+"""The file that stores the results of spotting one recording. It is written and read a line at a time.
 
 After the store's header, each line is JSON: a piece of the curves, or one event's pictures. The last line is `Found`.
 """
@@ -23,7 +23,7 @@ Row = dict[str, Any]
 
 
 class Found(NamedTuple):
-    """All that was found in a recording, apart from its curves and pictures; or else its `problem`."""
+    """The results of a recording, apart from its curves and pictures. If spotting failed, only `problem` is set."""
 
     problem: str | None = None
     frames: int = 0
@@ -31,8 +31,8 @@ class Found(NamedTuple):
     events: list[Row] = []
     blinks: list[Row] = []
     unseen: list[Row] = []
-    spotter: str | None = None  # a user's own
-    slowed: float = 1.0  # a player's seconds for each of ours
+    spotter: str | None = None  # the import path of a user's own spotter
+    slowed: float = 1.0  # seconds of playback for each second of filming
 
     @property
     def frame_seconds(self) -> float:
@@ -45,13 +45,13 @@ class Found(NamedTuple):
 
 
 def clip_name(recording: str, event: Row) -> str:
-    """By its frames, so that a name in a config or in a table never comes to mean another event."""
+    """An event is named by its frames, so that a name in a config or a table never refers to another event later."""
     return f"{recording}_{event['onset']}-{event['offset']}"
 
 
 @contextmanager
 def writing(path: Path, final: bool = True) -> Iterator[Callable[[str, Any], object]]:
-    """A function that adds a line of some kind. The last must be `found`."""
+    """Yields a function that adds a line of a given kind. The last line must be `found`."""
     with whole_file(path) as partial:
         with partial.open("w", encoding="ascii") as file:
             file.write("\0" * HEADER_BYTES + "\n")
@@ -66,7 +66,7 @@ def write_problem(path: Path, problem: str) -> None:
 
 def read_found(path: Path) -> Found:
     if not read_header(path):
-        return Found("it has not been spotted. Run again.")
+        return Found("this recording has not been spotted yet. Run the command again.")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
         return Found(*json.loads(whole[whole.rfind(b"\nfound ") :].removeprefix(b"\nfound ")))
 

@@ -1,4 +1,4 @@
-"""The field's conventional preprocessing, as one plain script: `python recipe.py ROOT OUT [--sequence]`.
+"""The field's conventional preprocessing, as one plain script: `python usual_script.py ROOT OUT [--sequence]`.
 
 It decodes every frame, takes dlib's box on the first, writes 256×256 JPEG crops, runs OpenCV's DualTVL1 from onset
 to apex, and subtracts the nose's motion. With --sequence it takes 19 flows at 192×192 instead.

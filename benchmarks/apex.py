@@ -1,4 +1,4 @@
-"""Every apex spotter on clips with head drift, a nod and flicker, with a blink and without."""
+"""Every apex method on clips with head drift, a nod and flicker, with a blink and without."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ BLINK = "with a blink, frames"
 
 
 def run(material: Material) -> None:
-    table = Table("Apex spotters: mean error on clips of about 70 frames")
+    table = Table("Apex methods: mean error on clips of about 70 frames")
     for subject, face in enumerate(material.faces):
         for take in script(subject, 3, 70, material.seed):
             film = Film(*placed(face, (360, 320), 0.33, 0.36), replace(take, blinks=take.clip > 1))
@@ -28,5 +28,3 @@ def run(material: Material) -> None:
                 error = abs(take.onset + found - take.apex)
                 table.add(name, {BLINK if film.take.blinks else "no blink, frames": error, "ms": ms})
     table.show()
-    table.ratio("motion", "middle", BLINK)
-    table.ratio("motion", "strcn", BLINK)
