@@ -61,7 +61,11 @@ def add_scores(table: Table, name: str, true: np.ndarray, given: np.ndarray) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.actions", description=__doc__)
-    parser.add_argument("data", type=Path, help="with megc2019/flow28.npz, au/, head/ict_head.npz and videos in faces/")
+    parser.add_argument(
+        "data",
+        type=Path,
+        help="a folder with megc2019/flow28.npz, au/megc2019_au_labels.csv, head/ict_head.npz, and videos in faces/",
+    )
     parser.add_argument("--weights", type=Path, default=DEFAULT_FOLDER)
     parser.add_argument("--seed", type=int, default=100)
     args = parser.parse_args()

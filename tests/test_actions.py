@@ -51,12 +51,14 @@ def test_a_filmed_action_is_read(aus):
 def test_an_idle_face_has_no_unit_and_no_moving_skin(idle):
     flow, faces = filmed((4,), 0, **idle)
     assert present(flow) == set()
-    assert all("eyelid" in motion.region for motion in region_motions(flow, faces.landmarks))
+    moved = [motion.region for motion in region_motions(flow, faces.landmarks)]
+    assert all("eyelid" in region for region in moved) and bool(moved) == ("blink" in idle)
 
 
 def test_noise_and_rigid_motion_have_no_unit():
     rng, (y, x) = np.random.default_rng(0), np.mgrid[-1:1:256j, -1:1:256j]
-    idle = [np.zeros((64, 64, 2)), np.full((64, 64, 3), 7), np.dstack([1 + 0 * x, 0.5 + 0 * y])]
+    # A constant flow is answered without the network, so the shift has a little noise.
+    idle = [np.zeros((64, 64, 2)), np.full((64, 64, 3), 7), rng.normal([1, 0.5], 0.01, (256, 256, 2))]
     idle += [0.5 * np.dstack([-y, x]), 0.5 * np.dstack([x, y]), rng.normal(0, 0.5, (256, 256, 2))]
     for blur in (2, 4, 8, 16):
         noise = cv2.GaussianBlur(rng.normal(size=(256, 256, 2)), (0, 0), blur)

@@ -86,11 +86,12 @@ def _plan(recordings: list[Recording], spotting: Spotting, store: Path) -> tuple
     """Each recording's file in the store, and the work for the missing files. Sets `problem` on invalid recordings."""
     if not all(weights.path.is_file() for weights in spotting.weights):
         log.info("Downloading the face models to %s. This is needed only once.", spotting.folder)
+    models = [fetch(weights) for weights in spotting.weights]
     hashes = FileHashes(store / "contents.json")
     code = code_of(spotting.own_modules, memo=hashes.scans)
     # Our source counts as plain files. With `code_of`, each new output folder would cost 0.4 s of parsing.
     source = [file for package in ("mer_cache", "mer_prep") for file in sorted((OWN_ROOT / package).rglob("*.py"))]
-    how = [code.digest, hashes.identify([source, [fetch(weights) for weights in spotting.weights]], {})]
+    how = [code.digest, hashes.identify([source, models], {})]
     files, due = {}, dict[Path, Work]()
     for recording in (recording for recording in recordings if not recording.problem):
         try:
