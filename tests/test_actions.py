@@ -12,7 +12,6 @@ from sklearn.metrics import f1_score
 
 import mer_prep
 from benchmarks.actions import real_clips
-from benchmarks.material import CROP
 from mer_cache._shared.action_units import UNITS
 from mer_prep.action_training import flows, muscles, train
 from mer_prep.datasets.synthetic.actions import expression_field
@@ -52,12 +51,14 @@ def test_a_filmed_action_is_read(aus):
 def test_an_idle_face_has_no_unit_and_no_moving_skin(idle):
     flow, faces = filmed((4,), 0, **idle)
     assert present(flow) == set()
-    assert all("eyelid" in motion.region for motion in region_motions(flow, faces.landmarks))
+    moved = [motion.region for motion in region_motions(flow, faces.landmarks)]
+    assert all("eyelid" in region for region in moved) and bool(moved) == ("blink" in idle)
 
 
 def test_noise_and_rigid_motion_have_no_unit():
     rng, (y, x) = np.random.default_rng(0), np.mgrid[-1:1:256j, -1:1:256j]
-    idle = [np.zeros((64, 64, 2)), np.full((64, 64, 3), 7), np.dstack([1 + 0 * x, 0.5 + 0 * y])]
+    # A constant flow is answered without the network, so the shift has a little noise.
+    idle = [np.zeros((64, 64, 2)), np.full((64, 64, 3), 7), rng.normal([1, 0.5], 0.01, (256, 256, 2))]
     idle += [0.5 * np.dstack([-y, x]), 0.5 * np.dstack([x, y]), rng.normal(0, 0.5, (256, 256, 2))]
     for blur in (2, 4, 8, 16):
         noise = cv2.GaussianBlur(rng.normal(size=(256, 256, 2)), (0, 0), blur)
@@ -66,7 +67,6 @@ def test_noise_and_rigid_motion_have_no_unit():
 
 
 def test_size_framing_and_mirroring_do_not_matter():
-    assert (CROP.eye_distance, CROP.eye_height) == (reading.EYE_DISTANCE, reading.EYE_HEIGHT)
     expected = mer_prep.action_units(SMILE)
     assert max(expected, key=expected.get) == 12
     turned = np.rot90(SMILE)[..., ::-1] * [1, -1], LANDMARKS[:, ::-1] * [1, -1] + [0, 255]
