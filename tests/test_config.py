@@ -24,8 +24,8 @@ def in_a_folder(tmp_path, monkeypatch):
     [
         ("target: [demo]", "target: unknown key. Did you mean 'targets'?"),
         ("targets: [dmeo]", "Did you mean 'demo'?"),
-        ("targets: demo", "targets: 'demo' will not do"),
-        ("device: gpu", "device: 'gpu' will not do"),
+        ("targets: demo", "targets: 'demo' is invalid"),
+        ("device: gpu", "device: 'gpu' is invalid"),
         ("features: {flow: {metod: dis}}", "features.flow.metod: unknown key. Did you mean 'method'?"),
         ("features: {flow: {method: rafft}}", "Did you mean 'raft'?"),
         ("features: {flow: {method: raft, checkpoint: sintl}}", "Did you mean 'sintel'?"),
@@ -35,11 +35,11 @@ def in_a_folder(tmp_path, monkeypatch):
         ("features: {x: {stage: flow, from: faces}}", "follows apex or magnify, but 'faces' is of the crop stage"),
         ("features: {x: {stage: flows}}", "Did you mean 'flow'?"),
         ("features: {x: {method: dis}}", "features.x.stage: this key is missing"),
-        ("features: {x: dis}", "features.x: this must be settings"),
+        ("features: {x: dis}", "features.x: this must be a mapping of settings"),
         ("features: {faces: {size: 5000}}", "features.faces.size"),
-        ("features: {../x: {stage: flow}}", "a name may hold only"),
-        ("datasets: [a]", "datasets: this must be names"),
-        ("datasets: {bundles: {reader: synthetic}}", "uses this name already"),
+        ("features: {../x: {stage: flow}}", "a name may contain only"),
+        ("datasets: [a]", "datasets: this must be a mapping of names"),
+        ("datasets: {bundles: {reader: synthetic}}", "is reserved for a folder"),
         ("datasets: {a: {reader: casmeii, root: videos}}", "Did you mean 'casme"),
         ("datasets: {a: {reader: samm, rot: videos}}", "Did you mean 'root'?"),
         ("datasets: {a: {reader: samm, root: video}}", "there is no folder video. Did you mean 'videos'?"),
@@ -49,7 +49,7 @@ def in_a_folder(tmp_path, monkeypatch):
         ("experiments: {a: {bundle: demo, method: svm, feature: faces}}", "no bundled feature 'faces'"),
         ("experiments: {demo-svm: {feature: [flow, shape]}}", "no bundled feature 'shape'"),
         ("experiments: {demo-svm: {test: [samm]}}", "demo-svm.test: there is no bundled dataset 'samm'"),
-        ("experiments: {demo-svm: {task: {fear: no}}}", "demo-svm.task: 'fear': False will not do"),
+        ("experiments: {demo-svm: {task: {fear: no}}}", "demo-svm.task: 'fear': False is invalid"),
     ],
 )
 def test_a_fault_is_one_line_with_advice(text, message):
@@ -76,6 +76,13 @@ def test_every_config_in_the_docs_loads():
     assert len(examples) >= 3
     for _, example in examples:
         assert load_config(yaml.safe_load(re.sub(r"/data/\w+", "videos", example))).targets
+
+
+def test_the_docs_list_the_shipped_features():
+    section = (REPO / "docs/configuration.md").read_text().partition("\n## Features")[2].partition("\n## ")[0]
+    rows = re.findall(r"(?m)^\| `(\w+)` \| `(\w+)` \| (?:`(\w+)` )?\|", section)
+    shipped = yaml.safe_load((REPO / "config.yaml").read_text())["features"]
+    assert set(rows) == {(name, entry["stage"], entry.get("from", "")) for name, entry in shipped.items()}
 
 
 def test_the_docs_name_every_key():

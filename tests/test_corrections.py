@@ -66,13 +66,13 @@ def test_null_takes_a_value_away():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("sub01/aa: {apex: 4}", "corrections names no clip with 'sub01/aa'. Did you mean 'sub01/a'?"),
-        ("sub01: {apex: 4}", "corrections names no clip with 'sub01'"),
+        ("sub01/aa: {apex: 4}", "corrections: there is no clip 'sub01/aa'. Did you mean 'sub01/a'?"),
+        ("sub01: {apex: 4}", "corrections: there is no clip 'sub01'"),
         ("sub01/a: {apx: 4}", "sub01/a.apx: unknown key. Did you mean 'apex'?"),
-        ("sub01/a: {apex: 4.5}", "sub01/a.apex: '4.5' will not do"),
+        ("sub01/a: {apex: 4.5}", "sub01/a.apex: '4.5' is invalid"),
         ("sub01/a: 4", "should be keys and values"),
         ("sub01/a: {landmarks: alise.npy}", "corrections.sub01/a.landmarks: there is no file alise.npy"),
-        ("sub01/a: {apex: 4}, d/sub01/a: {apex: 5}", "names sub01/a twice"),
+        ("sub01/a: {apex: 4}, d/sub01/a: {apex: 5}", "sub01/a is listed twice"),
     ],
 )
 def test_a_faulty_correction_is_refused(text, message):
@@ -115,7 +115,9 @@ def test_only_that_subjects_affected_features_are_due(text, changed):
     def digests(settings):
         plan = Plan(configured(f"reader: synthetic, subjects: 2, clips: 2, {settings}"))
         names = ("landmarks", "faces", "apex", "flow")
-        return {(name, s): plan.feature("d", name, s).digest for name in names for s in plan.subjects("d")}
+        found = {(name, s): plan.feature("d", name, s).digest for name in names for s in plan.subjects("d")}
+        plan.hashes.save()  # so that the next plan need not parse the code again
+        return found
 
     clip = configured("reader: synthetic, subjects: 2, clips: 2").datasets["d"].read("d")[0]
     text = text.replace("APEX", str(clip.apex + 1)).replace("LAST", str(clip.offset - 1))
@@ -148,7 +150,7 @@ def test_the_text_is_recovered_from_snakemakes_config_or_else_refused():
     assert load_config(as_written(parsed, [Path("c.yaml")], {})).datasets["d"].exclude == ["1.10", "010"]
     overrides = {"datasets": {"d": {"exclude": ["8"]}}}
     assert load_config(as_written(parsed, [Path("c.yaml")], overrides)).datasets["d"].exclude == ["8"]
-    with pytest.raises(InputError, match=r"exclude.0: 1.1 is not text.*quotes"):
+    with pytest.raises(InputError, match=r"exclude.0: 1.1 was read as a number.*quotes"):
         load_config(as_written(parsed, [], {}))
 
 
@@ -165,10 +167,10 @@ def test_init_takes_only_a_folder_for_a_person(capsys, files, subjects):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
     main(["init", "v"])
-    assert "training waits" in capsys.readouterr().out
+    assert "training needs the subject of every clip" in capsys.readouterr().out
     clips = load_config(read_yaml(Path("my.yaml"))).datasets["mine"].read("mine")
     assert [(clip.subject, clip.usable) for clip in clips] == [(subject, True) for subject in subjects]
-    assert any("Training waits" in line for line in overview("mine", clips))
+    assert any("Before training, fill in the subjects in my.csv" in line for line in overview("mine", clips))
 
 
 def test_a_bundle_with_unknown_subjects_is_predicted_but_not_trained_on():

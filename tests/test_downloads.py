@@ -205,7 +205,7 @@ def test_dfme(download):
 def test_the_wrong_workbook_points_to_the_right_one(shared, download, tmp_path, tree, wrong, right):
     reader, root, alone = tree[0], download(*tree), tmp_path / "alone"
     trees.bring(alone, shared / "sheets" / wrong)
-    with pytest.raises(InputError, match=f"but {root}.*{right}.* does. Name that with `sheet:`"):
+    with pytest.raises(InputError, match=f"but {root}.*{right}.* does. Choose that file with `sheet:`"):
         read_dataset("d", reader, root, alone / wrong)
     folder = read_dataset("d", reader, root)[0].path
     shutil.copytree(folder, alone / folder.relative_to(root))

@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from functools import cache
 
 import pyarrow.parquet as pq
 import pytest
@@ -14,7 +15,10 @@ from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
 from mer_prep.datasets.overview import problems
 from mer_prep.datasets.readers import READERS, read_dataset
+from mer_prep.datasets.synthetic import layouts
+from mer_prep.datasets.synthetic.film import Film
 from mer_prep.datasets.synthetic.layouts import SMIC_LABELS
+from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.datasets.synthetic.script import script
 from mer_train.data.tasks import assign_classes
 
@@ -24,8 +28,24 @@ def manifest(root, *rows, header="subject,clip,path,onset,apex,offset"):
     return read_dataset("mine", "manifest", root, root / "clips.csv")
 
 
+@pytest.fixture(scope="module")
+def cached_rendering():
+    """Replacements for `subject_face` and `Film`. All layouts show the same clips, so each is rendered once."""
+    films = {}
+
+    def film(image, landmarks, take):
+        if take not in films:
+            films[take] = Film(image, landmarks, take)
+            films[take].frame = cache(films[take].frame)
+        return films[take]
+
+    return {"subject_face": cache(subject_face), "Film": film}
+
+
 @pytest.mark.parametrize("layout", READERS)
-def test_each_layout_is_read_as_it_was_generated(tmp_path, monkeypatch, layout):
+def test_each_layout_is_read_as_it_was_generated(tmp_path, monkeypatch, cached_rendering, layout):
+    for name, replacement in cached_rendering.items():
+        monkeypatch.setattr(layouts, name, replacement)
     monkeypatch.chdir(tmp_path)
     root = tmp_path / "data"
     main(["synth", str(root), "--layout", layout, "--subjects", "2", "--clips", "2", "--frames", "5"])
@@ -66,7 +86,7 @@ def test_an_offset_of_0_never_takes_the_rest_of_a_long_recording(tmp_path):
     for folder in ("long/spNO.1/a/color", "short/spNO.1_a_2"):
         touch(tmp_path / folder, *(f"{number}.jpg" for number in range(1, 9)))
     row = "spNO.1,a,2,3,0,fear"
-    assert "lacks the onset or offset" in published(tmp_path / "long", "casme3", CASME3, row)[0].problem
+    assert "gives no onset or no offset" in published(tmp_path / "long", "casme3", CASME3, row)[0].problem
     assert published(tmp_path / "short", "casme3", CASME3, row)[0].offset == 8
 
 
@@ -202,7 +222,7 @@ def test_check_reports_and_computes_nothing(tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="mine/s/gone: b does not exist"):
         main(["check", "--configfile", "my.yaml", "--out", "clips.parquet"])
     printed = capsys.readouterr().out
-    assert "mine: 1 clips, 1 subjects" in printed
+    assert "mine: 1 clip, 1 subject, 1 apex frame to estimate" in printed
     assert "repaired s/good: apex 1 is the onset" in printed
     assert pq.read_table("clips.parquet")["clip_id"].to_pylist() == ["mine/s/good", "mine/s/gone"]
     assert not (tmp_path / "results").exists()
@@ -220,6 +240,7 @@ def test_init_lists_a_folder_of_videos_and_replaces_nothing(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     root = tmp_path / 'my "videos": #1'
     touch(root / "ann", "smile.mp4", "smile.MOV", "._smile.mp4", "../=1+1 王.avi", "notes.txt")
+    touch(root / ".Trash/files", "deleted.mp4")
     main(["init", root.name])
     config = load_config(read_yaml(tmp_path / "my.yaml"))
     clips = config.datasets["mine"].read("mine")
@@ -232,12 +253,37 @@ def test_init_lists_a_folder_of_videos_and_replaces_nothing(tmp_path, monkeypatc
         main(["init", root.name])
 
 
-@pytest.mark.parametrize(("folder", "message"), [("sub01/EP01", "Name it with --sheet"), ("other", "holds no videos")])
+@pytest.mark.parametrize(
+    ("folder", "message"), [("sub01/EP01", "Give its path with --sheet"), ("other", "contains no videos")]
+)
 def test_init_says_what_it_misses(tmp_path, folder, message):
     touch(tmp_path / folder, "img1.jpg")
     with pytest.raises(SystemExit, match=message):
         main(["init", str(tmp_path), "--out", str(tmp_path / "my.yaml")])
     assert not (tmp_path / "my.yaml").exists()
+
+
+def test_init_lists_videos_in_folders_that_are_named_like_casmes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    touch(tmp_path / "videos/sub01/session1", "a.mp4")
+    main(["init", "videos"])
+    [clip] = load_config(read_yaml(tmp_path / "my.yaml")).datasets["mine"].read("mine")
+    assert (clip.name, clip.usable) == ("sub01/session1_a", True)
+    touch(tmp_path / "videos/sub01/EP01", "img1.jpg", "img2.jpg")
+    with pytest.raises(SystemExit, match="found no annotation sheet"):
+        main(["init", "videos", "--out", "other.yaml"])
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("--out=a.csv", "such as a.yaml"), ("--out=no/a.yaml", "no folder no"), ("--sheet=no.csv", "no file no.csv")],
+)
+def test_init_refuses_a_wrong_path_before_it_writes(tmp_path, monkeypatch, option, message):
+    monkeypatch.chdir(tmp_path)
+    touch(tmp_path / "videos", "a.mp4")
+    with pytest.raises(SystemExit, match=message):
+        main(["init", "videos", option])
+    assert [path.name for path in tmp_path.iterdir()] == ["videos"]
 
 
 def test_each_config_from_init_has_names_of_its_own(tmp_path, monkeypatch):
@@ -261,7 +307,9 @@ def test_each_config_from_init_has_names_of_its_own(tmp_path, monkeypatch):
 @pytest.mark.parametrize("by", ["config", "results"])
 def test_init_keeps_the_readers_name_when_only_the_experiments_is_taken(tmp_path, monkeypatch, by):
     monkeypatch.chdir(tmp_path)
-    main(["synth", "data", "--layout", "samm", "--subjects", "2", "--clips", "2", "--frames", "5"])
+    for subject in ("006", "007"):
+        touch(tmp_path / "data" / subject / f"{subject}_1_1", "1.jpg", "2.jpg")
+    (tmp_path / "data/sheet.csv").write_text(f"{CASME2}\n6,006_1_1,1,2,2,Fear\n7,007_1_1,1,2,2,Anger")
     if by == "config":
         (tmp_path / "first.yaml").write_text("experiments: {baseline: {method: svm}}")
     else:
@@ -289,6 +337,6 @@ def test_the_table_of_clips_replaces_only_its_own_unedited_self(tmp_path):
 @pytest.mark.parametrize("folder", ["data", "data/clips.csv", "new/../data"])
 def test_synth_writes_over_nothing(tmp_path, folder):
     touch(tmp_path / "data", "clips.csv")
-    with pytest.raises(SystemExit, match="is in use"):
+    with pytest.raises(SystemExit, match="exists and is not an empty folder"):
         main(["synth", str(tmp_path / folder), "--subjects", "1", "--clips", "1", "--frames", "5"])
     assert [path.name for path in tmp_path.rglob("*")] == ["data", "clips.csv"]

@@ -111,10 +111,14 @@ def test_a_unit_is_never_guessed(root):
         ("onset;offset", ["0.88;1.28"], "not a frame number.*`unit: seconds`"),
         ("start (ms);end (ms)", ["880;1.280"], "row 2: the column 'end .ms.' is '1.280'"),
         ("start;end", ["00:00:00:22;00:00:01:07"], "not a time"),
-        ("start;end", ["9000;9900"], "fit the recordings in no unit"),
-        ("Begin Time - PAL;End Time - PAL", ["00:00:00:22;00:00:01:07"], "does not tell the onset exactly"),
-        ("Start (s);Stop (s);Time offset (s)", ["1;2;0.5"], "may not be those of the video"),
-        ("von;bis", ["1;5", "9;20"], "cuts p/c0 and p/c1 from .* no onset. These columns were not used: 'von', 'bis'"),
+        ("start;end", ["9000;9900"], "do not fit the recordings in any unit"),
+        ("Begin Time - PAL;End Time - PAL", ["00:00:00:22;00:00:01:07"], "does not give the onset exactly"),
+        ("Start (s);Stop (s);Time offset (s)", ["1;2;0.5"], "may not match the video"),
+        (
+            "von;bis",
+            ["1;5", "9;20"],
+            "takes both p/c0 and p/c1 from .* no onset. These columns were not used: 'von', 'bis'",
+        ),
         ("start (s);Ende", ["0;1", "1;2"], "no offset. These columns were not used: 'ende'"),
         ("start;begin", ["1;2"], "both 'start' and 'begin' give the onset"),
         ("label", ["x", "y"], "gives them no onset"),
@@ -142,7 +146,7 @@ def test_a_time_that_has_no_frame_is_that_clips_problem(root):
 def test_a_folder_counts_from_its_first_file_by_its_rate(root):
     timed, lacking = read(root, "start (s);end (s);fps", "0.88;1.28;25", "0.88;1.28;", path="frames")
     assert span(timed) == (123, None, 133)
-    assert "Give its rate in a column fps" in lacking.problem
+    assert "Give its frame rate in a column 'fps'" in lacking.problem
 
 
 @pytest.mark.parametrize("name", FORMATS)

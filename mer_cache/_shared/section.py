@@ -28,4 +28,4 @@ class Section(BaseModel):
             if error["type"] == "value_error":
                 raise InputError(f"{key}: {error['ctx']['error']}") from None
             wanted = "Input should be keys and values" if error["type"] == "model_type" else error["msg"]
-            raise InputError(f"{key}: {error['input']!r} will not do. {wanted}.") from None
+            raise InputError(f"{key}: {error['input']!r} is invalid. {wanted}.") from None

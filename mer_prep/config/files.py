@@ -8,7 +8,7 @@ import yaml
 
 from mer_cache._shared.errors import InputError
 
-# A dataset's keys whose values are kept as text. YAML would make 1.1 of the subject 1.10, and 38 of the frame 046.
+# A dataset's keys whose values are kept as text. YAML would read the subject 1.10 as 1.1, and the frame 046 as 38.
 AS_WRITTEN = ("exclude", "corrections", "root", "sheet", "landmarks")
 TAG = "tag:yaml.org,2002:"
 
@@ -53,19 +53,19 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}") from error
     if not isinstance(values, dict):
-        raise InputError(f"{path} must hold keys such as `datasets:`.")
+        raise InputError(f"{path} must contain keys such as `datasets:`.")
     return values
 
 
 def as_written(config: Mapping[str, Any], files: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The `config` that Snakemake has made of `files` and `overrides`, with the text that it has taken for numbers."""
+    """Restore the text that Snakemake converted to numbers when it built `config` from `files` and `overrides`."""
     from snakemake.utils import update_config
 
     written: dict[str, Any] = {}
     for values in (*map(read_yaml, files), overrides):
         update_config(written, values)
     datasets, originals = config.get("datasets"), written.get("datasets")
-    # A template's text is not its values.
+    # The text of a YTE template differs from the values that it produces.
     if written.get("__use_yte__") or not (isinstance(datasets, Mapping) and isinstance(originals, Mapping)):
         return dict(config)
     restored = dict(datasets)

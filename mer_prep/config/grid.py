@@ -41,7 +41,7 @@ def expand(config: Config, name: str, entry: Mapping[str, Any], changed: Changed
 def _points(grid: Any) -> list[Point]:
     parts = grid if isinstance(grid, list) else [grid]
     if not grid or not all(isinstance(part, Mapping) for part in parts):
-        raise InputError("this must be keys, each with its values, as in `{ridge: [0.1, 0.3]}`, or a list of such.")
+        raise InputError("this must be keys, each with its values, as in `{ridge: [0.1, 0.3]}`, or a list of grids.")
     parts = [{str(key): given if isinstance(given, list) else [given] for key, given in p.items()} for p in parts]
     for key in (key for part in parts for key, values in part.items() if not values):
         raise InputError(f"{key} has no values. Give some, or remove it.")
@@ -56,7 +56,7 @@ def _variant(config: Config, name: str, entry: Mapping[str, Any], point: Point, 
     own, settings, changes = _by_owner(config, point)
     asked = Experiment.parse({key: value for key, value in entry.items() if key != "grid"} | own, "")
     for key in settings.keys() & asked.search.keys():
-        raise InputError(f"{key} has no effect, since `search` chooses it. Keep it in one of the two.")
+        raise InputError(f"{key} has no effect, since `search` chooses it. Remove it from `grid` or from `search`.")
     check_choice("bundle", asked.bundle, config.bundles)
     for feature in asked.features:
         check_choice("bundled feature", feature, config.bundles[asked.bundle].features)
@@ -65,7 +65,7 @@ def _variant(config: Config, name: str, entry: Mapping[str, Any], point: Point, 
 
 
 def _meaning(config: Config, variant: Variant) -> Any:
-    """What is equal for two spellings of one value, such as a size of 128 and of [128, 128]."""
+    """A canonical form, which is equal for two spellings of one value, such as the sizes 128 and [128, 128]."""
     bundle = config.bundles[variant.bundle]
 
     def made_by(name: str) -> Any:
@@ -117,7 +117,7 @@ def _bundle(config: Config, asked: Experiment, changes: Changes, features: dict[
     for name in changes.keys() - labels.keys():
         raise InputError(
             f"{name}.{next(iter(changes[name]))} has no effect on {asked.feature}, whose steps are "
-            f"{', '.join(labels)}. Remove it, or give it a part of its own in a list of grids."
+            f"{', '.join(labels)}. Remove it, or use a list of grids and vary it only where it is used."
         )
     plain = {_name(name, found): name for name, found in labels.items()}
     bundle = VariantBundle(datasets=config.bundles[asked.bundle].datasets, features=read, plain=plain)
@@ -127,11 +127,11 @@ def _bundle(config: Config, asked: Experiment, changes: Changes, features: dict[
 
 def _add(section: dict[str, Any], name: str, entry: Any) -> None:
     if section.setdefault(name, entry) != entry:
-        raise InputError(f"it needs the name {name!r}, which another entry has. Rename that one.")
+        raise InputError(f"it needs the name {name!r}, which another entry has. Rename that entry.")
 
 
 def _name(base: str, labels: Iterable[str]) -> str:
-    """It depends neither on the order of the keys nor on their other values."""
+    """The name does not depend on the order of the grid's keys, or on the other values in the grid."""
     name = JOIN.join([base, *sorted(labels)])
     if name == base or len(name.encode()) <= LONGEST_NAME:
         return name
@@ -139,7 +139,7 @@ def _name(base: str, labels: Iterable[str]) -> str:
 
 
 def _labels(point: Point) -> set[str]:
-    """Each key with its value. What a name cannot hold is left out, and a hash then tells the values apart."""
+    """Each key with its value. Special characters are removed, and a hash then keeps the labels distinct."""
     labels = set()
     for key, value in point.items():
         label = f"{key}-{value if isinstance(value, str) else _text(value)}"

@@ -56,14 +56,14 @@ def lineage(config: Config, *names: str) -> list[str]:
 
 def _entries(section: str, entries: Any) -> Entries:
     if not isinstance(entries or {}, Mapping):
-        raise InputError(f"{section}: this must be names, each with its settings, as in `name: {{key: value}}`.")
+        raise InputError(f"{section}: this must be a mapping of names to settings, as in `name: {{key: value}}`.")
     for name, entry in (entries or {}).items():
         if not re.fullmatch(r"\w[\w.-]*", str(name)):
-            raise InputError(f"{section}.{name}: a name may hold only letters, digits, '_', '-' and '.'.")
+            raise InputError(f"{section}.{name}: a name may contain only letters, digits, '_', '-' and '.'.")
         if str(name) in {"datasets": RESERVED, "features": [RAW]}.get(section, []):
-            raise InputError(f"{section}.{name}: the results folder uses this name already. Choose another.")
+            raise InputError(f"{section}.{name}: this name is reserved for a folder in results. Choose another.")
         if not isinstance(entry, Mapping):
-            raise InputError(f"{section}.{name}: this must be settings, as in `{name}: {{key: value}}`.")
+            raise InputError(f"{section}.{name}: this must be a mapping of settings, as in `{name}: {{key: value}}`.")
     return {str(name): dict(entry) for name, entry in (entries or {}).items()}
 
 
@@ -71,7 +71,7 @@ def _merged(section: str, shipped: Entries, own: Entries) -> Entries:
     entries, kind = dict(shipped), SECTIONS[section]
     for name, entry in own.items():
         under = shipped.get(name, {})
-        # The shipped settings of one reader, stage or model mean nothing to another.
+        # The shipped settings of one reader, stage or method do not apply to another.
         if kind in entry and entry[kind] != under.get(kind):
             under = {key: value for key, value in under.items() if key in ("bundle", "feature")}
         entries[name] = under | entry

@@ -28,21 +28,19 @@ def _as_in_a_sheet(face: object) -> FaceChoice | None:
     if face is None:
         return None
     if not (choice := parse_face(" ".join(map(str, face)) if isinstance(face, list | tuple) else str(face))):
-        raise ValueError(f"{face!r} will not do. Give {FACE_CHOICES}, such as [320, 240].")
+        raise ValueError(f"{face!r} is invalid. Give {FACE_CHOICES}, such as [320, 240].")
     return choice
 
 
 def _as_written(name: object) -> object:
-    """A config file's names come as text. One that comes as a number has lost its spelling on the way."""
+    """Names from a config file are text. A name that arrives as a number has already lost its spelling."""
     if isinstance(name, int | float):
-        raise ValueError(
-            f"{name!r} is not text, so it may have been spelt otherwise, as 010 or 1.10. Put it in quotes."
-        )
+        raise ValueError(f"{name!r} was read as a number, which loses spellings such as 010 or 1.10. Put it in quotes.")
     return name
 
 
 def _joined(names: object) -> object:
-    """Several names as the trainer's command takes them."""
+    """Join several names with commas, as the trainer's command line expects them."""
     if isinstance(names, list):
         names = ",".join(map(str, names))
     return ",".join(name.strip() for name in names.split(",")) if isinstance(names, str) else names
@@ -52,7 +50,7 @@ def _classes_as_text(task: object) -> object:
     """YAML reads `no` as false, and nothing as null."""
     for label, name in task.items() if isinstance(task, dict) else ():
         if not {type(label), type(name)} <= {str, int}:
-            raise ValueError(f"{label!r}: {name!r} will not do. Give each label one class, and put both in quotes.")
+            raise ValueError(f"{label!r}: {name!r} is invalid. Map each label to one class, and put both in quotes.")
     return task
 
 
@@ -64,7 +62,7 @@ Frame = Annotated[int, Field(ge=0, lt=10**15)]
 
 
 class Correction(Section):
-    """The right values for one clip. A key that is left out keeps the sheet's value, and null takes it away."""
+    """The right values for one clip. A key that is left out keeps the sheet's value, and null removes it."""
 
     onset: Frame | None = None
     apex: Frame | None = None
@@ -79,7 +77,7 @@ class Correction(Section):
     def _null(cls, value: object) -> object:
         """Snakemake's --config gives every value as text."""
         if isinstance(value, bool):
-            raise ValueError(f"{value} will not do. If it is meant as text, put it in quotes.")
+            raise ValueError(f"{value} is invalid. If it is meant as text, put it in quotes.")
         return None if value in ("", "null", "~") else value
 
 
@@ -91,7 +89,7 @@ class Dataset(Section):
     @field_validator("corrections", mode="before")
     @classmethod
     def _each(cls, entries: object) -> object:
-        """Parsed by itself, a correction answers a misspelt key with its own keys."""
+        """Each correction is parsed separately, so that the error for a misspelt key suggests a correction's keys."""
         if not isinstance(entries, dict):
             return entries or {}
         return {name: Correction.parse(entry, str(name)) for name, entry in entries.items()}
@@ -142,7 +140,7 @@ class Spotted(Dataset):
     @field_validator("spot", mode="before")
     @classmethod
     def _settings(cls, values: object) -> object:
-        """Parsed by itself, it answers a misspelt key with its own keys."""
+        """`spot` is parsed separately, so that the error for a misspelt key suggests the keys of `spot`."""
         return Spot.parse(values, "") if isinstance(values, dict) else values
 
     def spotting(self, weights: Path) -> Spotting:
@@ -206,7 +204,7 @@ class Bundle(Section):
 
 
 class VariantBundle(Bundle):
-    """A grid's. Its features keep their `plain` names in it, which are those that a model and a table know."""
+    """A grid's bundle. It stores the varied features under their `plain` names, which models and tables use."""
 
     plain: dict[str, str]
 

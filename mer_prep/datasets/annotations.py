@@ -25,8 +25,8 @@ class Workbook:
     """The sheet that lists a dataset's clips."""
 
     dataset: str
-    name: str  # that the publisher gives it
-    sibling: str = ""  # a pattern in the name of the publisher's other workbook, which is mistaken for it
+    name: str  # the publisher's file name
+    sibling: str = ""  # a pattern in the name of the publisher's other workbook, which users may choose by mistake
     in_parts: bool = False  # Several sheets may each list some of the clips.
     subject: re.Pattern[str] = SUBJECT  # Its first group is the subject's number.
     lists: str = "micro-expressions"
@@ -44,7 +44,7 @@ def read_download(
     """The clips of a dataset that has one row and one folder for each. `subject_name` formats a subject's number."""
 
     def parse(path: Path) -> list[SheetRow]:
-        # CASME II, SAMM and MMEW have the same headings, so only the clips tell their sheets apart.
+        # CASME II, SAMM and MMEW have the same headings, so only the clip names distinguish their sheets.
         rows = read_sheet(path, columns)
         names = {name for _, name in folders.found}
         listed = [row.cells["clip"] for row in rows if row.cells["clip"]]
@@ -63,7 +63,7 @@ def annotations(
 ) -> list[tuple[int, SheetRow]]:
     """Each clip's row, after its subject's number.
 
-    With no `sheet`, it is the one in `places` that `parse` knows and whose name contains `named`.
+    Without `sheet`, the sheet is the file in `places` that `parse` accepts and whose name contains `named`.
     """
     rows = []
     for row in _named_rows(places, sheet, parse, workbook) if sheet else _find_rows(places, parse, workbook, named):
@@ -82,7 +82,8 @@ def _named_rows(places: list[Path], sheet: Path, parse: Parser, workbook: Workbo
         for file in (file for place in (*places, sheet.parent) for file in sheet_files(place)):
             if _lists_clips(file, parse):
                 raise InputError(
-                    f"{sheet} does not list {workbook.dataset}'s clips, but {file} does. Name that with `sheet:`."
+                    f"{sheet} does not list {workbook.dataset}'s clips, but {file} does. "
+                    "Choose that file with `sheet:`."
                 ) from error
         raise _missing({sheet: error}, workbook, "") from error
 
@@ -102,7 +103,7 @@ def _find_rows(places: list[Path], parse: Parser, workbook: Workbook, named: str
         except NoHeader as error:
             refusals[file] = error
     if not sheets:
-        raise _missing(refusals, workbook, f"found no annotation sheet in {places[0]}. Name it with `sheet:`. ")
+        raise _missing(refusals, workbook, f"found no annotation sheet in {places[0]}. Give its path with `sheet:`. ")
     # Sheets that share a clip are copies of one part, and must agree.
     parts: list[dict[Path, list[SheetRow]]] = []
     for file, rows in sheets.items():
@@ -122,11 +123,13 @@ def _share_a_clip(rows: list[SheetRow], sheets: Mapping[Path, list[SheetRow]]) -
 
 
 def _missing(refusals: Mapping[Path, NoHeader], workbook: Workbook, opening: str) -> InputError:
-    """Where another workbook of the same download was tried, it is certain which dataset is meant."""
+    """The error for a missing sheet. Another workbook of the same download proves which dataset is meant."""
     right = f"{workbook.dataset}'s {workbook.lists} are listed in a workbook such as {workbook.name}"
     for file in refusals:
         if workbook.sibling and re.search(workbook.sibling, file.name, re.IGNORECASE):
-            return InputError(f"{file} is another of the publisher's workbooks. {right}. Name that with `sheet:`.")
+            return InputError(
+                f"{file} is another of the publisher's workbooks. {right}. Choose that file with `sheet:`."
+            )
     return NoHeader(f"{opening}{''.join(f'{error} ' for error in list(refusals.values())[:3])}{right}.")
 
 
@@ -153,8 +156,11 @@ def to_clip(row: SheetRow, subject: str, name: str, fps: float | None, errata: E
 
 
 def require_ends(clip: Clip) -> Clip:
-    """For a clip in a long recording, whose own ends must not stand in for the clip's."""
-    problem = f"{clip.path} is a long recording, and {clip.sheet} lacks the onset or offset. Add it under corrections."
+    """Require an onset and an offset, because the first and last frames of a long recording are not the clip's."""
+    problem = (
+        f"{clip.path} is a long recording, and {clip.sheet} gives no onset or no offset for this clip. "
+        "Add the missing frame under `corrections` in the config."
+    )
     clip.lacks |= {
         end: problem for end, lacking in (("onset", clip.onset is None), ("offset", not clip.offset)) if lacking
     }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-AFFECTS_RESULTS = False  # what a stage is given of a clip counts by its value
+AFFECTS_RESULTS = False  # a stage's digest includes the clip's values instead
 
 # One of several faces: by its side of the image, or by a point (x, y) on it, in the onset frame's pixels.
 FaceChoice = Literal["left", "right"] | Sequence[float]
@@ -17,7 +17,7 @@ Unit = Literal["frames", "seconds", "milliseconds"]
 
 
 def parse_face(text: str) -> FaceChoice | None:
-    """`left`, `right`, or a point such as `320 240`, `320,240` or `[320, 240]`. None if it is none of them."""
+    """`left`, `right`, or a point such as `320 240`, `320,240` or `[320, 240]`. Returns None for other text."""
     if (side := text.strip().lower()) in ("left", "right"):
         return "left" if side == "left" else "right"
     number = r"([0-9]{1,6}(?:\.[0-9]+)?)"
@@ -26,13 +26,13 @@ def parse_face(text: str) -> FaceChoice | None:
 
 
 class Mark(NamedTuple):
-    """A cell that places one end of a clip. For each unit that it may be in, `values` has its frame or its seconds."""
+    """A cell with an onset, apex, offset or duration. `values` has its frame or seconds for each possible unit."""
 
     heading: str
     values: dict[Unit, float]
 
     @property
-    def is_open(self) -> bool:
+    def is_ambiguous(self) -> bool:
         return len(self.values) > 1
 
 
@@ -50,11 +50,11 @@ class Clip:
     apex: int | None = None
     offset: int | None = None
     landmarks: Path | None = None
-    face: FaceChoice | None = None  # with none, the clearly largest
+    face: FaceChoice | None = None  # by default the face that is clearly the largest
     objective: int | None = None  # its class by action units, 1 to 7
-    sheet: Path | None = None  # that lists it
+    sheet: Path | None = None  # the sheet that lists it
     problem: str | None = None  # why it cannot be processed
-    marks: dict[str, Mark] = field(default_factory=dict)  # its ends or duration, if only its recording tells the frames
+    marks: dict[str, Mark] = field(default_factory=dict)  # cells that are still to be converted to frame numbers
     lacks: dict[str, str] = field(default_factory=dict)  # for a field, the problem that it has unless it is corrected
     repairs: list[str] = field(default_factory=list)
     own_columns: dict[str, str | int | float | None] = field(default_factory=dict)  # such as age, from a user's sheet
@@ -68,7 +68,7 @@ class Clip:
     samples: tuple[str, ...] = ()  # the first, the middle and the last of all the folder's frames
     fingerprint: str | None = None
     position: int = 0  # of the onset among all frames of `path`
-    brought: dict[str, Any] | None = None  # all that decides which of its `landmarks` are the onset's
+    brought: dict[str, Any] | None = None  # everything that decides which of its `landmarks` belong to the onset
     excluded: str | None = None
     corrected: dict[str, Any] = field(default_factory=dict)  # the fields that the config sets, with their old values
 

@@ -44,7 +44,7 @@ class Clock(NamedTuple):
 
 
 class Clocks:
-    """A video's times are kept in the folder `kept`, so that it is opened again only after it was touched."""
+    """A video's timestamps are cached in the folder `kept`, so the video is opened again only after it changes."""
 
     def __init__(self, kept: Path | None = None) -> None:
         self._kept = kept
@@ -67,7 +67,7 @@ class Clocks:
         if not times:
             from mer_prep.video.stamps import frame_times
 
-            log.info("Reading the time stamps of %s", path)
+            log.info("Reading the timestamps of %s", path)
             times.fromlist(frame_times(path))
             if file:
                 with suppress(OSError):  # `check` may run in a folder that it cannot write to
@@ -82,7 +82,7 @@ class Clocks:
 
 
 def _folder_clock(numbers: list[int], fps: float | None) -> Clock:
-    """Its first file is at time 0. Among numbers that count the frames, a gap is frames that were lost."""
+    """The first file is at time 0. If the numbers count the frames, a gap in them means that frames were lost."""
     if not fps or not math.isfinite(fps):
         return Clock(numbers, [])
     counting = median([later - earlier for earlier, later in pairwise(numbers)] or [1]) < 2

@@ -1,4 +1,4 @@
-"""What a user's config says of single clips: that they are left out, or that a value of theirs is wrong."""
+"""Apply a config's `exclude` and `corrections` to the clips."""
 
 import logging
 import re
@@ -30,7 +30,7 @@ def apply_corrections(clips: Sequence[Clip], corrections: Corrections) -> None:
     for entry, values in corrections.items():
         [clip] = _named(clips, entry, "corrections", subjects=False)
         if clip.corrected:
-            raise InputError(f"corrections names {clip.name} twice. Join the two.")
+            raise InputError(f"corrections: {clip.name} is listed twice. Merge the two entries.")
         for field, value in values.items():
             if field == "label" and value:
                 value = _spelt_as_the_others(clip, value, labels)
@@ -45,7 +45,7 @@ def apply_corrections(clips: Sequence[Clip], corrections: Corrections) -> None:
 
 
 def check_corrected(clip: Clip, wanted: Mapping[str, int | None], clocks: Clocks) -> None:
-    """Once the frames are settled. `wanted` are its ends from before, since a corrected one must not be repaired."""
+    """Refuse a corrected frame that `settle_frames` had to repair. `wanted` are the clip's ends before that call."""
     ends = {end: frame for end, frame in wanted.items() if end in clip.corrected and frame is not None}
     last = clocks.of(clip.path, None).numbers[-1] if ends and clip.files is None else None
     for end, frame in ends.items():
@@ -58,7 +58,7 @@ def check_corrected(clip: Clip, wanted: Mapping[str, int | None], clocks: Clocks
     moved = clip.corrected.get("onset", clip.onset) != clip.onset and (clip.corrected["onset"] or clip.position)
     if moved and clip.landmarks and "landmarks" not in clip.corrected and not _covers_recording(clip, clocks):
         raise InputError(
-            f"its onset is corrected, but {clip.landmarks} may be for the old one. In its correction, give "
+            f"its onset is corrected, but {clip.landmarks} may belong to the old onset. In its correction, give "
             "`landmarks` too: a file that is right for the new onset, or null for the detector."
         )
 
@@ -85,11 +85,13 @@ def _named(clips: Sequence[Clip], entry: str, key: str, subjects: bool) -> list[
         if found := [clip for clip in clips if name == clip.name or (subjects and name == clip.subject)]:
             return found
     names = [*(clip.name for clip in clips), *dict.fromkeys(clip.subject for clip in clips if subjects)]
-    raise InputError(f"{key} names no clip with {entry!r}. {suggest(short, names)}")
+    raise InputError(
+        f"{key}: there is no {'clip or subject' if subjects else 'clip'} {entry!r}. {suggest(short, names)}"
+    )
 
 
 def _spelt_as_the_others(clip: Clip, label: str, labels: Sequence[str]) -> str:
-    """Another case would make another class."""
+    """Match the letter case of the other clips' labels, because a different case would be a different class."""
     if label in labels:
         return label
     if same := [other for other in labels if other.casefold() == label.casefold()]:
@@ -100,7 +102,7 @@ def _spelt_as_the_others(clip: Clip, label: str, labels: Sequence[str]) -> str:
 
 
 def _record(field: str, old: object, new: object) -> str:
-    """It goes into the bundle, so it names no file."""
+    """The text of a correction. It goes into the bundle, so it must not contain a path."""
     if field == "landmarks":
         return f"landmarks corrected in the config to {'those of a file' if new else 'those of the detector'}"
     unknown = "an estimate" if field == "apex" else "none"

@@ -28,7 +28,7 @@ EVENTS = Columns(
 
 @dataclass
 class Listed:
-    """A recording's events, and what else their table tells of it."""
+    """A recording's events, and what else their table says about the recording."""
 
     events: list[Interval] = field(default_factory=list)
     first: int | None = None  # the number of its first frame
@@ -53,7 +53,7 @@ def read_table(path: Path, predictions: Path | None = None) -> EventTable:
         if not (row.text("onset") or row.text("offset")):
             continue
         if (offset := _frame(row, "offset")) < (onset := _frame(row, "onset")):
-            raise row.refuse("offset", "a frame from the onset on")
+            raise row.refuse("offset", "a frame at or after the onset")
         listed.events.append(Interval(str(name), onset, offset, _type(row), (row.text("label") or "").lower() or None))
         if SUFFIX.search(name.path) and not (path.parent / name.path).is_dir():
             listed.first = 0  # as `mer-prep spot` counts a video's frames
@@ -72,7 +72,7 @@ def _with_predictions(rows: list[SheetRow], path: Path) -> list[SheetRow]:
     classes = {row["clip_id"].partition("/")[2]: row["predicted"] for row in table.to_pylist()}
     labels = [classes.get(f"{row.text('subject')}/{row.text('clip')}", "") for row in rows]
     if not any(labels):
-        raise InputError(f"{path} has none of these events' clips. Give the predictions that were made of them.")
+        raise InputError(f"{path} has none of these events' clips. Give the predictions for these events.")
     return [replace(row, cells={**row.cells, "label": label}) for row, label in zip(rows, labels, strict=True)]
 
 
@@ -96,7 +96,7 @@ def read_truth(path: Path) -> EventTable:
                 raise InputError(str(error).replace("`sheet:`", "--truth")) from error
         raise InputError(f"{path} holds no dataset for {', '.join(LONG_READERS)}. Name a sheet with --truth.")
     readers = (reader for reader in LONG_READERS if _is_sheet_of(reader, path))
-    # CAS(ME)²'s sheet has no header, so any wide table with a column of types passes for it.
+    # CAS(ME)²'s sheet has no header, so any wide table with a column of types looks like it.
     if (known := next(readers, None)) in (None, "casme_sq_long"):
         try:
             return read_table(path)

@@ -23,8 +23,8 @@ class NoFolders(InputError):
 class Folders:
     """The folders under `root` whose path ends in `pattern`, which has the groups `subject` (a number) and `clip`.
 
-    Only those of one variant are kept: the publisher's crops if `cropped`, otherwise the best that is there.
-    `wanted` is asked about each one's path, from the name of `root` on.
+    Only those of one variant are kept: the publisher's crops if `cropped`, otherwise the best available.
+    `wanted` filters the folders. It receives each path in lower case, starting with the name of `root`.
     """
 
     def __init__(
@@ -50,20 +50,20 @@ class Folders:
                 self.found[int(match["subject"]), match["clip"].casefold()].append(root / match.string[1:])
 
     def locate(self, clip: Clip, subject: int, *names: str) -> Clip:
-        """Give the clip the folder with the first of `names` that is there, by default its own; or a problem."""
+        """Set the clip's path to the first of `names` that exists (by default the clip's name), or set its problem."""
         found = next(filter(None, (self.found.get((subject, name.casefold())) for name in names or [clip.clip])), [])
         if len(found) == 1:
             clip.path = found[0]
             if clip.path.name.casefold() == clip.clip.casefold():
                 clip.clip = clip.path.name  # the sheet's letter case does not count
         elif found:
-            clip.problem = f"it is both {found[0]} and {found[1]}. Point root at one of the copies."
+            clip.problem = f"it has two folders, {found[0]} and {found[1]}. Set `root` to one of the copies."
         else:
-            clip.problem = f"it has no folder under {self.root}. Copy it again."
+            clip.problem = f"it has no folder under {self.root}. Copy its frames there."
         return clip
 
     def sheet_places(self) -> list[Path]:
-        """The folders on the way from `root` to the subjects, and those beside the way."""
+        """Where to look for a sheet: the folders between `root` and the subjects, and their direct subfolders."""
         tops = {folder.parent.parent for folders in self.found.values() for folder in folders}
         forks = {self.root, *(place for top in tops for place in top.parents if place.is_relative_to(self.root))}
         return sorted(forks | {fork / name for fork in forks for name in _subfolders(fork)})

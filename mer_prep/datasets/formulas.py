@@ -1,4 +1,4 @@
-"""Find a workbook's formulas that have no saved value, which the library that reads it gives as empty cells or 0."""
+"""Find a workbook's formulas that have no saved value, which calamine reads as empty cells or as 0."""
 
 import re
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ def _in_xlsx(book: ZipFile) -> Iterator[Place]:
 
 
 def _column(reference: str) -> int:
-    """That of AB7 is 28."""
+    """The column number of a cell reference, such as 28 for AB7."""
     letters = reference.rstrip("0123456789")
     return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 

@@ -37,7 +37,7 @@ class Timed(dict[int, str]):
 
 
 def number_files(stems: Stems, where: object) -> dict[int, str]:
-    """The names by frame number, in order. Every stem holds a digit. `where` is their place, for messages."""
+    """The names by frame number, in order. Every stem holds a digit. `where` names their folder in errors."""
     last = {name: match for name, stem in stems.items() if (match := LAST_RUN.fullmatch(stem))}
     numbers = {name: int(match[2]) for name, match in last.items()}
     heads = {match[1] for match in last.values()}
@@ -64,8 +64,8 @@ def number_files(stems: Stems, where: object) -> dict[int, str]:
         return _by_number(counted, where)
     at = steps.index(min(steps))
     raise InputError(
-        f"the names in {where} do not tell the order of one recording's frames, as with {order[at]} and "
-        f"{order[at + 1]}. Keep one recording in a folder, and name its frames by their numbers."
+        f"the names in {where} do not define a clear frame order, for example {order[at]} and "
+        f"{order[at + 1]}. Keep only one recording in each folder, and name its files by their frame numbers."
     )
 
 
@@ -81,7 +81,7 @@ def _by_number(numbers: Mapping[str, int], where: object) -> dict[int, str]:
         if gap > 0.8 * final:
             raise InputError(
                 f"the numbers in {where} seem to start again after {files[final]}, with {files[first]}. "
-                "Number the frames in their order."
+                "Rename the files so that their numbers increase."
             )
     return dict(sorted(files.items()))
 

@@ -1,4 +1,4 @@
-"""Find the landmarks that a clip brings, and say where its onset lies among the frames that they may cover."""
+"""Find a clip's own landmark files, and locate its onset among the frames that the files may cover."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +13,7 @@ OPENFACE_IMAGES = (".jpg", ".jpeg", ".png", ".bmp")  # It knows them in lower ca
 
 
 def find_landmarks(clip: Clip, folder: Path) -> None:
-    """Give the clip its file or folder in a dataset's `landmarks` folder; or a problem."""
+    """Find the clip's file or folder in a dataset's `landmarks` folder, or set the clip's problem."""
     place = folder / clip.subject / clip.clip
     clip.landmarks = place.with_name(f"{place.name}.npy")
     if clip.landmarks.is_file() or not clip.usable:
@@ -33,7 +33,7 @@ def find_landmarks(clip: Clip, folder: Path) -> None:
 
 
 def describe(clip: Clip, frames: Mapping[int, str] | None, files: Mapping[int, str] | None = None) -> dict[str, Any]:
-    """All that decides which points are the onset's. It is hashed, and each `Path` in it counts by its contents.
+    """Everything that decides which points belong to the onset. The result is hashed, each `Path` by its contents.
 
     `frames` are all those of the clip's folder, and `files` those of a folder of landmarks.
     """

@@ -18,7 +18,7 @@ COPY = re.compile(r"(.*[0-9]) ?(?:\([0-9]+\)| [0-9]+)(\.\w+)")
 def settle_frames(clip: Clip, listing: Callable[..., dict[int, str]]) -> None:
     """Fill in the onset and a folder's files and offset. An apex that cannot be right is dropped.
 
-    `listing` is `list_frames`, which the caller may remember for the clips that share a folder.
+    `listing` is `list_frames`, which the caller may cache for the clips that share a folder.
     """
     assert clip.path
     if clip.landmarks and not clip.landmarks.exists():
@@ -58,7 +58,7 @@ def _settle_folder(clip: Clip, files: dict[int, str]) -> None:
     if timed and (clip.onset, clip.apex, clip.offset) != (None, None, None):
         clip.repairs.append("its frames are named by time, so they count from 0")
     if clip.offset == 0:
-        clip.repairs.append(f"offset 0 stands for none, so frame {last} is used")
+        clip.repairs.append(f"offset 0 means that none is given, so frame {last} is used")
     onset, offset = first if clip.onset is None else clip.onset, clip.offset or last
     numbers = [number for number in files if onset <= number <= offset]
     if clip.onset is not None and clip.offset:
@@ -66,8 +66,8 @@ def _settle_folder(clip: Clip, files: dict[int, str]) -> None:
     # With less than half of the clip there, the sheet and the folder do not mean the same frames.
     if len(numbers) < 2 or 2 * (numbers[-1] - numbers[0]) < offset - onset:
         raise InputError(
-            f"it runs from frame {onset} to {offset}, but {clip.path} has {len(numbers)} of those, "
-            f"among its frames {first} to {last}. "
+            f"it runs from frame {onset} to {offset}, but {clip.path} has only {len(numbers)} of these frames. "
+            f"Its files are numbered {first} to {last}. "
             + ("They are named by time, so count them from 0." if timed else "Use the numbers in the file names.")
         )
     check_length(len(numbers))
@@ -91,10 +91,10 @@ def list_frames(folder: Path, suffixes: tuple[str, ...] = IMAGES) -> dict[int, s
     for name in sorted(os.listdir(folder)):  # noqa: PTH208 - a Path for each frame would slow every run
         if name.lower().endswith(suffixes) and name[0] != "." and DIGITS.search(stem := name.rpartition(".")[0]):
             stems[name] = stem
-            # The number of a file manager's copy, "img46 (2).jpg", would pass for a frame's.
+            # The number of a file manager's copy, "img46 (2).jpg", would be read as a frame number.
             if (copy := COPY.fullmatch(name)) and (folder / (copy[1] + copy[2])).exists():
                 raise InputError(f"{name} in {folder} is a copy of {copy[1]}{copy[2]}. Remove it.")
     if not stems:
         kind = "images" if suffixes == IMAGES else f"{' or '.join(suffixes)} files"
-        raise InputError(f"{folder} holds no numbered {kind}. Copy it again.")
+        raise InputError(f"{folder} holds no numbered {kind}. Check that each file name contains a frame number.")
     return number_files(stems, folder)

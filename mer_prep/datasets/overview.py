@@ -1,9 +1,10 @@
-"""Say what a reader has found."""
+"""Summarise what a reader has found."""
 
 import os
 from collections import Counter
 
 from mer_cache._shared.people import UNKNOWN, count_people, identify, joins
+from mer_cache._shared.plurals import counted
 from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.datasets.readers import RELEASES
@@ -16,12 +17,13 @@ def overview(name: str, clips: list[Clip]) -> list[str]:
     labels = Counter(clip.label or "(no label)" for clip in usable)
     estimated = sum(clip.apex is None for clip in usable)
     rows, unknown = identify([clip.row() for clip in usable]), sum(clip.subject == UNKNOWN for clip in usable)
-    namer = clips[0].sheet or "a subfolder"
-    waiting = f"  warning: {unknown} clips have the subject {UNKNOWN!r}. Training waits until {namer} names them"
+    remedy = f"fill in the subjects in {clips[0].sheet}" if clips[0].sheet else "give each person a subfolder"
+    warning = f"  warning: the subject is {UNKNOWN!r} for {counted(unknown, 'clip')}. Before training, {remedy}."
+    subjects = counted(count_people(rows), "subject")
     return [
-        f"{name}: {len(usable)} clips, {count_people(rows)} subjects, {estimated} with no apex given",
-        *(["  " + ", ".join(f"{label} {count}" for label, count in labels.most_common())] if usable else []),
-        *([waiting] if unknown else []),
+        f"{name}: {counted(len(usable), 'clip')}, {subjects}, {counted(estimated, 'apex frame')} to estimate",
+        *(["  labels: " + ", ".join(f"{label} {count}" for label, count in labels.most_common())] if usable else []),
+        *([warning] if unknown else []),
         *(f"  {line}" for line in joins(rows)),
         *_origin(clips),
         *(f"  repaired {clip.name}: {'; '.join(clip.repairs)}" for clip in usable if clip.repairs),
@@ -37,7 +39,7 @@ def _origin(clips: list[Clip]) -> list[str]:
             f"  frames from {os.path.commonpath(folders) or '.'}" + (f", sheet {first.sheet}" if first.sheet else "")
         )
     if not first.synthetic and (sizes := RELEASES.get(first.reader)) and len(clips) not in sizes:
-        lines.append(f"  warning: this copy has {len(clips)} clips, but the published one has {sizes[0]}")
+        lines.append(f"  warning: this copy has {counted(len(clips), 'clip')}, but the published one has {sizes[0]}")
     return lines
 
 

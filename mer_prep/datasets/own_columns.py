@@ -1,4 +1,4 @@
-"""A sheet's other columns, such as age or sex, which travel with the clips."""
+"""A sheet's other columns, such as age or sex, which are copied into the bundle."""
 
 import logging
 import re
@@ -13,7 +13,7 @@ from mer_prep.datasets.sheets import UNSAVED, SheetRow
 Cell = str | int | float | None
 
 BUNDLE_COLUMNS = (*Clip("", "").row(), "findings")
-PRIVATE = ("_", "#")  # a heading that starts with one of these keeps its column in the sheet
+PRIVATE = ("_", "#")  # a heading that starts with one of these keeps its column out of the bundle
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null")
 WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-][0-9]{1,3})?")

@@ -25,12 +25,13 @@ UNFIT_FOR_A_SHEET = re.compile("[\r\n\\\\\ud800-\udfff]")
 
 
 def videos_in(root: Path) -> list[Path]:
-    """Their paths below `root`."""
-    return sorted(path.relative_to(root) for path in root.rglob("[!.]*") if path.suffix.lower() in VIDEOS)
+    """The videos' paths relative to `root`. Hidden files and folders, such as a disk's trash, are skipped."""
+    paths = (path.relative_to(root) for path in root.rglob("*") if path.suffix.lower() in VIDEOS)
+    return sorted(path for path in paths if not any(part.startswith(".") for part in path.parts))
 
 
 def subject_of(parts: Sequence[str]) -> str:
-    """From a recording's place below the folder that was given. Only a subfolder is taken for a person."""
+    """The subject, from the parts of a recording's relative path. Only a subfolder can name a person."""
     return file_name(parts[0]) if len(parts) > 1 and not NO_PERSON.fullmatch(parts[0]) else UNKNOWN
 
 
@@ -39,18 +40,18 @@ def find_recordings(paths: Sequence[Path], fps: float | None) -> list[Recording]
     found: dict[Path, Recording] = {}
     for given in paths:
         top = Path(os.path.abspath(given))  # noqa: PTH100 - which drops "..", and keeps the name of a link
-        inside = (videos_in(top) or list(_frame_folders(top))) if top.is_dir() else []
+        inside = (videos_in(top) or list(frame_folders(top))) if top.is_dir() else []
         for place in inside or [Path()]:
             path = top / place
             name = _plain(place.parent / _stem(path))
             recording = Recording(subject_of(place.parts), name, path, fps, first=0)
             recording.problem = _problem(path, is_empty=top.is_dir() and not inside)
             found.setdefault(path, recording)
-    _tell_apart(found)
+    _make_names_unique(found)
     return list(found.values())
 
 
-def _frame_folders(root: Path) -> Iterator[Path]:
+def frame_folders(root: Path) -> Iterator[Path]:
     for folder, folders, files in os.walk(root):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         if sum(name.lower().endswith(IMAGES) for name in files) > 1:
@@ -64,7 +65,7 @@ def _stem(path: Path) -> str:
 
 def _problem(path: Path, is_empty: bool) -> str | None:
     if UNFIT_FOR_A_SHEET.search(str(path)):
-        return f"a sheet cannot hold the path {str(path)!r}. Rename the file or its folder."
+        return f"the path {str(path)!r} has a character that a sheet cannot store. Rename the file or its folder."
     if is_empty:
         return f"{path} holds no videos and no frames. Give a video, or a folder of numbered images."
     if not path.exists():
@@ -80,7 +81,7 @@ def _plain(place: Path) -> str:
     return file_name(re.sub(r"[^\w.-]+", "_", text).strip("_.-") or text)
 
 
-def _tell_apart(found: dict[Path, Recording]) -> None:
+def _make_names_unique(found: dict[Path, Recording]) -> None:
     """Equal names get the folders in which they differ, then their suffixes, and then a hash of their paths."""
     for attempt in range(3):
         alike = defaultdict(list)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-AFFECTS_RESULTS = False  # what a stage is given of a recording counts by its value
+AFFECTS_RESULTS = False  # a stage's digest includes the recording's values instead
 
 EventType = Literal["micro", "macro"]
 
@@ -13,7 +13,7 @@ EventType = Literal["micro", "macro"]
 class Annotation:
     """An event that a dataset's sheet lists. Both ends belong to it."""
 
-    name: str  # that it has as a clip
+    name: str  # its name as a clip
     type: EventType
     onset: int
     apex: int | None
@@ -22,7 +22,7 @@ class Annotation:
     aus: str | None = None
     objective: int | None = None  # its class by action units, 1 to 7
     repairs: list[str] = field(default_factory=list)
-    has_onset: bool = True  # False where the recording's first frame only stands in for it
+    has_onset: bool = True  # False if the sheet gives none, so that `onset` is the recording's first frame
 
 
 @dataclass

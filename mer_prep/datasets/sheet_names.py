@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mer_prep.datasets.sheets import WORKBOOKS
 
-# The names under which the publishers ship their sheets. They tell a dataset's releases apart.
+# The names under which the publishers ship their sheets. They identify a dataset's release.
 PUBLISHED = (
     "CASME-coded-20190721.xls",
     "CASME2-coding-20140508.xlsx",
@@ -26,7 +26,7 @@ PUBLISHED = (
 
 
 def public_name(sheet: Path, named: bool) -> str | None:
-    """Its publisher's name; or else `clips` if the config `named` it, and None if the reader found it by itself."""
+    """The publisher's file name. Any other sheet is `clips` if the config `named` it, and None if it was found."""
     if sheet.name in PUBLISHED:
         return sheet.name
     suffix = sheet.suffix.lower()

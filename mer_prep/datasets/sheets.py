@@ -17,7 +17,7 @@ from mer_prep.video.limits import check_table_size
 WORKBOOKS = (".xlsx", ".xls", ".ods")
 HEADER_WITHIN = 50  # rows
 MAX_ROWS = 1 << 20  # of a worksheet
-# What people and their programs write for nothing. "None" may be a class.
+# Common spellings of a missing value. "None" may be a class.
 BLANK = ("", "/", "\\", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "<na>", "nan", "null")
 NO_NUMBER = (*BLANK, "#n/a", "none")
 UNSAVED = "#UNSAVED!"  # stands for a formula that has no saved value
@@ -38,7 +38,7 @@ class Columns:
 
     required: Mapping[str, Sequence[str]]
     optional: Mapping[str, Sequence[str]]
-    known: Callable[[str], object] = lambda heading: False  # whether another heading is meant as it is spelt
+    known: Callable[[str], object] = lambda heading: False  # whether another heading is not a misspelling
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class SheetRow:
         return cell_fault(self, name, self.cells[name], wanted)
 
     def text(self, name: str) -> str | None:
-        """None for a cell that is empty or stands for nothing, such as NA."""
+        """None for a cell that is empty or marks a missing value, such as NA."""
         return None if (text := self._typed(name)).lower() in BLANK else text
 
     def _typed(self, name: str) -> str:
@@ -68,7 +68,7 @@ class SheetRow:
         return re.sub(r"^([0-9]+)\.0$", r"\1", unicodedata.normalize("NFC", cell))
 
     def required(self, name: str) -> str:
-        """As it is typed, since NA may be somebody's initials."""
+        """The cell as it is typed, because NA may be somebody's initials."""
         if not (text := self._typed(name)):
             raise InputError(f"{self.where}: the {name} is empty. Fill it in, or delete the row.")
         return text
@@ -86,7 +86,7 @@ class SheetRow:
         if cell.lower() in NO_NUMBER:
             return None
         if not re.fullmatch(r"[0-9]+(\.[0-9]+|,[0-9]{1,2})?", cell) or not (rate := float(cell.replace(",", "."))):
-            raise self.refuse(name, "a rate such as 29.97")
+            raise self.refuse(name, "a frame rate such as 29.97")
         return rate
 
 
@@ -138,7 +138,7 @@ def read_headless_sheet(path: Path, names: Sequence[str | None], mark: re.Patter
 
 
 def sheet_files(folder: Path) -> list[Path]:
-    """Without hidden files, and the lock files of an open workbook."""
+    """The sheets in a folder, except hidden files and the lock files of open workbooks."""
     files = (file for file in folder.glob("[!.~]*") if file.suffix.lower() in (*WORKBOOKS, ".csv"))
     return sorted(files)
 
@@ -154,7 +154,7 @@ def _check_header(
     for cell, name in zip(header, names, strict=True):
         if name and names.count(name) > 1:
             raise InputError(f"{where}: more than one column gives the {name}. Keep one.")
-        # A misspelt optional column would be passed over, and its values with it.
+        # A misspelt optional column would be ignored, and its values would be lost.
         if not (name or columns.known(cell)) and (
             close := get_close_matches(heading_key(cell), absent, n=1, cutoff=0.8)
         ):
@@ -174,7 +174,7 @@ def _rows(
         row = SheetRow(path, number, named, others, headings)
         if any(cells[len(names) :]):
             raise InputError(f"{row.where} has more cells than the header. Quote a cell that holds the separator.")
-        # In a text file, this is what a quotation mark that is never closed makes of the rows after it.
+        # In a text file, an unclosed quotation mark merges the following rows into one cell.
         if any("\n" in cell for cell in named.values()) or (path.suffix.lower() not in WORKBOOKS and _swallows(cells)):
             raise InputError(f"{row.where} has a line break in a cell. Remove it, or close its quotation mark.")
         if any(named.values()):

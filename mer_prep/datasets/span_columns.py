@@ -89,7 +89,7 @@ def _candidates(columns: list[Column], rows: Sequence[SheetRow]) -> list[Column]
         if column.units and column is not (first := best[column.role]) and column.preference == first.preference:
             raise InputError(
                 f"{rows[0].path}: both {first.heading!r} and {column.heading!r} give the {column.role}. "
-                "Start the wrong one's heading with '_'."
+                "Start the heading of the wrong column with '_'."
             )
     # Beside a column that is surely the apex, a plain `peak` may be anything, such as an intensity.
     return [column for column in columns if column is best[column.role] or len(column.units) < 2]
@@ -105,8 +105,8 @@ def _others(row: SheetRow) -> dict[str, str]:
 def _mark(row: SheetRow, column: Column, cell: str, unit: Unit | None) -> Mark:
     if not column.units:
         raise InputError(
-            f"{row.where}: the column {column.heading!r} does not tell the {column.role} exactly. Export seconds or "
-            f"milliseconds too or, if it holds frame numbers, rename it to '{column.role} frame'."
+            f"{row.where}: the column {column.heading!r} does not give the {column.role} exactly. Also export seconds "
+            f"or milliseconds. If the column contains frame numbers, rename it to '{column.role} frame'."
         )
     units = column.units
     if len(units) > 1 and unit in units:
@@ -122,7 +122,7 @@ def _mark(row: SheetRow, column: Column, cell: str, unit: Unit | None) -> Mark:
     name = column.role if column.rank < 0 else f"column {column.heading!r}"
     fault = str(cell_fault(row, name, cell, wanted.get(units, "a time such as 12.48 or 00:12.480")))
     if column.rank < 0 and NUMBER.fullmatch(cell):
-        fault += f" For times, give the dataset `unit: seconds`, or head the column '{column.role} (s)'."
+        fault += f" For times, give the dataset `unit: seconds`, or name the column '{column.role} (s)'."
     elif column.rank >= 0 and len(column.units) > 1:
         fault += f" If the column is not the {column.role}, start its heading with '_'."
     raise InputError(fault)
@@ -150,6 +150,6 @@ def _check_no_shift(row: SheetRow) -> None:
     for heading, cell in row.others:
         if heading.lower() == "time offset (s)" and re.search("[1-9]", cell):
             raise InputError(
-                f"{row.where}: {heading!r} is {cell}, so the times may not be those of the video. "
-                "Make them count from the video's start, and delete that column."
+                f"{row.where}: {heading!r} is {cell}, so the times may not match the video. "
+                "Measure them from the start of the video, and delete that column."
             )

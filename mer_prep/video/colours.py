@@ -15,7 +15,7 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 # The pixels that one colour sample covers, in x and y.
 SUBSAMPLING = {"yuv420p": (2, 2), "yuv422p": (2, 1), "yuv444p": (1, 1)}
-# The shares of red and blue in luma, by the matrix's code in H.273. As in FFmpeg, an untagged video (2) is BT.601.
+# The weights of red and blue in luma, by the matrix's code in H.273. As in FFmpeg, an untagged video (2) is BT.601.
 LUMA = {1: (0.2126, 0.0722), 2: (0.299, 0.114), 5: (0.299, 0.114), 6: (0.299, 0.114)}
 
 
@@ -29,7 +29,7 @@ class Planes(NamedTuple):
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> "Planes | None":
-        """They share the frame's memory. An unusual format has none."""
+        """The planes share the frame's memory. Returns None for an unusual pixel format."""
         name = frame.format.name
         factors = SUBSAMPLING.get(name.replace("yuvj", "yuv"))
         if factors is None or frame.colorspace not in LUMA or any(plane.line_size < 0 for plane in frame.planes):

@@ -1,4 +1,4 @@
-"""Find the damage to a video that FFmpeg passes over, with no more than a line in its log."""
+"""Find the damage to a video that FFmpeg skips, with at most a line in its log."""
 
 import zlib
 from dataclasses import dataclass, field
@@ -50,7 +50,7 @@ class Clues:
         """The first packet that is damaged or follows a loss, or the number of packets if the end is lost."""
         count, losses, cut_off = len(self.times), self.corrupt, self.failed
         if self.kind == "mpegts" and losses and count > 1:
-            # A sound seam is marked as corrupt too. The mark comes a few packets before the jump.
+            # An intact seam is marked as corrupt too. The mark comes a few packets before the jump.
             steps, longest = np.diff(self.times), LONGEST_DROPOUT / float(stream.time_base)
             jumps = np.flatnonzero((steps > 1.5 * np.median(steps)) & (steps < longest))
             losses = [mark for mark in losses if any(mark - 1 <= jump <= mark + 2 for jump in jumps)]

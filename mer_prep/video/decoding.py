@@ -32,7 +32,7 @@ def decode_from(index: Index, start: int, wanted: int) -> Iterator[tuple[int, av
     What decoding shows of the frames' order goes into the index.
     """
     number, unwanted = start, set(index.order[start + 1 : min(wanted, len(index.order) - 1)])
-    # Only a plain run from the beginning can tell a wrong index from damage, and either from a bad place to start.
+    # Only a plain run from the beginning can distinguish a wrong index, damage and a bad place to start.
     shortcut = bool(start or unwanted)
     try:
         for frame in _pictures(index, start, unwanted):
@@ -111,7 +111,7 @@ def _decoder(index: Index, seeks: bool) -> Iterator[tuple[InputContainer, av.Vid
     kept = False
     try:
         yield opened
-    except GeneratorExit:  # its reader has all that it wants, and nothing has gone wrong
+    except GeneratorExit:  # the caller has all the frames that it needs, and nothing has gone wrong
         kept = seeks and index.idle.setdefault(os.getpid(), opened) is opened
         raise
     finally:

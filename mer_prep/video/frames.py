@@ -77,6 +77,6 @@ class Frames(Sequence[np.ndarray]):
         if frame.shape != self._shape:
             raise InputError(
                 f"{self.name(self.numbers[position])} is {frame.shape[1]}x{frame.shape[0]}, "
-                f"but the clip's first frame is {self._shape[1]}x{self._shape[0]}."
+                f"but the clip's first frame is {self._shape[1]}x{self._shape[0]}. All its frames must have one size."
             )
         return frame

@@ -1,6 +1,6 @@
 """Decode a clip that is a list of image files.
 
-OpenCV prints its complaints and patches a damaged JPEG up, so it gets only files that are known to be whole.
+OpenCV prints warnings and conceals the damage in a JPEG, so it gets only files that are known to be intact.
 """
 
 import io
@@ -18,7 +18,7 @@ from mer_prep.video.limits import check_side
 from mer_prep.video.orientation import exif_turn
 
 BIT_DEPTHS = (8, 10, 12, 14, 16)
-HOT_PIXELS = 0.001  # the share of a frame that may lie above its white level
+HOT_PIXELS = 0.001  # the fraction of a frame that may be above its white level
 # Pillow's formats, by a file's first bytes.
 FORMATS = {b"\x89PNG": "Png", b"BM": "Bmp", b"II": "Tiff", b"MM": "Tiff", b"RIFF": "WebP", b"P": "Ppm", b"\xff": "Jpeg"}
 
@@ -95,7 +95,7 @@ def _by_pillow(file: str, data: bytes) -> np.ndarray:
     if image.mode.startswith("I;16"):
         pixels = cv2.cvtColor(np.asarray(image).astype(np.uint16), cv2.COLOR_GRAY2RGB)
     elif deep:
-        return _by_opencv(file, data)  # Pillow has found it whole, but keeps only the top byte of 16-bit colour.
+        return _by_opencv(file, data)  # Pillow found it intact, but keeps only the top byte of 16-bit colour.
     else:
         image.info.pop("transparency", None)
         pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))

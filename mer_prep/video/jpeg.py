@@ -1,4 +1,4 @@
-"""Decode a JPEG with libjpeg-turbo, and tell damage from the harmless quirks that it also complains of."""
+"""Decode a JPEG with libjpeg-turbo, and distinguish damage from the harmless quirks that also cause warnings."""
 
 import re
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Header(NamedTuple):
 
 
 def read_header(data: bytes) -> Header:
-    """Raises `ValueError` if there is no whole header."""
+    """Raises `ValueError` if there is no complete header."""
     segments, end, side, exif = [], len(START), 0, b""
     while marker := MARKER.search(data, end):
         end = marker.end() + max(2, int.from_bytes(data[marker.end() : marker.end() + 2]))
@@ -39,13 +39,13 @@ def read_header(data: bytes) -> Header:
 
 
 def decode(data: bytes, header: Header) -> np.ndarray:
-    """RGB uint8 H×W×3. Raises `ValueError` with libjpeg's complaint if pixels are lost."""
+    """RGB uint8 H×W×3. Raises `ValueError` with libjpeg's warning if pixels are lost."""
     try:
         return simplejpeg.decode_jpeg(data, strict=True)
     except ValueError:
         if (end := data.find(END, header.end)) < 0:
             raise
-    # libjpeg stops at its first complaint, so the harmless causes are removed to hear whether there is another.
+    # libjpeg stops at its first warning, so the harmless causes are removed to see whether there is another.
     data = START + _tidy(header.segments) + _unpadded(data[header.end : end]) + END
     try:
         return simplejpeg.decode_jpeg(data, strict=True)

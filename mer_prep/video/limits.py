@@ -18,7 +18,7 @@ def check_length(frames: int) -> None:
 
 def check_side(file: object, side: int) -> None:
     if side > MAX_SIDE:
-        raise InputError(f"{file} is larger than the limit of {MAX_SIDE} pixels a side. Scale it down.")
+        raise InputError(f"{file} is larger than the limit of {MAX_SIDE} pixels per side. Scale it down.")
 
 
 def check_table_size(path: Path) -> None:

@@ -33,7 +33,7 @@ MAX_PIXELS = (MAX_SIDE + 128) ** 2  # Decoders count their padding.
 
 
 class Entry(NamedTuple):
-    """What tells a packet from the others."""
+    """The values that identify a packet."""
 
     pts: int | None
     pos: int | None
@@ -147,7 +147,7 @@ def _index(path: Path, version: tuple[int, ...]) -> Index:
 
 
 def _foretell(index: Index, codec: av.VideoCodecContext, hidden: set[int]) -> list[int]:
-    """The frames' ordinals if the packets can tell them, or else nothing. An edit list hides the packets `hidden`."""
+    """The frames' ordinals if the packets determine them, or else []. An edit list hides the packets `hidden`."""
     ordinals, name = range(len(index.entries)), codec.codec.canonical_name
     if name == "mjpeg" and codec.field_order > 1:
         return []

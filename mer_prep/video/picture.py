@@ -38,7 +38,7 @@ class Picture:
         return np.linalg.inv(self.to_frame)
 
     def changed(self, other: "Picture") -> float:
-        """The share of the picture that differs plainly from another, apart from the brightness of the whole."""
+        """The fraction of the picture that clearly differs from another, ignoring the overall brightness."""
         if self.shape != other.shape:
             return 1.0
         return float((np.abs(self._thumbnail - other._thumbnail) > PLAINLY).mean())

@@ -22,7 +22,7 @@ SLOWEST, FASTEST = 10, 2000  # frames a second
 
 
 class Frame(NamedTuple):
-    """`second` counts from the start of the recording. A frame that is passed over is never made a `picture`."""
+    """`second` counts from the start of the recording. A frame is converted only when `picture` is called."""
 
     number: int
     second: float
@@ -56,10 +56,10 @@ class Recording:
 
     def _checked(self, fps: float | None) -> float:
         if fps is None:
-            raise InputError(f"{self.name}: these frames do not tell their rate. Give it as `fps`.")
+            raise InputError(f"{self.name}: the frame rate of these frames is unknown. Give it as `fps`.")
         if not SLOWEST <= fps <= FASTEST:
             raise InputError(
-                f"{self.name}: the rate is {fps:.4g} frames a second, but spotting needs {SLOWEST} to {FASTEST}. "
+                f"{self.name}: the frame rate is {fps:.4g} fps, but spotting needs {SLOWEST} to {FASTEST}. "
                 "If it was filmed at another rate, give that as `fps`."
             )
         return float(fps)

@@ -21,7 +21,7 @@ def frame_times(path: Path) -> list[float]:
                 raise
     stamps = [index.entries[ordinal].pts for ordinal in index.order]
     if not stamps or not index.rate:
-        raise InputError(f"{path} has no frames with times. Give frame numbers, or convert it to H.264.")
+        raise InputError(f"{path} has no frames with timestamps. Give frame numbers, or convert it to H.264.")
     period, shift = 1 / index.rate, 0.0
     times: list[float] = []
     for stamp in stamps:

@@ -42,7 +42,10 @@ class Video:
         count = len(index.order)
         check_length(min(count - 1, furthest) - onset + 1)
         if count <= (needed := onset + 1 if offset is None else offset):
-            raise InputError(f"{index.path} has {count} frames, numbered from 0, but the clip needs frame {needed}.")
+            raise InputError(
+                f"{index.path} has {count} frames, numbered from 0, but the clip needs frame {needed}. "
+                "Correct its onset or offset."
+            )
         return count - 1 if offset is None else offset
 
     def _rate(self) -> float | None:
@@ -116,7 +119,9 @@ def upright_rgb(index: Index, frame: av.VideoFrame, reformatter: VideoReformatte
     try:
         image = to_rgb(frame, reformatter)
     except av.FFmpegError as error:
-        raise InputError(f"{index.path} has colours that cannot be made RGB. Convert it to H.264.") from error
+        raise InputError(
+            f"{index.path} has a pixel format that cannot be converted to RGB. Convert it to H.264."
+        ) from error
     if frame.interlaced_frame:
         image = cv2.filter2D(image, -1, BLEND_FIELDS)
     if width != frame.width:

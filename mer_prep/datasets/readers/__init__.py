@@ -1,4 +1,4 @@
-"""Readers: from a dataset on disk to its clips. They list folders and read sheets, and a video only for its times."""
+"""Readers: from a dataset on disk to its clips. They read sheets and folders, and open a video only for timestamps."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -74,7 +74,7 @@ def read_dataset(
     read = partial(read_events, reader) if reader in ANNOTATED else READERS[reader]
     clips = read(root, sheet, **options)
     if not clips:
-        raise InputError(f"{sheet or root} has no clips.")
+        raise InputError(f"{sheet or root} has no clips. Check that the sheet has rows below its header.")
     if repeated := [key for key, count in Counter(clip.name for clip in clips).items() if count > 1]:
         raise InputError(f"{clips[0].sheet} lists {repeated[0]} more than once. Give each clip its own name.")
     synthetic = (root / MARKER).exists()

@@ -57,22 +57,22 @@ def read(root: Path, sheet: Path | None, unit: Unit | None = None) -> list[Clip]
 
 
 def check_spans(clips: Sequence[Clip]) -> None:
-    """Several clips of one face in one recording must be told apart, or they would be one clip under many names."""
+    """Clips of one face in one recording need their own spans. Otherwise they are one clip under several names."""
     shared: dict[tuple[str, Path | None, str], list[Clip]] = {}
     for clip in (clip for clip in clips if clip.usable):
         for end in (end for end in ("onset", "offset") if getattr(clip, end) is None):
-            # Among columns that were not used, the span may be anybody's.
+            # An unused column may contain the span, so different subjects are not enough to distinguish the clips.
             who = (clip.face, clip.landmarks, None if clip.own_columns else clip.subject)
             shared.setdefault((end, clip.path, str(who)), []).append(clip)
     for (end, *_), (first, *others) in shared.items():
         spans = {(clip.onset, clip.apex, clip.offset) for clip in (first, *others)}
         if others and (first.own_columns or len(spans) <= len(others)) and first.path and first.path.exists():
-            unused = f" These columns were not used: {', '.join(map(repr, first.own_columns))}." * bool(
-                first.own_columns
-            )
+            columns = ", ".join(map(repr, first.own_columns))
+            unused = f" These columns were not used: {columns}." if columns else ""
             raise InputError(
-                f"{first.sheet} cuts {first.name} and {others[0].name} from {first.path}, but gives them no {end}."
-                f"{unused} Give frame numbers under 'onset' and 'offset', or times under 'start (s)' and 'end (s)'."
+                f"{first.sheet} takes both {first.name} and {others[0].name} from {first.path}, "
+                f"but gives them no {end}.{unused} "
+                "Give frame numbers under 'onset' and 'offset', or times under 'start (s)' and 'end (s)'."
             )
 
 
@@ -109,7 +109,7 @@ def _face(row: SheetRow) -> FaceChoice | None:
 
 
 def _check_spelling(rows: list[SheetRow], column: str) -> None:
-    """One person spelt in two ways would be trained on while being tested; one label would be two classes."""
+    """A subject with two spellings would leak into its own test fold, and a label would become two classes."""
     spellings: dict[str, str] = {}
     for row in rows:
         if text := row.text(column):
@@ -117,5 +117,5 @@ def _check_spelling(rows: list[SheetRow], column: str) -> None:
             if (earlier := spellings.setdefault(re.sub(r"^([0-9]+)\.0$", r"\1", plain), text)) != text:
                 raise InputError(
                     f"{row.where}: the {column} {text!r} looks like {earlier!r} above. "
-                    "Spell them alike, or clearly apart."
+                    "Use one spelling if they are the same, or clearly different names if not."
                 )

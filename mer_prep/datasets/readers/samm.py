@@ -12,7 +12,7 @@ WORKBOOK = Workbook("SAMM", "SAMM_Micro_FACS_Codes_v2.xlsx", sibling="long.?vide
 # The headings differ from CASME II's only in their spaces.
 COLUMNS = Columns(casme2.COLUMNS.required, {**casme2.COLUMNS.optional, "objective": ["Objective Classes"]})
 
-# One change of one digit puts this apex inside its clip. That of 028_4_1 has several, so it is estimated.
+# One change of one digit puts this apex inside its clip. Several would fit 028_4_1, so its apex is estimated.
 ERRATA: Errata = {("032/032_3_1", "apex", 1930): 4930}
 
 

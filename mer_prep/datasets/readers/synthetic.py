@@ -30,7 +30,7 @@ def read(name: str, root: Path, subjects: int, clips: int, frames: int, seed: in
 
 
 def settle_corrected(clip: Clip) -> None:
-    """As for a clip on disk, but by the frames that it is going to have."""
+    """Check a corrected clip against the frames that will be generated for it."""
     files = clip.files or {}
     onset, offset = min(files) if clip.onset is None else clip.onset, max(files) if clip.offset is None else clip.offset
     apex_fits = clip.apex is None or onset < clip.apex <= offset

@@ -139,9 +139,9 @@ def write_dataset(root: Path, layout: str, subjects: int, clips: int, frames: in
     """Write a dataset, with `landmarks/<subject>/<clip>.npy` and `truth/<subject>/<clip>.npz` beside it."""
     place = root.resolve()  # "new/../old" does not exist, but leads into a folder that does
     if place.exists() and (not place.is_dir() or any(place.iterdir())):
-        raise InputError(f"{root} is in use. Choose a new or an empty folder.")
+        raise InputError(f"{root} exists and is not an empty folder. Choose a new or an empty folder.")
     if layout == "casme_sq" and subjects > len(PARTICIPANTS):
-        raise InputError(f"CAS(ME)² has folders for {len(PARTICIPANTS)} subjects. Ask for no more.")
+        raise InputError(f"CAS(ME)² has folders for {len(PARTICIPANTS)} subjects. Lower --subjects.")
     names, rows = LAYOUTS[layout], []
     for number in range(1, subjects + 1):
         face = subject_face(number, seed)

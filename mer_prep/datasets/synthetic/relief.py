@@ -1,6 +1,6 @@
 """The synthetic subjects' solid heads: an egg with a nose, brows, eye sockets, lips and a chin.
 
-It owes nothing to the shape that the tracker assumes, which would flatter the tracker.
+The shape is independent of the one that the tracker assumes, so that it does not favour the tracker.
 """
 
 import numpy as np

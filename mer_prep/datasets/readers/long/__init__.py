@@ -30,7 +30,7 @@ def read_recordings(reader: str, root: Path | None, sheet: Path | None = None) -
 
 def read_events(reader: str, root: Path, sheet: Path | None) -> list[Clip]:
     """The clips of one of the `ANNOTATED` readers."""
-    lacking = "the sheet gives no onset. Add it under corrections."
+    lacking = "the sheet gives no onset. Add it under `corrections` in the config."
     return [
         Clip(
             recording.subject,

@@ -65,9 +65,9 @@ class Catalogue:
         if onset is None:
             raise row.refuse("onset", "a frame number")
         if offset is None or offset < max(onset, recording.first):
-            raise row.refuse("offset", "a frame of the recording from the onset on")
+            raise row.refuse("offset", "a frame of the recording at or after the onset")
         if onset < recording.first:
-            repairs.append(f"onset {onset} is no frame of the recording, so its first, {recording.first}, is used")
+            repairs.append(f"onset {onset} is before the recording, so its first frame, {recording.first}, is used")
             onset = recording.first
         if apex is not None and not onset <= apex <= offset:
             repairs.append(f"apex {apex} lies outside the event, so it is estimated")
