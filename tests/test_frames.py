@@ -120,10 +120,11 @@ def test_an_images_orientation_is_applied(tmp_path, kind, orientation):
     assert frame.flags.c_contiguous
 
 
-def test_a_changed_byte_in_a_png_is_an_error(tmp_path):
+@pytest.mark.parametrize("at", [5000, -13], ids=["pixels", "their CRC, which decoding alone does not read"])
+def test_a_changed_byte_in_a_png_is_an_error(tmp_path, at):
     data = encoded(Image.fromarray(IMAGE), "PNG")
     with pytest.raises(InputError, match="cut off or damaged"):
-        read(tmp_path, data[:5000] + bytes([data[5000] ^ 1]) + data[5001:])
+        read(tmp_path, data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm"])
