@@ -188,8 +188,8 @@ def test_openface_on_a_video(root, clip):
     for keys, message in (
         ({"failed": [3]}, "marked as failed"),
         ({"skipped": [3]}, "no row for the onset"),
-        ({"frames": range(24)}, "goes through 24 frames"),
-        ({"frames": range(2, 10)}, "goes through 8 frames"),
+        ({"frames": range(24)}, "covers 24 frames"),
+        ({"frames": range(2, 10)}, "covers 8 frames"),
     ):
         with pytest.raises(InputError, match=message):
             frame_of(root, clip, openface(root, **keys))
@@ -212,7 +212,7 @@ def test_openface_takes_a_folders_images_in_the_order_of_text(root):
     assert frame_of(root, FOLDER, openface(root, shown, fps=0)) == 3
     with pytest.raises(InputError, match="made from a folder of images"):
         frame_of(root, VIDEO, "a.csv")
-    with pytest.raises(InputError, match="goes through 11 images"):
+    with pytest.raises(InputError, match="covers 11 images"):
         frame_of(root, FOLDER, openface(root, shown[1:], fps=0))
     with pytest.raises(InputError, match="does not show whether"):
         frame_of(root, FOLDER, save(root, ["frame", "success", *AXES], [[n + 1, 1, *cells(n)] for n in FRAMES]))

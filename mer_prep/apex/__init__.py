@@ -1,4 +1,4 @@
-"""Apex spotters, which find the frame at which an expression peaks."""
+"""Apex methods, which estimate the frame in which an expression is strongest."""
 
 from importlib import import_module
 from typing import Any

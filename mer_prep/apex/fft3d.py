@@ -13,7 +13,7 @@ RADIUS = 31  # of the frequencies that are left out, in cycles per block and per
 
 def spot(frames: np.ndarray, landmarks: np.ndarray, fps: float | None) -> int:
     if fps is None:
-        raise InputError("the fft3d spotter needs the frame rate. Give the clip an fps in its sheet.")
+        raise InputError("the apex method fft3d needs the frame rate. Give the clip an fps in its sheet.")
     return int(high_frequencies(frames, max(1, round(REACH * fps))).argmax())
 
 
@@ -24,7 +24,7 @@ def high_frequencies(frames: np.ndarray, reach: int) -> np.ndarray:
     rows, columns = np.fft.fftfreq(BLOCK, 1 / BLOCK)[:, None], np.fft.rfftfreq(BLOCK, 1 / BLOCK)
     spatial = (rows**2 + columns**2).ravel()
     order = np.argsort(-spatial)  # so that the outer frequencies are always a leading run
-    # A real image's spectrum is stored by half, and the other half has the same magnitudes.
+    # Only half of a real image's spectrum is stored. The other half has the same magnitudes.
     copies = np.where((columns > 0) & (columns < BLOCK / 2), 2, 1) + 0 * rows
     times = np.arange(-reach, len(codes) + reach)
     curve = np.zeros(len(codes))

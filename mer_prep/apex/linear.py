@@ -1,4 +1,4 @@
-"""Rough flows through a clip, by one step of Lucas and Kanade's method: cheap, but only for small motion."""
+"""Rough flows through a clip, by one Lucas-Kanade step. They are cheap, but valid only for small motion."""
 
 from collections.abc import Iterable
 
@@ -8,14 +8,14 @@ import numpy as np
 from mer_prep.face import scheme
 from mer_prep.geometry.spline import shrunk
 
-EYE_DISTANCE = 26  # pixels: few enough that a micro-expression stays under one, which a linear step can measure
+EYE_DISTANCE = 26  # pixels; at this size a micro-expression is below one pixel, so one step can measure it
 CELL = 2
 SHADING = (9, 9)  # pixels over which brightness may change freely
-DAMPING = 0.1  # of the mean texture, so that blank skin stays put
+DAMPING = 0.1  # of the mean texture, so that skin without texture gets no flow
 
 
 def linear_flows(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The T×N×2 flows from the first RGB frame, and the mask at whose N true cells they lie."""
+    """The T×N×2 flows from the first RGB frame, and a mask whose N true cells are their positions."""
     halvings = max(0, round(np.log2(scheme.eye_distance(landmarks) / EYE_DISTANCE)))
     points = (landmarks + 0.5) / 2**halvings - 0.5
     views = (_view(frame, halvings) for frame in frames)
@@ -26,7 +26,7 @@ def linear_flows(frames: Iterable[np.ndarray], landmarks: np.ndarray) -> tuple[n
     weights = evidence / (cv2.blur(evidence.astype(np.float32), SHADING) + 1e-6)
 
     def detail(image: np.ndarray) -> np.ndarray:
-        """The skin without its shading. That is taken from skin alone, or a blink would spread."""
+        """The skin without its shading. Only skin pixels give the shading, so that a blink does not affect it."""
         image = image * evidence
         return image - weights * cv2.blur(image, SHADING)
 

@@ -1,4 +1,4 @@
-"""The middle frame: the control that any spotter has to beat."""
+"""The middle frame: a baseline for the other apex methods."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The table of apex spotters."""
+"""The table of apex methods."""
 
 AFFECTS_RESULTS = False
 

@@ -1,4 +1,4 @@
-"""STRCN's spotter (Xia et al. 2020): the thumbnail that differs most unevenly from the first."""
+"""STRCN's apex method (Xia et al. 2020): the thumbnail that differs most unevenly from the first."""
 
 import math
 

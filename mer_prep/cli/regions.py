@@ -13,7 +13,7 @@ from mer_cache._shared.spreadsheet import csv_table
 from mer_prep.face.scheme import landmark_name
 from mer_prep.face.template import TEMPLATE
 
-MARKED = 13  # regions a class, as in the paper
+MARKED = 13  # regions per class, as in the paper
 COLUMNS = 4
 
 
@@ -30,7 +30,7 @@ def write_ranking(path: Path, feature: str, out: Path) -> list[Path]:
     ]
     out.mkdir(parents=True, exist_ok=True)
     table.write_text(csv_table(rows), "utf-8")
-    # The labels stay text, which the viewer sets in its own fonts.
+    # The labels are stored as text, so the viewer draws them with its own fonts.
     with rc_context({"svg.fonttype": "none", "text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         _picture(means).savefig(picture)
@@ -55,5 +55,5 @@ def _picture(means: dict[str, np.ndarray]) -> Figure:
         figure.colorbar(dots, label="correlation of onset and apex", shrink=0.7)
         axes.set(title=label, aspect="equal", ylim=(2.05, -0.6))
         axes.set_axis_off()
-    figure.supxlabel(f"The {MARKED} regions that change most are ringed.", fontsize="medium")
+    figure.supxlabel(f"The {MARKED} regions that change most are circled.", fontsize="medium")
     return figure

@@ -1,4 +1,4 @@
-"""A clip's faces with the eyes level and the head's motion removed. Each is made when it is asked for."""
+"""A clip's faces with the eyes level and the head's motion removed. Each face is computed on demand."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -20,16 +20,15 @@ from mer_prep.face.visibility import Lookout
 from mer_prep.geometry.affine import scale_of, transform
 from mer_prep.geometry.resample import mapped_grid, sample
 
-__all__ = ["AlignedFaces", "Track", "track_face"]
 T = TypeVar("T")
 
 
 def track_face(
     frames: Sequence[np.ndarray], numbers: Sequence[int], found: Found, head: str | None
 ) -> tuple[Track, list[Finding]]:
-    """Follow the face that was `found` in the first RGB frame, as a `solid` or `flat` head, or with None not at all.
+    """Track the face that was `found` in the first RGB frame. `head` is "solid", "flat", or None for no tracking.
 
-    Only key frames are read, and the findings are theirs. `numbers` are the frames' own, for the findings.
+    Only the key frames are read and checked. The findings refer to the frames by their `numbers`.
     A face that is lost raises `FaceLost` with its `position`.
     """
     points, first = found.points.astype(float), frames[0]
@@ -42,7 +41,7 @@ def track_face(
 
     if head == "solid":
         shape, poses, patterns = separate(tracker, sightings)
-    else:  # The parallax of a head that is taken for flat would pass for its expression, so each frame stands alone.
+    else:  # With a flat model, parallax would be mistaken for an expression, so each frame is fitted alone.
         poses, patterns = np.array([sighting.pose for sighting in sightings.values()]), None
     track = as_track(points, shape, likenesses, poses if head else None, patterns)
     turns = turn_findings(readable(poses), [numbers[position] for position in sightings])
@@ -50,13 +49,13 @@ def track_face(
 
 
 class AlignedFaces(Sequence[np.ndarray]):
-    """RGB uint8 faces of one size. A face is the same whichever others were made, and in whatever order.
+    """RGB uint8 faces of one size. A face does not depend on which other faces were computed, or in what order.
 
-    `pixels` is the H×W×2 points of the first frame that a face's pixels show, or a function from a position to them,
-    if that is not simply the 3×3 map `to_source` of a grid of `size`. `landmarks` are on the faces' grid.
+    By default, the 3×3 map `to_source` takes a face's pixels to the first frame. `pixels` replaces that map with H×W×2
+    points of the first frame, or with a function from a position to such points. `landmarks` are in a face's pixels.
 
-    A frame between the keys is first tracked when it is asked for, so that too may raise `FaceLost`. The first
-    position and the latest are remembered: ask for all that is needed of one position before the next.
+    A frame between the key frames is tracked on first use, which may raise `FaceLost`. Only the first and the latest
+    position are cached, so read everything about one position before the next.
     """
 
     def __init__(
@@ -85,7 +84,7 @@ class AlignedFaces(Sequence[np.ndarray]):
 
     @property
     def key_positions(self) -> list[int]:
-        """The frames that were tracked at once. They span the clip, and are the cheapest to make faces of."""
+        """The positions of the key frames. They span the clip, and their faces are the cheapest to compute."""
         return list(self._motion.keys)
 
     def __len__(self) -> int:
@@ -95,7 +94,7 @@ class AlignedFaces(Sequence[np.ndarray]):
         return self._face(position)[0].copy()
 
     def visibility(self, position: int) -> np.ndarray:
-        """As `Lookout` gives it."""
+        """The visibility map, as `mer_prep.face.visibility` defines it."""
         return self._looks.get(self._index(position), self._look)[0].copy()
 
     def cover(self, position: int) -> float:
@@ -136,7 +135,7 @@ class AlignedFaces(Sequence[np.ndarray]):
 
 
 class _Recent(Generic[T]):
-    """What was made of the first position, which all others are compared with, and of the latest."""
+    """A cache for the latest position, and for the first position, with which all others are compared."""
 
     def __init__(self) -> None:
         self._kept: dict[int, T] = {}

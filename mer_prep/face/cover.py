@@ -1,4 +1,4 @@
-"""Find what has come before a face, or gone from it, since the first frame of a clip: usually a hand.
+"""Detect an occlusion (a "cover"), such as a hand, that has appeared or disappeared since a clip's first frame.
 
 A cell is strange if its colour or its texture has changed in a way that no motion of the skin explains. Enough strange
 cells together are a cover. Something that lies on the face in both frames looks like a part of it.
@@ -12,14 +12,14 @@ from mer_prep.geometry.affine import pixel_grid
 from mer_prep.geometry.median import middle
 
 CHANGE = 0.08  # of a colour, as a logarithm
-UNLIKE, FOREIGN = 0.5, 0.65  # one less the correlation of two textures: strange, and strange beyond doubt
+UNLIKE, FOREIGN = 0.5, 0.65  # 1 minus the correlation of two textures: strange, and certainly strange
 BLANK = 0.02  # the contrast, as a logarithm, below which skin has no texture
 MIN_COVER = 0.08  # square eye distances
 # Speech creases and shades the skin around the mouth, so a strange cell counts less there, unless it is foreign.
 SPEECH_WEIGHT, FOREIGN_WEIGHT = 0.4, 2
 MARGIN = 0.14  # eye distances around a cover
 REACH = 0.25  # eye distances that a face's own parts may move
-LOST_LIPS = 0.35  # the share of their contrast that is left of lips that are hidden
+LOST_LIPS = 0.35  # the fraction of the lips' contrast that remains when they are hidden
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -51,7 +51,7 @@ class CoverFinder:
         colours -= np.partition(gaps, len(gaps) // 2, axis=0)[len(gaps) // 2]
         change, unlike = self._change(colours) * (self.face & seen), self._unlikeness(colours, skin)
         strange = skin & ((change > CHANGE) | (unlike > UNLIKE))
-        if FOREIGN_WEIGHT * strange.sum() >= least:  # it may be no more than a large motion, such as a jaw's
+        if FOREIGN_WEIGHT * strange.sum() >= least:  # it may only be a large motion, such as the jaw's
             moved = self._moved_back(colours)
             unlike = self._unlikeness(moved, skin)
             strange &= (self._change(moved) > CHANGE) | (unlike > UNLIKE)
@@ -61,7 +61,7 @@ class CoverFinder:
         if FOREIGN_WEIGHT * strange.sum() < least:
             return covered
 
-        # A hand is much like the face's skin, so a cover takes in all that has changed a little and adjoins it.
+        # A hand is much like the face's skin, so a cover includes all adjacent cells that have changed a little.
         faint = (change > CHANGE / 2) | ((unlike > UNLIKE / 2) & self.face & seen)
         changed = strange | (change > CHANGE) | (cv2.morphologyEx(faint.astype(np.uint8), cv2.MORPH_OPEN, _AROUND) > 0)
         labels = cv2.connectedComponents(cv2.dilate(changed.astype(np.uint8), _AROUND))[1]
@@ -93,7 +93,7 @@ class CoverFinder:
         return cv2.max(cv2.max(red, green), blue)
 
     def _unlikeness(self, colours: np.ndarray, skin: np.ndarray) -> np.ndarray:
-        """From 0 where the texture is the first frame's to 1 where it is another, as a hand's is at any colour."""
+        """0 where the texture matches the first frame, and 1 where it differs. It reveals a hand of any colour."""
         texture = self._texture(colours)
         parts = (texture - self._first_texture) ** 2, texture**2 + self._first_texture**2
         gap, power = (cv2.GaussianBlur(part, (0, 0), 0.08 * self._unit) for part in parts)

@@ -9,7 +9,7 @@ from mer_prep.geometry.affine import similarity
 def place_crop(landmarks: np.ndarray, shape: tuple[int, int], eye_distance: float, eye_height: float) -> np.ndarray:
     """The 3×3 map from a crop of `shape` (H, W) to the frame, with the eyes level and centred.
 
-    `eye_distance` is a share of the crop's width; `eye_height` is a share of its height, from the top.
+    `eye_distance` is a fraction of the crop's width. `eye_height` is a fraction of its height, from the top.
     """
     left, right = eye_centres(landmarks)
     dx, dy = right - left

@@ -1,4 +1,4 @@
-"""Which pixels of an aligned face count: those on the face that can be seen."""
+"""The mask of an aligned face: the pixels that are on the face and visible."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,11 @@ import numpy as np
 
 from mer_prep.face import scheme
 
-FADE = 0.07  # eye distances beyond the outline. A flow that was cut off instead would have a line of strain.
+FADE = 0.07  # eye distances beyond the outline. A sharp edge would appear as a line of strain.
 
 
 class FaceMask(NamedTuple):
-    evidence: np.ndarray  # bool H×W: the pixels that tell how the face moves
+    evidence: np.ndarray  # bool H×W: the pixels from which motion is estimated
     weights: np.ndarray  # float32 H×W: 1 on the face, falling to 0 just beyond it
 
     @classmethod
@@ -31,7 +31,7 @@ def seen_pixels(visibility: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def unseen_held(faces: np.ndarray, visibility: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """The T×H×W×3 faces, changed in place to stay as the first wherever the face is not seen."""
+    """Replace the hidden pixels of T×H×W×3 faces with those of the first face, in place."""
     on_face = FaceMask.of(faces.shape[1:], landmarks).weights > 0
     cells = cv2.resize(on_face.astype(np.uint8), visibility.shape[:0:-1]) > 0
     for position in np.flatnonzero((visibility[:, cells] < 255).any(axis=1)):

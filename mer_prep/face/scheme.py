@@ -53,6 +53,12 @@ def eye_distance(landmarks: np.ndarray) -> float:
     return float(np.linalg.norm(right - left))
 
 
+def roll(landmarks: np.ndarray) -> float:
+    """The angle of the line through the eyes, in radians clockwise."""
+    left, right = eye_centres(landmarks)
+    return float(np.arctan2(*(right - left)[::-1]))
+
+
 def strokes(landmarks: np.ndarray) -> list[np.ndarray]:
     """The 68 points as the lines of a drawn face: the jaw, the ridge of the nose, then the rest."""
     lines = [JAW, NOSE_RIDGE, LEFT_BROW, RIGHT_BROW, NOSE_BASE]

@@ -1,4 +1,4 @@
-"""Carry landmarks from one frame to another along the flow, which unlike a detector does not jitter."""
+"""Move landmarks from one frame to another along the flow. Unlike a detector, the flow does not jitter."""
 
 import cv2
 import numpy as np

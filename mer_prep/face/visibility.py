@@ -12,7 +12,7 @@ from mer_prep.face.cover import CoverFinder
 from mer_prep.geometry.spline import reduced
 
 EYE_DISTANCE = 22
-MIN_FACING = 0.35  # the share of its first area that is left of skin that has turned away
+MIN_FACING = 0.35  # skin has turned away if less than this fraction of its first area remains
 EDGE = 0.5  # pixels along the frame's edge, where the spline has too few neighbours
 
 
@@ -34,7 +34,7 @@ class Lookout:
         )
 
     def look(self, image: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, float]:
-        """A face's visibility map, and the share of the face that is covered."""
+        """A face's visibility map, and the fraction of the face that is covered."""
         seen = np.minimum(self.first_seen, self._in_frame(places))
         facing = self._areas(places) / self._area
         seen[facing < MIN_FACING * cv2.mean(facing)[0]] = 0
@@ -49,7 +49,7 @@ class Lookout:
         return reduced(cv2.inRange(places, (EDGE, EDGE), self._last), self._size)
 
     def _areas(self, places: np.ndarray) -> np.ndarray:
-        """How much of the frame each cell takes."""
+        """The area that each cell covers in the frame."""
         cells = cv2.resize(places, self._size)
         across, down = (cv2.Sobel(cells, -1, x, 1 - x, ksize=1, borderType=cv2.BORDER_REPLICATE) for x in (1, 0))
         return across[..., 0] * down[..., 1] - across[..., 1] * down[..., 0]

@@ -15,7 +15,7 @@ from mer_prep.flow.registry import is_network, network_weights
 
 
 class Face(np.ndarray):
-    """An aligned face that knows its `landmarks` and its `visibility`. Any array that is made from it does not."""
+    """An aligned face that knows its `landmarks` and its `visibility`. Copies and slices do not keep them."""
 
     landmarks: np.ndarray | None = None
     visibility: np.ndarray | None = None
@@ -34,8 +34,8 @@ def estimate_flow(
 ) -> np.ndarray:
     """Flow from one RGB uint8 H×W×3 image to another: float32 H×W×2, in pixels, x right and y down.
 
-    Two faces from `align` get the workflow's `mask`, and other images none. For a ptlflow model, `weights` is a file,
-    or the folder in which the published `checkpoint` is kept. A method named as `module:name` takes `settings`.
+    The `mask` is applied only if both images are faces from `align`. For a ptlflow model, `weights` is a file, or the
+    folder that holds the published `checkpoint`. A method named as `module:name` receives `settings`.
     """
     if is_plugin(method):
         named = {"checkpoint": checkpoint} if checkpoint else {}

@@ -14,14 +14,14 @@ SUBPIXEL_BITS = 4
 def draw_flow(flow: np.ndarray, image: np.ndarray | None = None, scale: float | None = None) -> np.ndarray:
     """An RGB uint8 picture of an H×W×2 flow, over an RGB `image` of that size if one is given.
 
-    Hue is direction, red to the right and on clockwise. Colours and arrows are full at a length of `scale` pixels,
-    which by default is what 99.5% of the flow stays under.
+    The hue shows the direction, starting with red to the right and going clockwise. Colours and arrows reach their
+    maximum at a length of `scale` pixels. The default is the 99.5th percentile of the flow's lengths.
     """
     flow = np.asarray(flow, np.float32)
     if flow.ndim != 3 or flow.shape[2] != 2:
-        raise InputError(f"a flow has the shape H×W×2, not {flow.shape}.")
+        raise InputError(f"a flow must have the shape H×W×2, not {flow.shape}.")
     if image is not None and image.shape != (*flow.shape[:2], 3):
-        raise InputError(f"the image under a flow is RGB and of the flow's size, but its shape is {image.shape}.")
+        raise InputError(f"the image under a flow must be RGB and have the flow's size, not shape {image.shape}.")
     flow = flow / np.float32(scale or np.quantile(np.linalg.norm(flow, axis=2), 0.995) or 1)
     drawn = flow_colours(flow)
     if image is not None:

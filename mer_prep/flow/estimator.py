@@ -1,4 +1,4 @@
-"""What holds for every flow method: its input, its checks and its mask."""
+"""What all flow methods share: the input, its checks, padding and the mask."""
 
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
@@ -15,7 +15,7 @@ from mer_prep.flow.registry import module_of
 
 
 class Pair(NamedTuple):
-    """Two RGB images. A method that can, takes only the pixels of the bool `mask` as evidence."""
+    """Two RGB images. A method that supports masks uses only the pixels where the bool `mask` is true."""
 
     first: np.ndarray
     second: np.ndarray
@@ -31,7 +31,10 @@ Estimator = Callable[[Sequence[Pair]], list[np.ndarray]]
 def load_estimator(
     method: str, weights: Path | None = None, device: str = "auto", settings: Mapping[str, Any] = {}
 ) -> Estimator:
-    """A function from pairs of one size to their flows, which are finite, and zero for identical images."""
+    """A function that gives a finite flow for each pair.
+
+    For identical images it gives zeros without running the method, because not every method returns exact zeros.
+    """
     if is_plugin(method):
         estimate, smallest = _own_estimator(method, {**settings, **({"weights": weights} if weights else {})}), 0
     else:

@@ -14,9 +14,9 @@ from mer_prep.geometry.affine import pixel_grid
 
 MIN_SIDE = 16
 DATA_SIGMA, SMOOTH_SIGMA, SMOOTHNESS = 1.5, 0.03, 0.06
-QUADRATIC_SHARES = (1.0, 0.5, 0.0)
+QUADRATIC_FRACTIONS = (1.0, 0.5, 0.0)
 WARPS = 10
-ITERATIONS, TOLERANCE = 100, 0.02  # of each solution; the next warp takes up what is left
+ITERATIONS, TOLERANCE = 100, 0.02  # of each solution; the next warp corrects the remaining error
 DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 
 
@@ -29,16 +29,16 @@ def lorentzian_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     pair = list(_texture(np.array([first, second], np.float32)))
     deep, shallow = _pyramid(pair, 2, 1 + int(np.log2(min(first.shape) / MIN_SIDE))), _pyramid(pair, 1.25, 2)
     flow = np.zeros((2, 1, 1), np.float32)
-    for share in QUADRATIC_SHARES:
-        for first, second in reversed(deep if share == 1 else shallow):
+    for fraction in QUADRATIC_FRACTIONS:
+        for first, second in reversed(deep if fraction == 1 else shallow):
             size = first.shape[::-1]
             flow = np.stack([cv2.resize(p, size) * (size[i] / p.shape[1 - i]) for i, p in enumerate(flow)])
-            flow = _refine(first, second, flow, share)
+            flow = _refine(first, second, flow, fraction)
     return np.dstack(list(flow))
 
 
 def _texture(pair: np.ndarray) -> np.ndarray:
-    """Both images less most of their structure, which is what changes with the light."""
+    """Both images with most of their structure removed, because the structure changes with the light."""
     pair = cv2.normalize(pair, None, -1, 1, cv2.NORM_MINMAX)
     for image in pair:
         structure, dual = image.copy(), zero_dual(image.shape)
@@ -56,9 +56,9 @@ def _pyramid(pair: list[np.ndarray], spacing: float, levels: int) -> list[list[n
     return pyramid
 
 
-def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray, share: float) -> np.ndarray:
+def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray, fraction: float) -> np.ndarray:
     def weight(squared: np.ndarray, sigma: float, quadratic: float) -> np.ndarray:
-        return share * quadratic + (1 - share) * 2 / (2 * sigma**2 + squared)
+        return fraction * quadratic + (1 - fraction) * 2 / (2 * sigma**2 + squared)
 
     before, after = (
         cv2.merge([image, cv2.filter2D(image, -1, DERIVATIVE), cv2.filter2D(image, -1, DERIVATIVE.T)])
@@ -75,26 +75,28 @@ def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray, share: floa
         trust[cv2.inRange(points, (0, 0), (width - 1, height - 1)) == 0] = 0
         ties[:, 0, :-1, 1:-1] = SMOOTHNESS * weight(np.diff(flow, axis=2) ** 2, SMOOTH_SIGMA, 2)
         ties[:, 1, 1:-1, :-1] = SMOOTHNESS * weight(np.diff(flow, axis=1) ** 2, SMOOTH_SIGMA, 2)
-        slope = np.stack([dx, dy])
-        flow += _solve(slope, trust, ties, error, flow).clip(-1, 1)
+        gradient = np.stack([dx, dy])
+        flow += _solve(gradient, trust, ties, error, flow).clip(-1, 1)
         flow[0], flow[1] = (cv2.medianBlur(part, 5) for part in flow)
     return flow
 
 
-def _solve(slope: np.ndarray, trust: np.ndarray, ties: np.ndarray, error: np.ndarray, flow: np.ndarray) -> np.ndarray:
+def _solve(
+    gradient: np.ndarray, trust: np.ndarray, ties: np.ndarray, error: np.ndarray, flow: np.ndarray
+) -> np.ndarray:
     """The change of `flow`, by conjugate gradients. `ties` weigh each part's links to the left and upwards."""
-    pull = trust * slope
+    pull = trust * gradient
     tied = ties[:, 0, :-1, :-1] + ties[:, 0, :-1, 1:] + ties[:, 1, :-1, :-1] + ties[:, 1, 1:, :-1]
-    scale = (1 / (pull * slope + tied)).ravel()
+    scale = (1 / (pull * gradient + tied)).ravel()
     residual, product, change = np.empty_like(flow), np.empty_like(flow), np.zeros_like(flow)
-    _apply(residual, -flow, slope, 0 * pull, ties)
+    _apply(residual, -flow, gradient, 0 * pull, ties)
     residual -= pull * error
     direction = scale.reshape(flow.shape) * residual
     energy = start = float(np.vdot(direction, residual))
     for _ in range(ITERATIONS):
         if energy <= TOLERANCE**2 * start + 1e-12:
             break
-        _apply(product, direction, slope, pull, ties)
+        _apply(product, direction, gradient, pull, ties)
         energy = _descend(
             change.ravel(), residual.ravel(), direction.ravel(), product.ravel(), scale, np.float32(energy)
         )
@@ -102,7 +104,7 @@ def _solve(slope: np.ndarray, trust: np.ndarray, ties: np.ndarray, error: np.nda
 
 
 @kernel
-def _apply(out: np.ndarray, field: np.ndarray, slope: np.ndarray, pull: np.ndarray, ties: np.ndarray) -> None:
+def _apply(out: np.ndarray, field: np.ndarray, gradient: np.ndarray, pull: np.ndarray, ties: np.ndarray) -> None:
     height, width = field.shape[1:]
     for y in range(height):
         for part in range(2):
@@ -110,7 +112,7 @@ def _apply(out: np.ndarray, field: np.ndarray, slope: np.ndarray, pull: np.ndarr
             above, below = field[part, max(y - 1, 0)], field[part, min(y + 1, height - 1)]
             up, down, across, shifted = ties[part, 1, y], ties[part, 1, y + 1], ties[part, 0, y, 1:], result[1:]
             for x in range(width):
-                data = pull[part, y, x] * (slope[0, y, x] * field[0, y, x] + slope[1, y, x] * field[1, y, x])
+                data = pull[part, y, x] * (gradient[0, y, x] * field[0, y, x] + gradient[1, y, x] * field[1, y, x])
                 result[x] = data + up[x] * (row[x] - above[x]) + down[x] * (row[x] - below[x])
             for x in range(width - 1):
                 result[x] += across[x] * (row[x] - beside[x])

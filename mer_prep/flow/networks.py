@@ -34,7 +34,7 @@ def load(method: str, weights: Path, device: str) -> Estimator:
             flows = model({"images": rgb.flip(2).contiguous() / 255})["flows"]  # ptlflow takes BGR in 0..1
         return flows[0, 0].permute(1, 2, 0).float().cpu().numpy()
 
-    # Each pair goes alone. Some models mix the pairs of a batch, and the others round according to its size.
+    # Pairs are not batched. Some models mix the pairs of a batch, and the others round differently for each size.
     return lambda pairs: [flow(pair) for pair in pairs]
 
 

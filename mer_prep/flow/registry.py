@@ -10,7 +10,7 @@ from mer_cache._shared.weights import Weights
 
 AFFECTS_RESULTS = False
 
-# Each module has `load(method, weights, device) -> Estimator` and `MIN_SIDE`, the smallest image it can take.
+# Each module has `load(method, weights, device) -> Estimator` and `MIN_SIDE`, the smallest side that it accepts.
 METHODS = {
     "subpixel": "mer_prep.flow.subpixel",
     "tvl1": "mer_prep.flow.tvl1",
@@ -18,7 +18,7 @@ METHODS = {
     "dis": "mer_prep.flow.opencv",
     "farneback": "mer_prep.flow.opencv",
 }
-# The models in ptlflow_checkpoints.json. What changes a flow must be in its module, since this table is not hashed.
+# The models in ptlflow_checkpoints.json. This file is not hashed, so it must hold nothing that changes a flow.
 NETWORKS = "mer_prep.flow.networks"
 SPECIAL_NETWORKS = dict.fromkeys(("dicl", "vcn", "vcn_small"), "mer_prep.flow.coarse_networks")
 # The rest of ptlflow's models, and what each needs.

@@ -2,8 +2,8 @@
 
 Skin moves smoothly, so the flow is solved on a grid `CELL` times coarser than the image, where every cell
 pools the evidence of its pixels. Each step warps the second frame, removes smooth changes of brightness from
-what is left, weighs pixels by the noise that it measures, and minimises that error plus a penalty on the flow's
-slope and curvature. The linear system is solved by conjugate gradients with the DCT as preconditioner.
+the residual, weights pixels by the measured noise, and minimises that error plus a penalty on the flow's
+gradient and curvature. The linear system is solved by conjugate gradients with the DCT as preconditioner.
 """
 
 from functools import cache
@@ -26,8 +26,8 @@ NOISE_FLOOR = 0.7  # grey levels: rounding hides small changes, so a clean pair 
 WELL_LIT = 110  # the mean grey level
 NOISY = 2.0  # grey levels: noise that brightening adds beyond this must not stiffen the flow, or motion is lost
 OUTLIER = 3.5  # noise deviations at which a pixel loses half its weight
-SLOPE, CURVATURE = 150.0, 4500.0
-EDGE = 0.013  # pixels per cell: steeper flow is held less stiffly, so still skin stays still and lips may part
+GRADIENT, CURVATURE = 150.0, 4500.0
+EDGE = 0.013  # pixels per cell: a steeper flow is smoothed less, so still skin stays still and lips may part
 WARPS, ITERATIONS = 2, 11  # on each level, and for each warp
 
 
@@ -77,7 +77,7 @@ def _refine(
     if not (sampled := seen[1::5, 1::5] > 0).any():
         return flow
     for _ in range(WARPS):
-        # A pixel that is not seen, or has left the second frame, keeps its value from the first and has no say.
+        # A pixel that is not seen, or has left the second frame, keeps its value from the first and has no weight.
         points = grid + _dense(2 * flow)
         inside = cv2.inRange(points, (-1, -1), enlarged.shape[::-1]) & seen
         warped = cv2.remap(enlarged, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -86,7 +86,7 @@ def _refine(
         dx = cv2.Sobel(both, -1, 1, 0, ksize=1, scale=0.25)
         dy = cv2.Sobel(both, -1, 0, 1, ksize=1, scale=0.25)
         error = warped - first
-        # The median keeps the dark gap between parting lips from passing for a change of light.
+        # The median prevents the dark gap between parting lips from being mistaken for a change of light.
         error -= _enlarge(cv2.GaussianBlur(cv2.medianBlur(shrunk(error, CELL), 5), (0, 0), LIGHT_SIGMA), CELL)
 
         noise = max(NOISE_FLOOR, 1.48 * middle(np.abs(error[1::5, 1::5][sampled])))
@@ -105,10 +105,10 @@ def _solve(diagonal: np.ndarray, mixed: np.ndarray, pull: np.ndarray, flow: np.n
     rows, columns, eigenvalues = _cosines(mixed.shape)
     steepness = sum(cv2.Sobel(p, -1, x, 1 - x, ksize=1, scale=0.5) ** 2 for p in flow for x in (0, 1))
     stiffness = 1 / np.sqrt(1 + cv2.GaussianBlur(steepness, (0, 0), 1.6) / EDGE**2)
-    # Flat arrays, since numpy is slow over short rows. `links` tell which neighbours in them are so in the image.
+    # The arrays are flat, since numpy is slow over short rows. `links` marks the entries that are image neighbours.
     strides, links = _links(mixed.shape)
     flat = np.tile(stiffness.ravel(), 2)
-    ties = [SLOPE / 2 * link * (flat[n:] + flat[:-n]) for n, link in zip(strides, links, strict=True)]
+    ties = [GRADIENT / 2 * link * (flat[n:] + flat[:-n]) for n, link in zip(strides, links, strict=True)]
     bending = CURVATURE * flat * np.sqrt(flat)
 
     def gathered(steps: list[np.ndarray]) -> np.ndarray:
@@ -120,20 +120,20 @@ def _solve(diagonal: np.ndarray, mixed: np.ndarray, pull: np.ndarray, flow: np.n
 
     def penalty(field: np.ndarray) -> np.ndarray:
         values = field.ravel()
-        slopes = [link * (values[n:] - values[:-n]) for n, link in zip(strides, links, strict=True)]
-        bends = bending * gathered(slopes)
-        parts = zip(strides, links, ties, slopes, strict=True)
-        return gathered([link * (bends[n:] - bends[:-n]) + tie * slope for n, link, tie, slope in parts]).reshape(
+        gradients = [link * (values[n:] - values[:-n]) for n, link in zip(strides, links, strict=True)]
+        bends = bending * gathered(gradients)
+        parts = zip(strides, links, ties, gradients, strict=True)
+        return gathered([link * (bends[n:] - bends[:-n]) + tie * gradient for n, link, tie, gradient in parts]).reshape(
             field.shape
         )
 
     sampled = diagonal[:, ::2, ::2]
     typical = (middle(sampled[sampled > 0]) if sampled.any() else 0) + 1  # of the cells that have evidence
-    response = typical + eigenvalues * (SLOPE + CURVATURE * eigenvalues)
-    centre = 4 * SLOPE + 20 * CURVATURE
+    response = typical + eigenvalues * (GRADIENT + CURVATURE * eigenvalues)
+    centre = 4 * GRADIENT + 20 * CURVATURE
     balance = np.sqrt((typical + centre) / (diagonal + centre * stiffness))
 
-    diagonal = diagonal + 1e-3  # where there is no texture at all, stay put
+    diagonal = diagonal + 1e-3  # so that the flow does not change where there is no texture
     change, direction = np.zeros_like(flow), np.zeros_like(flow)
     residual, previous = pull - penalty(flow), 1.0
     for _ in range(ITERATIONS):

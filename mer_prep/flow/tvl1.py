@@ -33,8 +33,8 @@ def tvl1_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray) -> None:
-    slopes = (cv2.Sobel(second, -1, x, 1 - x, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE) for x in (1, 0))
-    layers, grid = cv2.merge([second, *slopes]), pixel_grid(first.shape)
+    gradients = (cv2.Sobel(second, -1, x, 1 - x, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE) for x in (1, 0))
+    layers, grid = cv2.merge([second, *gradients]), pixel_grid(first.shape)
     duals, target = [zero_dual(first.shape) for _ in flow], np.empty_like(flow)
     for _ in range(WARPS):
         warped, dx, dy = cv2.split(cv2.remap(layers, grid + cv2.merge(list(flow)), None, cv2.INTER_CUBIC))

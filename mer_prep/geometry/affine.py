@@ -1,4 +1,4 @@
-"""Affine maps of the plane, as 3×3 matrices that act on (x, y) with pixel centres at whole numbers."""
+"""Affine maps of the plane, as 3×3 matrices that act on (x, y) with pixel centres at integer coordinates."""
 
 import numpy as np
 
@@ -36,3 +36,8 @@ def window(corner: np.ndarray, extent: np.ndarray, shape: tuple[int, ...]) -> np
     matrix = np.diag([*scale, 1])
     matrix[:2, 2] = corner + (scale - 1) / 2
     return matrix
+
+
+def resizing(old: tuple[int, ...], new: tuple[int, ...]) -> np.ndarray:
+    """The map from a resized image of shape `new` (H, W) back to the original image of shape `old`."""
+    return window(np.zeros(2), np.array(old[1::-1]), new)

@@ -10,7 +10,7 @@ def solve(system: np.ndarray, right: np.ndarray) -> np.ndarray:
     """As `np.linalg.solve`, several times faster, for a positive definite `system` and in its float type."""
     columns = right.reshape(len(right), -1).astype(system.dtype, copy=False)
     done, solution = cv2.solve(system, columns, flags=cv2.DECOMP_CHOLESKY)
-    if not done:  # rounding has left it indefinite
+    if not done:  # rounding errors have made the matrix indefinite
         solution = np.linalg.lstsq(system, columns)[0]
     return solution.reshape(right.shape)
 

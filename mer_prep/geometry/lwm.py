@@ -6,8 +6,8 @@ import numpy as np
 from mer_prep.geometry.affine import pixel_grid, transform
 from mer_prep.geometry.spline import doubled
 
-# A closed mouth or a jaw line gives neighbours that nearly lie on a curve. Their quadratic would be wild
-# away from it, so what the neighbours leave open follows the quadratic of the whole face.
+# A closed mouth or a jaw line gives neighbours that nearly lie on a curve. Their quadratic would be unstable
+# away from that curve, so it is regularised towards the quadratic of the whole face.
 RIDGE = 0.01
 SPARSE = 1.0  # the total weight below which the quadratic of the whole face takes over
 OVERHANG, REACH = 0.2, 3.0  # beyond the points, in their standard deviations
@@ -33,8 +33,8 @@ class LocalWeightedMean:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         scaled = (points.reshape(-1, 2) - self._centre) / self._scale
-        # A quadratic that is followed far beyond its points folds the image. So outside them the map's departure
-        # from the affine one is taken from just outside, and fades away.
+        # Extrapolating a quadratic far beyond its points folds the image. Outside the points, the difference from
+        # the affine map is therefore taken from near their boundary, and fades with distance.
         outward = self._outward(scaled)
         distance = np.hypot(*outward.T)[:, None] + 1e-12
         near = scaled - outward * (1 - np.tanh(distance / OVERHANG) * OVERHANG / distance)
@@ -42,7 +42,7 @@ class LocalWeightedMean:
         return transform(self.affine, points) + (departure * _falling(distance / REACH)).reshape(points.shape)
 
     def of_pixels(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Where each pixel of an image goes: float32 H×W×2. The map is smooth, so every fourth is worked out."""
+        """Where each pixel of an image goes: float32 H×W×2. Every fourth pixel is computed, the rest interpolated."""
         margin = 16
         coarse = 4 * pixel_grid(tuple((side + 2 * margin) // 4 + 1 for side in shape[:2])) - margin
         return doubled(doubled(self(coarse).astype(np.float32)))[margin:, margin:][: shape[0], : shape[1]].copy()

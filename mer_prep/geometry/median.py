@@ -1,4 +1,4 @@
-"""Medians and quantiles for inner loops. numpy's own also import `numpy.ma`, which takes as long as finding a face."""
+"""Medians and quantiles for inner loops. numpy's versions import `numpy.ma`, which is as slow as finding a face."""
 
 import numpy as np
 
@@ -8,7 +8,12 @@ def middle(values: np.ndarray) -> float:
     return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])
 
 
-def quantile(values: np.ndarray, share: float) -> float:
-    """The value that this share of the others lie below."""
-    rank = round(share * (values.size - 1))
+def median_along_first_axis(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values, axis=0)
+    return (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
+def quantile(values: np.ndarray, fraction: float) -> float:
+    """The value that is above this fraction of the others."""
+    rank = round(fraction * (values.size - 1))
     return float(np.partition(values, rank, axis=None)[rank])

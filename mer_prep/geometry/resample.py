@@ -8,7 +8,7 @@ from mer_prep.geometry.spline import SHARPEN, doubled, like
 
 
 def resample(frame: np.ndarray, to_source: np.ndarray, shape: tuple[int, int], rough: bool = False) -> np.ndarray:
-    """The crop of `shape` (H, W) whose pixel p is the frame at `to_source` p."""
+    """A crop of `shape` (H, W). `to_source` maps the crop's pixels to the frame."""
     return sample(frame, mapped_grid(to_source, shape), scale_of(to_source), rough)
 
 
@@ -18,7 +18,7 @@ def mapped_grid(matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def sample(frame: np.ndarray, points: np.ndarray, scale: float = 1, rough: bool = False) -> np.ndarray:
-    """The frame at H×W×2 points (x, y), which lie about `scale` of its pixels apart. Its edge is repeated.
+    """The frame at H×W×2 points (x, y), which are about `scale` pixels apart. The frame's edge is repeated.
 
     `rough` samples are bilinear, and float32 whatever the frame's type.
     """

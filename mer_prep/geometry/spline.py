@@ -1,8 +1,8 @@
 """Sub-pixel samples of an image, as exact as Lanczos's and several times cheaper.
 
-OpenCV's bilinear warps are by far its fastest, and alone in taking coordinates unrounded, but they blur an image
-by an amount that depends on where the samples fall. Its cubic kernel shifts an image by up to 0.05 px. So a spline
-through the pixels is drawn at twice the size, where the image is smooth enough for bilinear samples.
+OpenCV's bilinear warps are its fastest, and only they do not round coordinates. However, they blur an image by an
+amount that depends on the sample positions. OpenCV's cubic kernel shifts an image by up to 0.05 px. We therefore
+upsample the image by 2 with a spline, which makes it smooth enough for bilinear samples.
 """
 
 import cv2
@@ -28,7 +28,7 @@ def shrunk(image: np.ndarray, factor: int) -> np.ndarray:
 
 
 def reduced(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """The image at a smaller `size` (W, H). Most of the way is by halving, which is faster."""
+    """The image at a smaller `size` (W, H). Halving is faster, so it does most of the reduction."""
     while image.shape[1] >= 3 * size[0] and image.shape[0] >= 3 * size[1]:
         image = shrunk(image, 2)
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

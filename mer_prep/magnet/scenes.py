@@ -89,8 +89,8 @@ class Painter:
         dither = torch.rand_like(image[:, :1]) - 0.5
         return (255 * image + dither).round().clamp(0, 255) / 255
 
-    def _soften(self, image: Tensor, share: Tensor) -> Tensor:
-        return torch.lerp(image, functional.avg_pool2d(image, 3, 1, 1, count_include_pad=False), share)
+    def _soften(self, image: Tensor, fraction: Tensor) -> Tensor:
+        return torch.lerp(image, functional.avg_pool2d(image, 3, 1, 1, count_include_pad=False), fraction)
 
     def _noise(self, slope: Tensor, cutoff: Tensor) -> Tensor:
         """Fields of deviation 1 whose spectrum falls with `slope`, and ends near `cutoff` cycles per pixel."""
@@ -109,8 +109,8 @@ class Painter:
     def _spread(self, low: float, high: float, channels: int = 1) -> Tensor:
         return self._uniform(math.log(low), math.log(high), channels).exp()
 
-    def _chance(self, share: float) -> Tensor:
-        return self._uniform(0, 1) < share
+    def _chance(self, fraction: float) -> Tensor:
+        return self._uniform(0, 1) < fraction
 
 
 def _drained(image: Tensor, grey: Tensor) -> Tensor:

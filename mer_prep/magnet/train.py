@@ -24,7 +24,7 @@ def train(steps: int, batch: int, size: int, seed: int, device: str) -> MagNet:
     model, gpu = _initial().to(device), device != "cpu"
     torch.backends.cudnn.benchmark = True
     optimizer = torch.optim.AdamW(model.parameters(), RATE, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
-    # The rate rises for the first 3% of the steps, and then falls to nothing.
+    # The learning rate rises for the first 3% of the steps, and then falls to zero.
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min(33 * (n + 1) / steps, 1 - n / steps))
     scaler, total = torch.GradScaler(enabled=gpu), torch.zeros((), device=device)
     for step, scenes in zip(range(1, steps + 1), _batches(batch, size, device), strict=False):
@@ -47,7 +47,7 @@ def train(steps: int, batch: int, size: int, seed: int, device: str) -> MagNet:
 def scene_loss(model: MagNet, scenes: Scenes) -> Tensor:
     textures, shapes = (part.chunk(4) for part in model.encoder(torch.cat(scenes[:4])))
     guess = model.decoder(textures[2], shapes[2] + scenes.factor * model.manipulator(shapes[0], shapes[2]))
-    # Otherwise strong edges would decide everything, and the faint motion of skin would be let fade.
+    # Otherwise strong edges would decide everything, and the network would ignore the faint motion of skin.
     weight = ((scenes.magnified - scenes.relit).abs().mean((1, 2, 3), keepdim=True) + 0.005) ** -0.7
     error = (weight / weight.mean() * (guess - scenes.magnified).abs()).mean()
     mixing = l1_loss(textures[0], textures[1]) + l1_loss(textures[2], textures[3]) + l1_loss(shapes[1], shapes[2])
@@ -72,10 +72,10 @@ def _batches(batch: int, size: int, device: str) -> Iterator[Scenes]:
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m mer_prep.magnet.train", description=__doc__)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=16000)
-    parser.add_argument("--batch", type=int, default=24)
-    parser.add_argument("--size", type=int, default=112, help="of a scene, in pixels; a multiple of 4")
+    parser.add_argument("out", type=Path, help="a new .safetensors file for the weights")
+    parser.add_argument("--steps", type=int, default=16000, help="number of training steps")
+    parser.add_argument("--batch", type=int, default=24, help="batch size")
+    parser.add_argument("--size", type=int, default=112, help="side of a scene in pixels, a multiple of 4")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="auto")
     args = parser.parse_args(argv)

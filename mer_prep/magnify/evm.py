@@ -10,7 +10,7 @@ KERNEL = 5  # pixels: a level smaller than this is the pyramid's top
 
 
 def temporal_band(frames: Iterable[np.ndarray], fast: float, slow: float) -> list[np.ndarray]:
-    """For each RGB frame, a fast running average less a slow one: float32, at half the size.
+    """For each RGB frame, a fast running average minus a slow one: float32, at half the size.
 
     Every step is linear, so time can be filtered first, once for all factors. The finest level is never magnified.
     """

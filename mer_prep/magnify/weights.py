@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mer_cache._shared.weights import Weights
 
-AFFECTS_RESULTS = False  # weights count by their contents
+AFFECTS_RESULTS = False  # weights are identified by their contents
 
 # Ours, made by `python -m mer_prep.magnet.train`.
 SHIPPED_WEIGHTS = Path(__file__).with_name("magnet-procedural.safetensors")

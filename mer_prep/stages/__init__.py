@@ -1,1 +1,1 @@
-"""Stages: each turns a clip's record of one feature into its record of the next."""
+"""The stages. Each computes one feature of a clip from earlier features."""

@@ -1,4 +1,4 @@
-"""The number of the apex frame. The faces at onset and apex are kept with it, for the stages that follow."""
+"""The number of the apex frame. The onset and apex faces are stored with it for later stages."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ from mer_prep.face.findings import Finding
 from mer_prep.geometry.affine import window
 from mer_prep.stages.base import GRID, Item, Record, Requirements, Size, Stage
 from mer_prep.stages.faces import read_faces, regridded
-from mer_prep.stages.settings import Shares
+from mer_prep.stages.settings import Fractions
 
 CORNERS = {"top-left": (0, 0), "top-right": (1, 0), "bottom-left": (0, 1), "bottom-right": (1, 1), "centre": (0.5, 0.5)}
 
@@ -24,7 +24,7 @@ CORNERS = {"top-left": (0, 0), "top-right": (1, 0), "bottom-left": (0, 1), "bott
 class Apex(Stage):
     method: str = "annotated"
     dual_terminal: bool = False
-    training_subsets: Shares = []
+    training_subsets: Fractions = []
     training_crops: float | None = Field(None, ge=0.5, lt=1)
 
     inputs = {"faces": "faces"}
@@ -41,7 +41,8 @@ class Apex(Stage):
         return method
 
     @property
-    def spotter(self) -> str:
+    def _automatic_method(self) -> str:
+        """The method for a clip whose apex does not come from the sheet."""
         return "motion" if self.method == "annotated" else self.method
 
     def clip_inputs(self, clip: Clip) -> dict[str, Any]:
@@ -50,7 +51,7 @@ class Apex(Stage):
 
     def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
         return Requirements(
-            [METHODS[self.spotter]], quick=self.method == "annotated" and all(clip.apex for clip in clips)
+            [METHODS[self._automatic_method]], quick=self.method == "annotated" and all(clip.apex for clip in clips)
         )
 
     def output_size(self, parent: Size) -> Size:
@@ -79,7 +80,7 @@ class Apex(Stage):
         from mer_prep.face.track_landmarks import follow
 
         faces, visibility, numbers = item.parent["data"], item.parent["visibility"], item.parent["frame"].tolist()
-        source = self.spotter if item.clip_inputs["apex"] is None else "annotated"
+        source = self._automatic_method if item.clip_inputs["apex"] is None else "annotated"
         shared = {name: item.parent[name] for name in GRID}
         shared |= {"onset_face": faces[0], "source": source, "apex_source": source}
         ends: dict[str, Record] = {MAIN: {"visibility": visibility[0]}}
@@ -90,12 +91,12 @@ class Apex(Stage):
         for position, kept in self._apexes(item, numbers).items():
             pair = shared | {"data": numbers[position], "apex": numbers[position], "apex_face": faces[position]}
             for end, changes in ends.items():
-                if end == MAIN or position < len(numbers) - 1:  # an apex at the offset has no motion from it
+                if end == MAIN or position < len(numbers) - 1:  # there is no motion from the offset to itself
                     seen = np.minimum(changes["visibility"], visibility[position])
                     yield view_name(kept, end), pair | changes | {"visibility": seen}
 
     def _apexes(self, item: Item, numbers: list[int]) -> dict[int, str]:
-        """The position of each different apex, with the first subset of the frames that leads to it."""
+        """Map the position of each distinct apex to the name of the first subset of frames that gives it."""
         from mer_prep.face.masks import unseen_held
         from mer_prep.video.timeline import subset
 
@@ -105,14 +106,14 @@ class Apex(Stage):
         faces = unseen_held(*read_faces(item.parent), landmarks) if annotated is None else None
         fps = item.clip_inputs.get("fps") or item.facts.get("fps")
         found: dict[int, str] = {}
-        for share in (1, *self.training_subsets):
-            kept = subset(len(numbers), share, item.name)
+        for fraction in (1, *self.training_subsets):
+            kept = subset(len(numbers), fraction, item.name)
             if faces is None:
                 position = min(kept[1:], key=lambda position: abs(numbers[position] - annotated))
             else:
-                frames = faces if share == 1 else faces[kept]
-                position = kept[spot_apex(self.spotter, frames, landmarks, fps and fps * share)]
-            found.setdefault(position, MAIN if share == 1 else f"keep={share:g}")
+                frames = faces if fraction == 1 else faces[kept]
+                position = kept[spot_apex(self._automatic_method, frames, landmarks, fps and fps * fraction)]
+            found.setdefault(position, MAIN if fraction == 1 else f"keep={fraction:g}")
         return found
 
     def _cropped(self, pair: Record, place: np.ndarray) -> Record:
@@ -120,9 +121,9 @@ class Apex(Stage):
 
         from mer_prep.geometry.resample import resample
 
-        shape, share = pair["onset_face"].shape[:2], self.training_crops or 1
+        shape, fraction = pair["onset_face"].shape[:2], self.training_crops or 1
         size = np.array(shape[::-1])
-        to_old = window(place * (size - share * size), share * size, shape)
+        to_old = window(place * (size - fraction * size), fraction * size, shape)
         faces = {name: resample(pair[name], to_old, shape) for name in ("onset_face", "apex_face")}
         seen = resample(cv2.resize(pair["visibility"], size.tolist()), to_old, shape)
         visibility = cv2.resize(seen, pair["visibility"].shape[::-1], interpolation=cv2.INTER_AREA)

@@ -1,7 +1,7 @@
-"""What a stage is: its settings, its inputs, and how it turns one clip's records of those into its own.
+"""The base class of stages. A stage has settings and inputs, and computes a clip's record from its inputs' records.
 
-Planning imports every stage that a config uses, perhaps where only the `workflow` extra is installed. So a stage
-imports OpenCV, torch and the modules that need them inside its methods.
+Planning imports every stage that a config uses, and may run where only the `workflow` extra is installed. A stage
+therefore imports OpenCV, torch and the modules that need them inside its methods.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,16 +18,16 @@ from mer_cache._shared.weights import Weights
 if TYPE_CHECKING:
     from mer_prep.datasets.clips import Clip
 
-# Named arrays. `data` is the feature itself. An extra that is left out is the first input's. Two keys are special:
-# `facts` holds columns of `clips.parquet`, and `views` maps the name of each training view to what differs in it.
+# Named arrays. `data` is the feature itself. A missing extra is copied from the first input. Two keys are special:
+# `facts` holds columns of `clips.parquet`, and `views` maps each training view's name to the arrays that differ in it.
 Record = dict[str, Any]
 
-GRID = ("to_source", "landmarks")  # the extras of everything that lies on a crop's grid
-PAIR = (*GRID, "apex", "apex_source")  # and of what is made from an onset and an apex
+GRID = ("to_source", "landmarks")  # the extras of every feature that is in the pixels of a crop
+PAIR = (*GRID, "apex", "apex_source")  # the extras of a feature that is computed from an onset and an apex
 
 
 class Requirements(NamedTuple):
-    """What one subject's job takes. `modules` are those that the stage imports by name."""
+    """What one subject's job requires. `modules` lists the modules that the stage imports by their names."""
 
     modules: Sequence[str] = ()
     weights: Sequence[Weights] = ()
@@ -36,7 +36,7 @@ class Requirements(NamedTuple):
 
 
 class Size(NamedTuple):
-    """About how large one clip's feature is. `each` is the bytes of a view, or in a sequence those of a frame."""
+    """The approximate size of one clip's feature. `each` is the bytes per view, or per frame for a sequence."""
 
     grid: tuple[int, int] = (0, 0)
     views: int = 1
@@ -53,7 +53,7 @@ class Context(NamedTuple):
 
 @dataclass(frozen=True)
 class Item:
-    """One view of a clip: its `Stage.clip_inputs`, each input's record, and what earlier stages have learnt."""
+    """One view of a clip: its `Stage.clip_inputs`, each input's record, and the facts from earlier stages."""
 
     name: str
     clip_inputs: Mapping[str, Any]
@@ -72,26 +72,26 @@ class Stage(Section):
     stage: str = ""
     sources: str | dict[str, str] = Field({}, alias="from")
 
-    # The kind of feature that each input takes. Unless `from` says otherwise, it is the feature of the input's name.
+    # The kind of feature that each input accepts. Without `from`, the input is the feature that has the same name.
     inputs: ClassVar[Mapping[str, str | tuple[str, ...]]] = {}
-    gives: ClassVar[tuple[str, ...]] = ()  # the kinds that its own feature is of
+    gives: ClassVar[tuple[str, ...]] = ()  # the kinds of the feature that this stage computes
     axes: ClassVar[tuple[str, ...] | None] = None  # of `data`; "time" first makes it a sequence of varying length
     units: ClassVar[str | None] = None
     shows_face: ClassVar[bool] = True
-    extras: ClassVar[tuple[str, ...]] = ()  # what a bundle keeps beside `data`, once a clip
-    step_extras: ClassVar[tuple[str, ...]] = ()  # and once a frame
-    passes_on: ClassVar[tuple[str, ...]] = ()  # what only later stages need of the first input
-    lazy: ClassVar[bool] = False  # `compute` gives only what `unfold` makes the whole record from
+    extras: ClassVar[tuple[str, ...]] = ()  # the arrays that a bundle stores with `data`, per clip
+    step_extras: ClassVar[tuple[str, ...]] = ()  # the same, per frame
+    passes_on: ClassVar[tuple[str, ...]] = ()  # arrays of the first input that only later stages need
+    lazy: ClassVar[bool] = False  # `compute` returns a small record, which `unfold` completes on demand
 
     __setattr__ = object.__setattr__  # so that `setup` can keep what it loads
 
     def parents(self) -> dict[str, str]:
-        """The feature that each input takes."""
+        """The name of the feature for each input."""
         named = self.sources if isinstance(self.sources, dict) else dict(zip(self.inputs, [self.sources], strict=False))
         return {name: name for name in self.inputs} | named
 
     def settings(self) -> dict[str, Any]:
-        """As a recipe states them. Files count by their contents, so their paths are left out."""
+        """The settings for the recipe. A file is identified by its contents, so its path is left out."""
         return self.model_dump(mode="json", exclude={"stage", "sources", *self.files()})
 
     def files(self) -> dict[str, Path]:
@@ -99,15 +99,15 @@ class Stage(Section):
         return {name: value for name, value in self if isinstance(value, Path)}
 
     def clip_inputs(self, clip: "Clip") -> dict[str, Any]:
-        """All that the stage may know of a clip, so all that can make it rerun. A `Path` counts by its contents."""
+        """The clip's values that `compute` may use. Changing one, or the file that a `Path` names, causes a rerun."""
         return {}
 
     def requirements(self, clips: Sequence["Clip"], folder: Path) -> Requirements:
-        """`folder` is the one for weights."""
+        """`folder` is the weights folder."""
         return Requirements(weights=[Weights(path) for path in self.files().values()])
 
     def output_size(self, parent: Size) -> Size | None:
-        """For the estimate of a run's disk space, from that of the first input."""
+        """The feature's size, given the size of the first input. It is used to estimate a run's disk space."""
         return None
 
     def setup(self, context: Context) -> None:
@@ -117,13 +117,13 @@ class Stage(Section):
         return 1
 
     def compute(self, item: Item) -> Record:
-        raise NotImplementedError(f"{type(self).__name__} has neither compute nor compute_batch.")
+        raise NotImplementedError(f"{type(self).__name__} must define compute or compute_batch.")
 
     def compute_batch(self, items: list[Item]) -> list[Record]:
         return [self.compute(item) for item in items]
 
     def unfold(self, item: Item, stored: Mapping[str, Any]) -> Iterator[tuple[str, Record]]:
-        """For a lazy stage, the name of each view and the rest of its record. A function is called on first use."""
+        """For a lazy stage, each view's name and remaining arrays. An entry that is a function is called on use."""
         raise NotImplementedError
 
     def output_axes(self, parent: Sequence[str] | None) -> Sequence[str] | None:
@@ -131,4 +131,11 @@ class Stage(Section):
         return self.axes
 
     def preview(self, record: Mapping[str, Any]) -> Any:
-        """What a report shows of a clip: a grey or RGB uint8 image, or a `Picture`. Editing it reruns only reports."""
+        """The report's picture of a clip: a grey or RGB uint8 image, or a `Picture`. An edit reruns only reports."""
+
+
+class QuickStage(Stage):
+    """A stage that has no weights, and processes a clip in less time than a process needs to start."""
+
+    def requirements(self, clips: Sequence["Clip"], folder: Path) -> Requirements:
+        return Requirements(quick=True)

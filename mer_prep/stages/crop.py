@@ -1,8 +1,7 @@
 """Faces with the eyes level and the head's motion removed. Only the head's track is stored."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,7 +12,7 @@ from mer_cache._shared.views import MAIN
 from mer_prep.datasets.clips import Clip
 from mer_prep.face.detectors import Found
 from mer_prep.face.framing import EYE_DISTANCE, EYE_HEIGHT, SIZE
-from mer_prep.stages.base import Item, Record, Requirements, Size
+from mer_prep.stages.base import Item, QuickStage, Record, Size
 from mer_prep.stages.faces import Faces, Steps, raw_frames
 from mer_prep.stages.settings import Grid
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from mer_prep.face.aligned import AlignedFaces
 
 
-class Crop(Faces):
+class Crop(Faces, QuickStage):
     size: Grid = SIZE
     eye_distance: float = Field(EYE_DISTANCE, ge=0.1, le=0.8)
     eye_height: float = Field(EYE_HEIGHT, gt=0, lt=1)
@@ -34,9 +33,6 @@ class Crop(Faces):
 
     def clip_inputs(self, clip: Clip) -> dict[str, Any]:
         return {"frames": raw_frames(clip, last=clip.offset)}
-
-    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
-        return Requirements(quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return Size(self.size, each=3 * self.size[0] * self.size[1], stored=50_000)
@@ -61,13 +57,13 @@ class Crop(Faces):
     def _frames(item: Item) -> Any:
         from mer_prep.video.frames import Frames
 
-        # The Python API gives frames that it has opened.
+        # The Python API passes frames that are already open.
         frames = item.clip_inputs["frames"]
         return Frames(**frames) if isinstance(frames, Mapping) else frames
 
 
 def face_record(faces: "AlignedFaces") -> Record:
-    """What a record has for each frame, made when it is asked for."""
+    """The per-frame entries of a record. Each is computed on demand."""
     makers = {
         "data": faces.__getitem__,
         "visibility": faces.visibility,

@@ -1,8 +1,7 @@
 """Faces with their motion magnified by the Eulerian method."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +9,12 @@ from pydantic import Field, model_validator
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.views import MAIN
-from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import Item, Record, Requirements, Size
+from mer_prep.stages.base import Item, QuickStage, Record, Size
 from mer_prep.stages.faces import Faces, Steps, read_faces
 from mer_prep.stages.settings import Factor, Magnifying
 
 
-class Evm(Magnifying, Faces):
+class Evm(Magnifying, Faces, QuickStage):
     factor: Factor = 8.0
     r1: float = Field(0.4, gt=0, le=1)
     r2: float = Field(0.05, ge=0, lt=1)
@@ -29,11 +27,8 @@ class Evm(Magnifying, Faces):
     @model_validator(mode="after")
     def _band(self) -> Self:
         if self.r1 <= self.r2:
-            raise InputError("r1 is the faster average, so it must be above r2.")
+            raise InputError("r1 must be greater than r2, because r1 belongs to the faster average.")
         return self
-
-    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
-        return Requirements(quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return parent._replace(views=parent.views * (1 + len(self.training_factors)), stored=500)

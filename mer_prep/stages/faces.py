@@ -1,4 +1,4 @@
-"""What all sequences of faces have in common. They are made when they are asked for, and never stored."""
+"""What all stages that give a sequence of faces share. The faces are computed on demand and never stored."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,13 +11,13 @@ from mer_prep.stages.base import GRID, Record, Stage
 if TYPE_CHECKING:
     from mer_prep.datasets.clips import Clip
 
-SAMPLED_FRAMES = 10  # among which a preview chooses one
+SAMPLED_FRAMES = 10  # a preview shows the one of these that differs most from the first
 
 
 class Faces(Stage):
     gives: ClassVar[tuple[str, ...]] = ("faces",)
     axes = ("time", "y", "x", "rgb")
-    units = "grey levels, 0 to 255"
+    units = "RGB values from 0 to 255"
     extras = GRID
     step_extras = ("frame", "head_motion", "head_pose")
     passes_on = ("visibility", "cover")
@@ -34,7 +34,7 @@ class Faces(Stage):
 
 
 class Steps(Sequence[Any]):
-    """Like an array with an entry for each frame, but an entry is made only when it is asked for."""
+    """Like an array with an entry for each frame, but each entry is computed on demand."""
 
     def __init__(self, count: int, make: Callable[[int], Any]) -> None:
         self._positions, self._make = range(count), make
@@ -64,7 +64,7 @@ class Steps(Sequence[Any]):
 
 
 def read_faces(record: Mapping[str, Any], positions: Sequence[int] | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The faces at these positions, or all, and their visibility. Asking for both at once makes each face once."""
+    """The faces at `positions` (by default all) and their visibility. Reading both together warps each face once."""
     data, visibility = record["data"], record["visibility"]
     positions = range(len(data)) if positions is None else positions
     faces, seen = np.empty((len(positions), *data.shape[1:]), np.uint8), []
@@ -75,7 +75,7 @@ def read_faces(record: Mapping[str, Any], positions: Sequence[int] | None = None
 
 
 def regridded(record: Mapping[str, Any], to_old: np.ndarray) -> Record:
-    """The `GRID` extras of a record, for a new grid whose pixel p is the old one's `to_old` p."""
+    """The `GRID` extras of a record, for a new grid. `to_old` maps the new grid's pixels to the old grid."""
     landmarks = transform(np.linalg.inv(to_old), record["landmarks"]).astype(np.float32)
     return {"to_source": record["to_source"] @ to_old, "landmarks": landmarks}
 

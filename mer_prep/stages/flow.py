@@ -24,14 +24,14 @@ class Flow(Learned):
     inputs = {"apex": "pair"}
     gives = ("flow",)
     axes: ClassVar[tuple[str, ...]] = ("y", "x", "uv")
-    units = "pixels of this grid, x right, y down"
+    units = "motion in pixels of this array, with x to the right and y down"
     shows_face = False
     extras: ClassVar[tuple[str, ...]] = (*PAIR, "mask")
 
     @model_validator(mode="before")
     @classmethod
     def _own_settings(cls, values: Any) -> Any:
-        """A user's method takes every key that the stage does not know."""
+        """A user's method receives every key that the stage does not know."""
         if not is_plugin(str(values.get("method"))) or not isinstance(values.get("set", {}), dict):
             return values
         keys = {field.alias or name for name, field in cls.model_fields.items()}
@@ -40,7 +40,7 @@ class Flow(Learned):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        module_of(self.method)  # which refuses a method that is unknown or cannot work
+        module_of(self.method)  # raises for an unknown or unsupported method
         if is_plugin(self.method):
             check_call(self.method, [*self.own, *self.files(), *["checkpoint"] * bool(self.checkpoint)], "two images")
         elif self.own:

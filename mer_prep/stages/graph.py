@@ -1,26 +1,21 @@
 """Graph nodes: patches of the shape representation, at the apex's landmarks."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import Item, Record, Requirements, Size, Stage
+from mer_prep.stages.base import Item, QuickStage, Record, Size
 
 PREVIEW_SIDE = 128
 
 
-class Graph(Stage):
+class Graph(QuickStage):
     inputs = {"shape": "shape"}
     gives = ("graph",)
     axes = ("node", "patch")
-    units = "as the shape representation; a patch is 7 rows of 7"
+    units = "values of MagNet's shape representation from 0 to 1, in flattened 7×7 patches"
     extras = ("node_names", "edges", "positions", "to_source", "apex", "apex_source")
-
-    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
-        return Requirements(quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return Size(views=parent.views, each=8_000, stored=12_000)

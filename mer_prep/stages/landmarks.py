@@ -32,7 +32,7 @@ class Landmarks(Stage):
         return method
 
     def clip_inputs(self, clip: Clip) -> dict[str, Any]:
-        # A clip that the workflow generates is its whole folder, which is never listed.
+        # A synthetic clip uses all frames of its folder, and its files are not listed during planning.
         brought = (clip.brought or describe(clip, clip.files)) if clip.landmarks else None
         return {"frames": raw_frames(clip, last=clip.onset), "landmarks": brought, "face": clip.face}
 

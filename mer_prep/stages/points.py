@@ -1,16 +1,13 @@
-"""The landmarks at the apex or the onset, on the crop's grid. So they do not tell where the camera stood."""
+"""The landmarks at the apex or the onset. They are in pixels of the crop, so they do not reveal where the face was."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import PAIR, Item, Record, Requirements, Size, Stage
+from mer_prep.stages.base import PAIR, Item, QuickStage, Record, Size
 
 
-class Points(Stage):
+class Points(QuickStage):
     frame: Literal["apex", "onset"] = "apex"
 
     inputs = {"apex": "pair"}
@@ -19,9 +16,6 @@ class Points(Stage):
     units = "pixels of the crop"
     shows_face = False
     extras = PAIR
-
-    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
-        return Requirements(quick=True)
 
     def output_size(self, parent: Size) -> Size:
         return Size(views=parent.views, each=1_200, stored=5_000)

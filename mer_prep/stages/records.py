@@ -19,14 +19,14 @@ from mer_prep.pipeline.store import read_header
 from mer_prep.stages.base import Item, Record, Stage
 from mer_prep.stages.registry import find_stage
 
-PACKED_BYTES = 32_000  # from which an array of a training view is compressed
+PACKED_BYTES = 32_000  # a training view's array is compressed if it is larger than this
 
-# How a job is told of a working file: its `path` and `stage`, and to compute or unfold it, its `clips` and `inputs`.
+# Describes a working file to a job: its `path` and `stage`, plus `clips` and `inputs` if it is computed or unfolded.
 Spec = Mapping[str, Any]
 
 
 class OnDemand(Mapping[str, Any]):
-    """A record whose entries are read or made on first use. The first of `layers` that has an entry gives it."""
+    """A record whose entries are read or computed on first use. Earlier `layers` override later ones."""
 
     def __init__(self, *layers: Mapping[str, Any]) -> None:
         self._layers, self._known = layers, dict[str, Any]()
@@ -34,7 +34,7 @@ class OnDemand(Mapping[str, Any]):
     def __getitem__(self, key: str) -> Any:
         if key not in self._known:
             if (layer := next((layer for layer in self._layers if key in layer), None)) is None:
-                raise KeyError(f"{key!r} is not among this input's entries, which are {', '.join(self)}.")
+                raise KeyError(f"{key!r} is not in this input's record, which has {', '.join(self)}.")
             self._known[key] = _value(layer[key])
         return self._known[key]
 
@@ -60,13 +60,13 @@ def _value(entry: Any) -> Any:
 
 
 def inherited(stage: Stage, item: Item) -> Record:
-    """What a record takes from the first input, unless it has its own."""
+    """The entries that a record copies from the first input if it does not have them."""
     keys = (*stage.extras, *stage.step_extras, *stage.passes_on)
     return {key: lambda key=key: item.parent[key] for key in keys if key in item.parent}
 
 
 def unfolded(stage: Stage, item: Item, stored: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """The whole record of each view of a lazy stage."""
+    """The complete record of each view of a lazy stage."""
     for view, record in stage.unfold(item, stored):
         yield view, OnDemand(record, stored, inherited(stage, item))
 
@@ -79,7 +79,7 @@ class Inputs:
         self.files = {name: WorkingFile(parent) for name, parent in spec.get("inputs", {}).items()}
 
     def items(self, clip_id: str) -> Iterator[tuple[str, Item]]:
-        """One for each view of the first input. Any other input gives its view that has most in common with that."""
+        """One item for each view of the first input. Every other input supplies its closest matching view."""
         first, *others = self.files.values() or [None]
         theirs = [dict(file.views(clip_id)) for file in others if file]
         for view, record in first.views(clip_id) if first else [(MAIN, {})]:
@@ -101,7 +101,7 @@ class Inputs:
 class WorkingFile:
     def __init__(self, spec: Spec) -> None:
         if read_header(Path(spec["path"])) is None:
-            raise InputError(f"{spec['path']} is missing or damaged. Run again, and leave no rule out.")
+            raise InputError(f"{spec['path']} is missing or damaged. Run the workflow again without skipping any rule.")
         self._file = read_hdf5(spec["path"])
         self.about: dict[str, Any] = json.loads(self._file.attrs["about"])
         self._positions = {clip_id: str(position) for position, clip_id in enumerate(self.about["clips"])}
@@ -148,7 +148,7 @@ def write_views(file: h5py.File, position: int, name: str, record: Record) -> No
 
 
 def _store(group: h5py.Group, key: str, array: Any, packed: bool) -> h5py.Dataset:
-    """Training views are most of a store that has them, and packing halves them. Images pack as differences."""
+    """Training views take most of the space, and compression halves it. Images are compressed as row differences."""
     if not (packed and isinstance(array, np.ndarray) and array.nbytes > PACKED_BYTES):
         return group.create_dataset(key, data=array)
     if array.dtype == np.uint8:

@@ -27,7 +27,7 @@ STAGES = {
 
 
 def find_stage(name: str) -> type[Stage]:
-    """By its name in the table, or as `module:Name`."""
+    """The class for a name in the table, or for `module:Name`."""
     if not is_plugin(name):
         check_choice("stage", name, STAGES)
     found = load_plugin(STAGES.get(name, name))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mer_prep.datasets.clips import Clip
-from mer_prep.geometry.affine import window
+from mer_prep.geometry.affine import resizing
 from mer_prep.stages.base import GRID, Item, Record, Requirements, Size
 from mer_prep.stages.faces import read_faces, regridded
 from mer_prep.stages.flow import Flow
@@ -36,11 +36,11 @@ class FlowSequence(Flow):
         from mer_prep.geometry.resample import resample
         from mer_prep.video.timeline import blends
 
-        # Only the neighbours of each time are made. A blended frame shows what both of them show.
+        # Only the two frames around each time are computed. A blended pixel is visible if it is visible in both.
         times = np.linspace(0, len(item.parent["data"]) - 1, self.frames)
         positions, (before, after) = np.unique([np.floor(times), np.ceil(times)], return_inverse=True)
         faces, visibility = read_faces(item.parent, positions.astype(int).tolist())
-        to_old = window(np.zeros(2), np.array(faces.shape[2:0:-1]), self.size)
+        to_old = resizing(faces.shape[1:], self.size)
         frames = [resample(frame, to_old, self.size) for frame in blends(faces, before + times % 1)]
         seen, grid = np.minimum(visibility[before], visibility[after]), regridded(item.parent, to_old)
         on_face = FaceMask.of(self.size, grid["landmarks"])

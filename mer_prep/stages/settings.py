@@ -13,10 +13,10 @@ from mer_prep.stages.base import Stage
 Side = Annotated[int, Field(ge=32, le=1024)]
 Grid = Annotated[tuple[Side, Side], BeforeValidator(lambda size: (size, size) if isinstance(size, int) else size)]
 FrameCount = Annotated[int, Field(ge=2, le=200)]
-# They name views, so they have few digits and do not repeat.
+# These values become the names of views, so they are rounded and duplicates are removed.
 Factor = Annotated[float, Field(ge=0, le=100), AfterValidator(lambda factor: round(factor, 3))]
-Share = Annotated[float, Field(ge=0.1, le=1), AfterValidator(lambda share: round(share, 3))]
-Shares = Annotated[list[Share], Field(max_length=16), AfterValidator(lambda shares: sorted({*shares} - {1})[::-1])]
+Fraction = Annotated[float, Field(ge=0.1, le=1), AfterValidator(lambda fraction: round(fraction, 3))]
+Fractions = Annotated[list[Fraction], Field(max_length=16), AfterValidator(lambda given: sorted({*given} - {1})[::-1])]
 
 
 class Magnifying(Stage):
@@ -41,7 +41,7 @@ class Learned(Stage):
     @model_validator(mode="after")
     def _one_choice(self) -> Self:
         if self.checkpoint and self.weights:
-            raise InputError("`checkpoint` and `weights` both choose the weights. Keep one.")
+            raise InputError("`checkpoint` and `weights` both choose the weights. Keep one of them.")
         return self
 
     def settings(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from mer_prep.stages.magnify import MagNetStage
 class Shape(MagNetStage):
     gives = ("shape",)
     axes = ("y", "x")
-    units = "mean of 32 channels, each scaled to 0..1"
+    units = "mean of MagNet's 32 shape channels, each scaled from 0 to 1"
     extras = (*PAIR, "apex_landmarks")
 
     def output_size(self, parent: Size) -> Size:

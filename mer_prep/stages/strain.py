@@ -1,25 +1,20 @@
 """The optical strain of a flow, or of each flow of a sequence."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mer_cache._shared.strain import strain
-from mer_prep.datasets.clips import Clip
-from mer_prep.stages.base import GRID, Item, Record, Requirements, Size, Stage
+from mer_prep.stages.base import GRID, Item, QuickStage, Record, Size
 
 
-class Strain(Stage):
+class Strain(QuickStage):
     inputs = {"flow": ("flow", "sequence")}
     gives = ("strain",)
     units = "pixels per pixel"
     shows_face = False
     extras = (*GRID, "mask")
-
-    def requirements(self, clips: Sequence[Clip], folder: Path) -> Requirements:
-        return Requirements(quick=True)
 
     def output_axes(self, parent: Sequence[str] | None) -> Sequence[str] | None:
         return parent and parent[:-1]
@@ -29,7 +24,7 @@ class Strain(Stage):
 
     def compute(self, item: Item) -> Record:
         flow = item.parent["data"]
-        # Where a mask has cut the flow off, its slope is the cut's and not the skin's.
+        # At the edge of the mask, the flow's gradient comes from the mask and not from the skin.
         cut = ~item.parent["mask"] & ~flow.any(axis=-1)
         return {"data": np.nan_to_num(strain(np.where(cut[..., None], np.nan, flow))) * ~cut}
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from mer_prep.geometry.affine import window
+from mer_prep.geometry.affine import resizing
 from mer_prep.stages.base import GRID, Item, Record, Size, Stage
 from mer_prep.stages.faces import Faces, regridded
-from mer_prep.stages.settings import FrameCount, Grid, Shares
+from mer_prep.stages.settings import Fractions, FrameCount, Grid
 
 
 class Volume(Stage):
     frames: FrameCount = 30
     size: Grid = (64, 48)
-    training_subsets: Shares = []
+    training_subsets: Fractions = []
 
     inputs = {"evm": "faces"}
     gives = ("volume",)
@@ -35,9 +35,9 @@ class Volume(Stage):
         small = np.array(
             [cv2.resize(f.astype(np.float32), self.size[::-1], interpolation=cv2.INTER_AREA) for f in faces]
         )
-        kept = {f"keep={share:g}": subset(len(small), share, item.name) for share in self.training_subsets}
+        kept = {f"keep={fraction:g}": subset(len(small), fraction, item.name) for fraction in self.training_subsets}
         views = {name: self._volume(small[positions]) for name, positions in kept.items()}
-        to_old = window(np.zeros(2), np.array(faces.shape[2:0:-1]), self.size)
+        to_old = resizing(faces.shape[1:], self.size)
         return self._volume(small) | regridded(item.parent, to_old) | {"views": views}
 
     def _volume(self, frames: np.ndarray) -> Record:

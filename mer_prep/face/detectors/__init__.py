@@ -8,7 +8,7 @@ from mer_prep.datasets.clips import FaceChoice
 
 
 class Found(NamedTuple):
-    """A face, in the frame's pixels with their centres at whole numbers."""
+    """A face, in the frame's pixels whose centres have integer coordinates."""
 
     points: np.ndarray  # 68×2 (x, y)
     surface: np.ndarray | None = None  # 468×3 (x, y, z), from `mesh`; z grows away from the camera

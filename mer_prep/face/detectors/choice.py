@@ -40,12 +40,12 @@ def choose(faces: list[Found], choice: FaceChoice | None) -> Found:
 
 def cut_off(centre: np.ndarray) -> InputError:
     return InputError(
-        f"the largest face, at {_listed([centre])}, is cut off by the frame's edge. To take another, {HOW_TO_CHOOSE}"
+        f"the largest face, at {_listed([centre])}, is cut off by the frame's edge. To use another, {HOW_TO_CHOOSE}"
     )
 
 
 def narrowest_rival(faces: list[Found], choice: FaceChoice | None) -> float:
-    """The width that a face must have to change what `choose` makes of those found so far."""
+    """The width that a face must have to change the result of `choose` for the faces found so far."""
     if choice is None:
         return max(map(width_of, faces), default=0) / CLEARLY_LARGER
     return np.inf if not isinstance(choice, str) and any(is_on(face, np.array(choice)) for face in faces) else 0

@@ -23,5 +23,5 @@ def load(weights: list[Path], device: str) -> Search:
         shape = predictor(image, dlib.rectangle(*(round(edge) for edge in box)))
         return Found(np.array([(point.x, point.y) for point in shape.parts()], float))
 
-    # The detector's window is 80 px wide, and it sees a little less.
+    # The detector's window is 80 px wide, and it also finds slightly smaller faces.
     return Search(boxes, fit, smallest=76, close_up=200, sure=0.6)

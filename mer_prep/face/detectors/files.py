@@ -35,7 +35,7 @@ def read_landmarks(brought: Mapping[str, Any], video: Path | None) -> tuple[Path
 
 
 def subject_among(points: np.ndarray, choice: FaceChoice | None) -> Found:
-    """The face to use, of what `read_landmarks` gave. Only a tool's table leaves a choice."""
+    """Choose the subject's face from the result of `read_landmarks`. Only a tool's table can hold several faces."""
     faces = points.reshape(-1, 68, 2)
     found = [Found(face) for face in faces if np.isfinite(face).all()]
     if not found:
@@ -44,12 +44,14 @@ def subject_among(points: np.ndarray, choice: FaceChoice | None) -> Found:
             "Move the onset to a frame that has them, or leave the file out to use the detector."
         )
     if len(found) < len(faces) and (choice is None or isinstance(choice, str)):
-        raise InputError("one of the faces was lost, and may be the subject's. Set `face` to a point on the subject's.")
+        raise InputError(
+            "one of the faces was lost, and it may be the subject's. Set `face` to a point on the subject's face."
+        )
     return choose(found, choice) if points.ndim == 3 else found[0]
 
 
 def _read_file(path: Path, place: Place | None) -> np.ndarray:
-    """With no `place`, the file is known to be of the onset frame alone."""
+    """Without a `place`, the file is known to hold only the onset frame."""
     suffix = path.suffix.lower()
     try:
         if suffix == ".npy":
@@ -72,13 +74,13 @@ def _read_file(path: Path, place: Place | None) -> np.ndarray:
     except (OSError, ValueError, TypeError, IndexError, EOFError, RecursionError, csv.Error) as error:
         raise InputError(f"{path} cannot be read as 68 rows of x and y ({error}).") from error
     if points.shape[-2:] != (68, 2) or points.ndim > 3:
-        raise InputError(f"{path} holds an array of shape {points.shape}; landmarks are 68×2 or T×68×2.")
+        raise InputError(f"{path} holds an array of shape {points.shape}, but landmarks must be 68×2 or T×68×2.")
     faces = points.reshape(-1, 68, 2)
     return faces[row_of(len(faces), place, path) if place else 0].astype(float)
 
 
 def _read_pts(text: str) -> np.ndarray:
-    """The points between iBUG's braces, whose top left pixel is (1, 1). Without them, it is a plain list."""
+    """The points between iBUG's braces, whose top left pixel is (1, 1). A file without braces is a plain list."""
     if "{" not in text:
         return _read_text(text)
     if not (block := re.search(r"\{([^{}]*)\}", text)):

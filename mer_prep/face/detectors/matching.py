@@ -1,4 +1,4 @@
-"""Which of a file's rows, or of a folder's files, belongs to a clip's onset. Whatever is in doubt is refused."""
+"""Which of a file's rows, or of a folder's files, belongs to a clip's onset. An ambiguous case is refused."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mer_cache._shared.errors import InputError
 
-LOST_AT_THE_END = 2  # frames of a video, which some decoders never give
+LOST_AT_THE_END = 2  # some decoders drop this many frames at the end of a video
 
 
 class Numbers(NamedTuple):
@@ -18,7 +18,7 @@ class Numbers(NamedTuple):
     first: int
     last: int
     size: int
-    timed: bool = False  # They only count files that are named by time.
+    timed: bool = False  # The files are named by time, and the numbers only give their order.
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Place:
                 for _ in decode_from(index, 0, 0):
                     pass
             except InputError:
-                if not index.promised:  # Where a file is merely cut off, any other tool has stopped too.
+                if not index.promised:  # If the file is only truncated, other tools stop at the same frame.
                     raise
         return len(index.order)
 
@@ -76,7 +76,7 @@ def row_of(count: int, place: Place, where: object) -> int:
     if count != place.total:
         raise InputError(
             f"{where} holds {count} faces, but {place.sizes}, so its rows cannot be matched to frames. "
-            "Give the onset's face alone, or a row for every frame, with NaN where no face was found."
+            "Give only the onset's landmarks, or give a row for every frame, with NaN where no face was found."
         )
     return place.position
 
@@ -109,9 +109,9 @@ def number_of(numbers: Numbers, namesake: int | None, place: Place, where: objec
         and (last == place.total or (first - 1 == place.onset and place.is_span(last - first + 1)))
     ):
         return place.onset + 1
-    remedy = "Name each like its frame's file." if place.folder else "Give one for every frame, or the onset's alone."
+    remedy = "Name each file like its image." if place.folder else "Give landmarks for every frame, or only the onset."
     raise InputError(
-        f"{where} has landmarks for {size} frames, numbered {first} to {last}, but {place.sizes}, "
+        f"{where} has landmarks for {size} frame{'s' * (size != 1)}, numbered {first} to {last}, but {place.sizes}, "
         f"so it is not clear which belong to the onset, frame {place.onset}. {remedy}"
     )
 
@@ -128,13 +128,14 @@ def index_in_video(indices: Iterable[int], place: Place, where: object) -> int:
     if place.folder:
         clear = last + 1 == place.total
     else:
-        # A table that starts at the first frame and stops early may be of a shorter cut, or of another frame rate.
+        # A table that starts at the first frame and stops early may be from a shorter cut or another frame rate.
         step = max((later - earlier for earlier, later in pairwise(indices)), default=1)
         clear = last < place.total and (first > 0 or last + step + LOST_AT_THE_END >= place.total)
         clear = clear or last == place.onset == 0
     if not clear:
         raise InputError(
-            f"{where} goes through {last + 1} frames, but {place.sizes}, so its rows cannot be matched to frames. "
+            f"{where} covers {last + 1} frame{'s' * (last != 0)}, but {place.sizes}, "
+            "so its rows cannot be matched to frames. "
             "Run the tool on the clip's own video or folder, and keep all its rows."
         )
     return place.position
@@ -151,6 +152,6 @@ def index_in_folder(last: int, place: Place, where: object) -> int:
         if fits and rank is not None:
             return rank
     raise InputError(
-        f"{where} goes through {last + 1} images, but {place.sizes}, so its rows cannot be matched to frames. "
+        f"{where} covers {last + 1} images, but {place.sizes}, so its rows cannot be matched to frames. "
         "Run OpenFace on a folder that holds only the frames, as .jpg, .png or .bmp, and keep all its rows."
     )

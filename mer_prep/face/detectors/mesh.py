@@ -19,7 +19,7 @@ MARGIN = 1.5  # the network was trained on squares this many times as large as t
 MIDDLE = np.full(2, (SIDE - 1) / 2)
 MOST_PASSES = 6
 SETTLED = 1.0  # pixels of the square, by which the mesh still moves
-# Logits. Faces get 13 or more, and what is like one in a cluttered room gets up to 4.
+# Logits. Faces get 13 or more, and false positives in a cluttered room get up to 4.
 ABSENT, PRESENT, PLAIN = 0.0, 6.0, 13.0
 UPRIGHT = np.radians(40)
 PLAIN_BOX = 2.0  # a logit too. Upright faces get more, and those that are upside down less.
@@ -52,7 +52,7 @@ def _fit_upright(network: cv2.dnn.Net, image: np.ndarray, box: np.ndarray) -> Fo
 
 
 def _settled(network: cv2.dnn.Net, image: np.ndarray, box: np.ndarray, roll: float) -> tuple[np.ndarray, float]:
-    """As `_predict`. The box only starts it: each mesh places the square for the next, until they agree."""
+    """As `_predict`. The box gives the first square, and each mesh gives the next square until it converges."""
     to_image = similarity(MARGIN * (box[2:] - box[:2]).max() / SIDE, roll, MIDDLE, (box[:2] + box[2:]) / 2)
     surface, _ = _predict(network, image, to_image)
     for _ in range(MOST_PASSES):

@@ -1,4 +1,4 @@
-"""Tell landmarks of a face from points that would give a bad crop."""
+"""Reject landmarks that would give a bad crop."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ MIN_EYE_DISTANCE = 16
 
 
 def in_frame(landmarks: np.ndarray, frame_shape: tuple[int, ...]) -> bool:
-    """Whether most of the brows, eyes, nose and mouth are. A tight crop may lack the jaw."""
+    """Whether most of the brows, eyes, nose and mouth are inside the frame. A tight crop may lack the jaw."""
     inner = landmarks[INNER]
     return bool(((inner >= 0) & (inner < frame_shape[1::-1])).all(axis=1).mean() >= 0.8)
 
@@ -21,7 +21,7 @@ def check_landmarks(landmarks: np.ndarray, frame_shape: tuple[int, ...]) -> None
         raise InputError("some landmarks are not numbers.")
     if (distance := eye_distance(landmarks)) < MIN_EYE_DISTANCE:
         raise InputError(
-            f"the landmarks put the eyes {distance:.1f} px apart, and at least {MIN_EYE_DISTANCE} are needed."
+            f"the landmarks put the eyes {distance:.1f} px apart, but the minimum is {MIN_EYE_DISTANCE} px."
         )
     inner, (height, width) = landmarks[INNER], frame_shape[:2]
     if not in_frame(landmarks, frame_shape):

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from mer_prep.datasets.clips import FaceChoice
+from mer_prep.face import scheme
 from mer_prep.face.detectors import Found
 from mer_prep.face.detectors.choice import CLEARLY_LARGER, centre_of, choose, cut_off, is_on, narrowest_rival, width_of
 from mer_prep.face.detectors.plausible import in_frame
 from mer_prep.face.detectors.views import brightened, cut_out, turned
-from mer_prep.face.scheme import eye_centres
-from mer_prep.geometry.affine import scale_of, similarity, transform, window
+from mer_prep.geometry.affine import resizing, scale_of, similarity, transform
 from mer_prep.geometry.spline import reduced
 
 EVERY_WAY, UPRIGHT = (0, 1, 2, 3), (0,)  # quarter turns
@@ -41,7 +41,7 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """A `Detector`, made of the two halves of a method. Each needs to know upright faces only."""
+    """A `Detector`, built from a box detector and a landmark model. Both need to handle only upright faces."""
 
     # From an image to a row for each face: left, top, right, bottom, and a score that grows with certainty.
     boxes: Callable[[np.ndarray], np.ndarray]
@@ -49,11 +49,11 @@ class Search:
     fit: Fit
     # `boxes` is relied on for faces from this width in pixels to twice as much.
     smallest: int
-    # The side of a square in which `boxes` sees well a face that is half as wide.
+    # The side of a square image in which `boxes` reliably finds a face of half that width.
     close_up: int
-    # The score of a face that is plain to see and about level.
+    # The score of a clearly visible face that is about level.
     sure: float
-    # The side up to which a larger image costs `boxes` no more, if it has one.
+    # `boxes` takes the same time for every image up to this side. It is 0 if there is no such size.
     tile: int = 0
     # A quicker `fit`, for a box with at least the score `plain`. It gives None unless the face is plainly upright.
     fit_upright: Fit | None = None
@@ -72,10 +72,8 @@ class Search:
         return self._faces(image, "left")
 
     def near(self, image: np.ndarray, points: np.ndarray) -> Found | None:
-        """The face that lies about where these 68×2 landmarks do, which takes no search."""
-        left, right = eye_centres(points)
-        roll, centre = float(np.arctan2(*(right - left)[::-1])), points.mean(axis=0)
-        sighting = Sighting(0, centre, float(np.ptp(points, axis=0).mean()), roll)
+        """The face at about the position of these 68×2 landmarks. No search is needed."""
+        sighting = Sighting(0, points.mean(axis=0), float(np.ptp(points, axis=0).mean()), scheme.roll(points))
         plain = self.fit_upright and _landmarks(self.fit_upright, image, sighting)
         return plain or _landmarks(self.fit, image, sighting)
 
@@ -91,7 +89,7 @@ class Search:
             overview = self._overview(image, width)
             sightings = self._sightings(*overview, UPRIGHT)
             self._add_plain(image, sightings, faces)
-            # A turned face that is no larger than one in hand cannot be the largest, so three turns are saved.
+            # The three other rotations are skipped if they cannot reveal a larger face than one that was found.
             if choice is not None or all(width_of(face) < min(searched, _room(face, image)) for face in faces):
                 sightings += self._sightings(*overview, EVERY_WAY[1:])
             for sighting in sorted(sightings, key=lambda sighting: -sighting.score):
@@ -100,7 +98,7 @@ class Search:
                 if not (examined := self._examine(image, sighting)):
                     continue
                 found, seen = examined
-                # Each further turn is a further chance of a false alarm, which must not outdo a real face.
+                # Each rotation adds a chance of a false positive, which must not be preferred to a real face.
                 group = unlikely if seen.score < self.sure and np.cos(seen.roll) < np.cos(np.pi / 4) else faces
                 if not any(is_on(face, centre_of(found)) for face in group):
                     group.append(found)
@@ -114,7 +112,7 @@ class Search:
                 faces += filter(None, [_landmarks(self.fit_upright, image, sighting)])
 
     def _check_edges(self, image: np.ndarray, face: Found) -> None:
-        """Refuse `face` if a clearly larger one is half out of the frame. Only a mirror makes that one a face."""
+        """Refuse `face` if a clearly larger one is half out of the frame. Mirroring the frame reveals it."""
         width = least = CLEARLY_LARGER * width_of(face)
         if least >= min(*image.shape[:2], 3 * _room(face, image)):
             return
@@ -122,7 +120,7 @@ class Search:
         mirrored = cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REFLECT)
         while width < min(image.shape[:2]):
             for sighting in self._sightings(*self._overview(mirrored, width), UPRIGHT):
-                # Near the edge, `face` and its own mirror image can pass for one large face.
+                # Near the edge, `face` and its own mirror image can be mistaken for one large face.
                 apart = np.linalg.norm(sighting.centre - margin - centre_of(face)) > sighting.width
                 examined = apart and sighting.width > width_of(face) and self._examine(mirrored, sighting)
                 if examined and width_of(examined[0]) >= least:
@@ -138,7 +136,7 @@ class Search:
         size, scale, margin = np.array(image.shape[1::-1]), self.smallest / width, self._margin
         wanted = tuple(np.ceil(scale * size).astype(int).tolist())
         view = reduced(image, wanted) if scale < 1 else cv2.resize(image, wanted)
-        to_image = window(np.zeros(2), size, view.shape) @ similarity(1, 0, np.full(2, margin), np.zeros(2))
+        to_image = resizing(image.shape, view.shape) @ similarity(1, 0, np.full(2, margin), np.zeros(2))
         return cv2.copyMakeBorder(brightened(view), margin, margin, margin, margin, cv2.BORDER_REPLICATE), to_image
 
     def _examine(self, image: np.ndarray, sighting: Sighting) -> tuple[Found, Sighting] | None:
@@ -148,17 +146,16 @@ class Search:
             if not (closer := self._closer(image, sighting)) or not (found := _landmarks(self.fit, image, closer)):
                 return None
             examined = found, closer
-            left, right = eye_centres(found.points)
-            roll = float(np.arctan2(*(right - left)[::-1]))
+            roll = scheme.roll(found.points)
             if np.cos(roll - closer.roll) > np.cos(LEVEL):
                 break
             sighting = closer._replace(roll=roll)
         return examined
 
     def _closer(self, image: np.ndarray, sighting: Sighting) -> Sighting | None:
-        """Look from close up, every way. Detectors also fire on a face that is upside down, but less surely.
+        """Detect again in a close-up, in all four rotations. An upside-down face is also detected, with a lower score.
 
-        A doubtful face may lie halfway between two quarter turns, so those ways are tried too.
+        A face with a low score may be halfway between two quarter turns, so those rotations are tried too.
         """
         seen: list[Sighting] = []
         for slant in (0, np.pi / 4):
@@ -170,7 +167,7 @@ class Search:
         return max(seen, key=lambda s: s.score, default=None)
 
     def _sightings(self, view: np.ndarray, to_image: np.ndarray, turns: Sequence[int]) -> list[Sighting]:
-        """The surest first, and the unturned first among equals."""
+        """The highest score comes first. Among equal scores, the unrotated view comes first."""
         sightings = []
         for turn in turns:
             upright, to_view = turned(view, turn)
@@ -199,6 +196,6 @@ def _room(face: Found, image: np.ndarray) -> float:
 
 
 def _lit_square(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
-    """Brightened for the face in its middle, which may be dim before a bright wall."""
+    """Brightened for the face in its middle, which may be dark in front of a bright wall."""
     view, edge = cut_out(image, to_image, side), side // 3
     return brightened(view, view[edge:-edge, edge:-edge])

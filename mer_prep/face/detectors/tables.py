@@ -49,7 +49,7 @@ def header_line(path: Path) -> int | None:
 def faces_in_table(path: Path, header: int, place: Place | None) -> np.ndarray:
     """The faces of the onset frame as N×68×2 points, with NaN for one that the tool lost.
 
-    With no `place`, the table is known to be of that frame alone.
+    Without a `place`, the table is known to hold only that frame.
     """
     status = path.stat()
     if status.st_size > MAX_BYTES:
@@ -60,7 +60,10 @@ def faces_in_table(path: Path, header: int, place: Place | None) -> np.ndarray:
     if place:
         rows = _of_onset(rows, headings, place, path)
     elif len({(row.frame, row.input) for row in rows}) > 1:
-        raise InputError(f"{path} holds several frames, but lies in a folder with a file for each. Name it alone.")
+        raise InputError(
+            f"{path} holds several frames, but its folder should have one file per frame. "
+            "Give this file as the clip's landmarks instead of the folder."
+        )
     return np.array([_points(row, path) for row in {row.points: row for row in rows}.values()])
 
 
@@ -111,7 +114,7 @@ def _of_onset(rows: list[Row], headings: set[str], place: Place, path: Path) -> 
     inputs = {name: file for name, file in inputs.items() if (file.parent if images else file).parts == own}
     rows = [row for row in rows if row.input in inputs]
     if images:
-        # Here py-feat's `frame` only counts the list that it was given, in whatever order that was.
+        # Here py-feat's `frame` is only a position in the list of images, which may have had any order.
         wanted = _onset_image(list(inputs.values()), place, path)
         found = [row for row in rows if inputs[row.input].name == wanted]
     elif "frame" in headings:
@@ -128,7 +131,7 @@ def _of_onset(rows: list[Row], headings: set[str], place: Place, path: Path) -> 
 
 
 def _own_source(sources: set[tuple[str, ...]], place: Place, path: Path) -> tuple[str, ...]:
-    """Of a table's videos or folders, the clip's. They may have moved, so only what tells them apart is compared."""
+    """Find the clip's video or folder among a table's sources. They may have moved, so a common prefix is ignored."""
     if len(sources) == 1:
         return sources.pop()
     common = next((at for at, parts in enumerate(zip(*sources, strict=False)) if len(set(parts)) > 1), 0)

@@ -26,9 +26,9 @@ def brightened(image: np.ndarray, part: np.ndarray | None = None) -> np.ndarray:
 
 
 def cut_out(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
-    """The square whose pixel p is the image at `to_image` p. The image's edge is repeated.
+    """A square cut from the image. `to_image` maps the square's pixels to the image, whose edge is repeated.
 
-    It is several times faster than `crop.resample`, whose exactness a detector does not need.
+    It is several times faster than `geometry.resample`, whose accuracy a detector does not need.
     """
     size = np.array(image.shape[1::-1])
     if (scale := scale_of(to_image)) > 1.5:  # finer detail would alias

@@ -10,7 +10,7 @@ from mer_prep.face.head.tracker import FaceLost, HeadTracker, Look
 
 FEWEST_KEYS = 12
 LONGEST_STRIDE = 8
-MOMENTUM = 0.8  # the share of its speed that the head is expected to keep
+MOMENTUM = 0.8  # the fraction of its speed that the head is expected to keep
 # A head that has gone further than this, or has lost more of its likeness, may have been mistaken for something else.
 FARTHEST, MOST_FADING = 0.12, 0.15  # eye distances, and correlation
 
@@ -27,7 +27,7 @@ def even_keys(count: int) -> list[int]:
 
 
 def followed_keys(frames: Sequence[np.ndarray], tracker: HeadTracker) -> Iterator[Key]:
-    """The key frames after the first, in order. A gap that is in doubt is halved, down to single frames."""
+    """The key frames after the first, in order. A gap with an unreliable result is halved, down to one frame."""
     last, pose, likeness, speed = 0, np.eye(4), 1.0, np.zeros(6)
     for target in even_keys(len(frames))[1:]:
         waiting = [(target, frames[target])]
@@ -44,7 +44,7 @@ def followed_keys(frames: Sequence[np.ndarray], tracker: HeadTracker) -> Iterato
                 raise FaceLost(position)
             yield Key(*waiting.pop(), look)
             found = look.sighting.pose
-            # The pose of a face that looks much changed is too rough to tell a speed.
+            # The pose of a face that looks much changed is too rough to estimate a speed.
             speed = (look.likeness > 0.9) * MOMENTUM * numbers(found @ np.linalg.inv(pose)) / gap
             last, pose, likeness = position, found, look.likeness
 

@@ -1,4 +1,4 @@
-"""A head's motion through a clip: fitted over the key frames, and measured in any other frame when it is asked for."""
+"""A head's motion through a clip: fitted over the key frames, and measured in any other frame on demand."""
 
 from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
@@ -23,7 +23,7 @@ def as_track(
     """`keys` has the likeness at each key position, and `poses` is None for a head that is not followed."""
     steps = np.zeros((len(keys), 6)) if poses is None else numbers(poses)
     patterns = np.zeros((1, 1, 2)) if patterns is None else patterns
-    # In the order that a file gives them back, since another could be rounded differently.
+    # Contiguous, as they are when read from a file, because another memory layout could change the rounding.
     return {
         "points": np.ascontiguousarray(points),
         "depth": np.ascontiguousarray(head.depth),

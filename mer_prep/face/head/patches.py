@@ -1,4 +1,4 @@
-"""Cut a view of the face into patches, each of which says how it has moved since the first frame."""
+"""Cut a view of the face into patches, and measure how each patch has moved since the first frame."""
 
 from typing import NamedTuple
 

@@ -13,7 +13,7 @@ MUSCLES = [
     ((0.3, 1.15), (0.45, 0.42), 1.0),  # lips
     ((0.0, 1.6), (0.5, 0.3), 1.0),  # chin
 ]
-EYE_CORNERS = ((0.4, 0.02), (0.45, 0.1), 0.6)  # ligaments tie them to the bone, which takes this much of a pull
+EYE_CORNERS = ((0.4, 0.02), (0.45, 0.1), 0.6)  # ligaments tie them to the bone, which absorbs this much of a pull
 LEAST_MOBILITY = 0.12
 SKIN_REACH = 0.14  # eye distances over which skin moves together
 SYMMETRY = 0.7  # the correlation of the two halves of a face
@@ -21,15 +21,15 @@ DEPTH_ERRORS = [(0.07, 0.14), (0.07, 0.6)]  # of an assumed depth: their size an
 DEPTH_TILT = 0.07
 PERSPECTIVE_ERROR = 0.04  # which spans cameras from 40 cm to far away
 
-HEAD_TIME = 0.3  # the share of a clip over which a head's course is smooth
+HEAD_TIME = 0.3  # the fraction of a clip over which a head's course is smooth
 MOST_TIMES = 48
 NEAR_KEYS = 4  # on each side of a frame, which tell how steady the head is there
-SWERVE = 4  # times as sharply as at those keys, a head may change its course between them
+SWERVE = 4  # between the keys, a head may change its course this many times as sharply as at them
 WANDERS, JITTERS = np.geomspace(0.3, 1000, 12), np.array([0.7, 2, 6])  # in units of a pose's noise
 
 
 def mobility(points: np.ndarray) -> np.ndarray:
-    """How far the skin at N×2 points of the head may move, as a share of an expression's peak."""
+    """How far the skin at N×2 points of the head may move, as a fraction of an expression's peak."""
     right = np.column_stack([np.abs(points[:, 0]), points[:, 1]])
     *pulls, held = (
         share * np.exp(-0.5 * np.square((right - centre) / reach).sum(axis=1))
@@ -39,7 +39,7 @@ def mobility(points: np.ndarray) -> np.ndarray:
 
 
 def skin_correlation(points: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """Of the skin's motion at N×2 points, along the N×2×2 axes of their patches: 2N×2N."""
+    """The correlation of the skin's motion at N×2 points, along the N×2×2 axes of their patches: 2N×2N."""
     directions, total = axes.reshape(-1, 2).astype(np.float32), 0.02 * np.eye(2 * len(points), dtype=np.float32)
     for mirror, share in zip(np.array([[1, 1], [-1, 1]], np.float32), (1, SYMMETRY), strict=True):
         apart = np.sqrt(squared_distances(points, points * mirror)) / SKIN_REACH
@@ -49,7 +49,7 @@ def skin_correlation(points: np.ndarray, axes: np.ndarray) -> np.ndarray:
 
 
 def depth_covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Of the errors of an assumed depth, between two sets of the head's points."""
+    """The covariance of the errors of an assumed depth, between two sets of the head's points."""
     squared = squared_distances(first, second)
     bumps = sum(size**2 * _bell(squared, reach) for size, reach in DEPTH_ERRORS)
     return bumps + DEPTH_TILT**2 * first @ second.T

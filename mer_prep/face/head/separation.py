@@ -1,6 +1,6 @@
-"""Tell the head's motion from the expression, and correct the head's depth, from all of a clip's key frames at once.
+"""Separate the head's motion from the expression, and correct the head's depth, using all key frames together.
 
-One frame cannot do it: a smile moves half of the face, and looks much like a nod. But over the clip, the patches'
+One frame is not enough: a smile moves half of the face, and looks much like a nod. But over the clip, the patches'
 shifts are a sum of few patterns, each with its own course in time.
 
 - Along the expression's courses, `Skin` finds the parts of the face that stay still in this clip.
@@ -19,7 +19,7 @@ from mer_prep.face.head.shape import DEPTH_SHAPE, FROM_DEPTH, Head, numbers, ste
 from mer_prep.face.head.skin import RIDGE, Expected, Skin, believed
 from mer_prep.face.head.tracker import HeadTracker, Level, Sighting
 from mer_prep.geometry.cholesky import inverse, solve
-from mer_prep.geometry.median import middle
+from mer_prep.geometry.median import median_along_first_axis, middle
 
 ROUNDS = 3  # each of which may find one more course of the expression
 CLEAR = 2.5  # times the median strength, from which a course is more than noise
@@ -50,10 +50,10 @@ def separate(tracker: HeadTracker, sightings: Mapping[int, Sighting]) -> tuple[H
         return tracker.head, stepped(tracked, steps), None
 
     shifts, variances = np.array([each.along for each in measured]), np.array([each.variance for each in measured])
-    model = _Model(level, times[near], designs[near].mean(axis=0), _median(variances[near][1:]))
+    model = _Model(level, times[near], designs[near].mean(axis=0), median_along_first_axis(variances[near][1:]))
 
     def left() -> np.ndarray:
-        """What the steps leave of the shifts."""
+        """The residual shifts after the steps."""
         return (shifts - (designs @ steps[:, None, :, None])[..., 0]).reshape(len(times), -1)[near]
 
     for done in range(ROUNDS):
@@ -64,7 +64,7 @@ def separate(tracker: HeadTracker, sightings: Mapping[int, Sighting]) -> tuple[H
         steps[near] += change - change[0]
 
     shifts -= model.explained(parallax).reshape(shifts.shape)
-    # A frame in which the head has turned far stands alone.
+    # A frame in which the head has turned far is fitted alone.
     for far in np.flatnonzero(~near):
         steps[far] = level.fit(measured[far]._replace(along=shifts[far]), designs[far])
     patterns = _courses(left() * model.weights)[0][:, :MOST_PATTERNS].T @ left() / np.sqrt(near.sum())
@@ -102,7 +102,7 @@ class _Model:
         """
         shifts = shifts - self.explained(parallax)
         courses, strengths = _courses(shifts * self.weights)
-        moving = courses[:, : np.clip((strengths > CLEAR * _median(strengths)).sum(), 1, most)]
+        moving = courses[:, : np.clip((strengths > CLEAR * median_along_first_axis(strengths)).sum(), 1, most)]
         turning, strengths = _courses(parallax[0] - moving @ (moving.T @ parallax[0]))
         courses = np.column_stack([moving, turning[:, :2][:, strengths[:2] > 1e-3]])
         patterns, effects = courses.T @ shifts, (courses.T @ parallax).swapaxes(0, 1)
@@ -131,7 +131,7 @@ class _Model:
         return self._fit(pattern, effect, split.covariance, split.trust, expected.mean)
 
     def _under_turn(self, patterns: np.ndarray, effects: np.ndarray, rest: np.ndarray) -> list[Fit]:
-        """Skin that stirs along the other courses does so along these too, and must not pass for parallax."""
+        """Skin that moves along the other courses also moves along these, and must not be mistaken for parallax."""
         if not len(patterns):
             return []
         unrest = self.skin.size(believed(_courses(rest * self.weights)[0][:, 0] @ rest, self.variance))
@@ -164,12 +164,6 @@ def _courses(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return courses, strengths
     powers, courses = np.linalg.eigh(values @ values.T)
     return courses[:, :0:-1], np.sqrt(powers[:0:-1].clip(0))
-
-
-def _median(values: np.ndarray) -> np.ndarray:
-    """Along the first axis. `np.median` imports `numpy.ma`, which takes longer than a whole fit."""
-    ordered = np.sort(values, axis=0)
-    return (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
 
 def _centred(values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Split the patches' shifts into a step of the head and a motion of the skin.
 
 The skin's motion is a smooth field that is large only in some places. Its size is learnt place by place, so the pose
-comes to rest on whatever stays still. Shifts are flattened to 2N.
+depends on the skin that stays still. Shifts are flattened to 2N.
 """
 
 from functools import cached_property
@@ -83,7 +83,7 @@ class Skin:
         return self.split(shifts, design, variance, expected, peak, self.mobility, known).step
 
     def covariance(self, size: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Of the shifts of skin that moves by about `size` at each patch, with the variance of their `noise`."""
+        """The covariance of the shifts of skin that moves by about `size` at each patch, plus the `noise` variance."""
         sizes = size.astype(np.float32).repeat(2)
         total = self._correlation * sizes
         total *= sizes[:, None]
@@ -91,7 +91,7 @@ class Skin:
         return total
 
     def size(self, shifts: np.ndarray) -> np.ndarray:
-        """Their length around each patch."""
+        """The root mean square length of the shifts around each patch."""
         return np.sqrt(self._pooling @ np.square(shifts).reshape(-1, 2).sum(axis=1))
 
     def peak(self, shifts: np.ndarray, variance: np.ndarray) -> float:
@@ -106,12 +106,12 @@ def _with_inertia(normal: np.ndarray, pull: np.ndarray, expected: Expected) -> t
     """The step between that of these normal equations and the expected one, and the precision given to the latter."""
     spread = inverse(normal)
     gap = spread @ pull - expected.mean
-    # A head may really move with its expression, so the face is believed where it clearly disagrees.
+    # A head may really move with its expression, so the measurement wins if it clearly disagrees with the prior.
     surprise = gap @ solve(expected.covariance + spread, gap)
     trust = inverse(expected.covariance) * min(1, 10 / (4 + surprise)) ** 4
     return solve(normal + trust, pull + trust @ expected.mean), trust
 
 
 def believed(shifts: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Without the wild shifts that blank skin gives."""
+    """The shifts, damped where skin without texture makes them unreliable."""
     return shifts / (1 + variance / (3 * middle(variance)))

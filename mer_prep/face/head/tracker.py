@@ -34,7 +34,7 @@ SETTLED = 0.15  # pixels of the view: a smaller step is taken without another lo
 
 
 class FaceLost(InputError):
-    """Apart from other faults of a clip, because the caller must say at which frame."""
+    """A separate error class, because the caller must add the frame's name to the message."""
 
     def __init__(self, position: int) -> None:
         super().__init__("the face is lost: it leaves the frame, turns away or is covered.")
@@ -92,7 +92,7 @@ class Level:
         design, along, votes = design.reshape(-1, 6), shifts.along.ravel(), self.votes[:, None]
         variance = shifts.variance + (self.patches.zoom * SKIN_SLACK) ** 2
         weights, precise = votes / (variance + middle(variance)), votes / variance
-        # A coarse view says little of a nod or a turn, which is then left to the finer ones.
+        # A coarse view hardly shows a nod or a turn, so the finer views estimate them.
         ridge = np.diag([1e3, 1e3, 1, 1, 1, 1])
         for spread in SPREADS:
             weighted = design.T * weights.ravel()
@@ -162,9 +162,8 @@ class HeadTracker:
         """Follow the head into this frame from a pose nearby. `likeness` is what it should have once it is found."""
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         look = self._look(self._view(grey, start), start)
-        if (
-            look.sighting.moved > 0.7 or look.likeness < IN_PLACE * likeness
-        ):  # too far for the finest view to be sure of
+        # The finest view is unreliable if the head has moved far.
+        if look.sighting.moved > 0.7 or look.likeness < IN_PLACE * likeness:
             view, pose = look.view, start
             for level in (self._coarsest, self._middle):
                 seen, view = self._settle(level, grey, self._align(level, view, pose), view, tolerance=0.2, most=8)
@@ -213,7 +212,7 @@ class HeadTracker:
 
 
 def _votes(landmarks: np.ndarray) -> np.ndarray:
-    """How much each pixel of the view may say about the head: next to nothing on the lids, less on brows and lips."""
+    """Each pixel's weight in the pose fit: almost zero on the eyelids, and reduced on the brows and lips."""
     votes = np.ones(VIEW)
     for part in (scheme.LEFT_BROW, scheme.RIGHT_BROW, scheme.MOUTH + scheme.CHIN):
         votes[scheme.region(VIEW, landmarks[part], 0.1 * UNIT)] = MOBILE_VOTE

@@ -1,4 +1,4 @@
-"""The published spotters against their definitions. `motion` is in test_motion.py."""
+"""The published apex methods against their definitions. `motion` is in test_motion.py."""
 
 import numpy as np
 import pytest
