@@ -1,4 +1,6 @@
 import dataclasses
+from importlib import import_module
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -13,6 +15,7 @@ from mer_prep.datasets.synthetic.film import Film
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.datasets.synthetic.script import script
 from mer_prep.flow import estimate_flow
+from mer_prep.flow.estimator import Pair
 from mer_prep.flow.registry import METHODS
 
 FACE, LANDMARKS = subject_face(1, seed=3)
@@ -65,8 +68,22 @@ def test_tvl1_is_opencvs():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_identical_frames_give_zeros(method):
-    assert not estimate_flow(FACE, FACE.copy(), method=method).any()
+def test_each_method_itself_finds_almost_no_motion_between_identical_frames(method):
+    """`estimate_flow` would not run the method. The spline of `subpixel` does not pass exactly through the pixels."""
+    [flow] = import_module(METHODS[method]).load(method, None, "cpu")([Pair(FACE, FACE.copy())])
+    if method == "farneback":  # OpenCV's result is wrong near the border
+        flow = flow[16:-16, 16:-16]
+    assert length(flow).max() < {"subpixel": 0.02, "farneback": 0.01}.get(method, 1e-4)
+
+
+def test_only_identical_frames_get_zeros_without_running_the_method(monkeypatch):
+    method = Mock(return_value=np.ones((*FACE.shape[:2], 2), np.float32))
+    monkeypatch.setattr("mer_prep.flow.subpixel.subpixel_flow", method)
+    other = FACE.copy()
+    assert not estimate_flow(FACE, other).any()
+    method.assert_not_called()
+    other[100, 100, 1] ^= 1
+    assert estimate_flow(FACE, other).all()
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -3,6 +3,7 @@
 from unittest.mock import Mock
 
 import cv2
+import face_alignment.utils
 import numpy as np
 import ptlflow
 import pytest
@@ -16,11 +17,14 @@ from benchmarks.untrained import untrained, untrained_fan
 from mer_cache import open_bundle
 from mer_cache._shared.errors import InputError
 from mer_prep.config.load import load_config
+from mer_prep.datasets.clips import Clip
 from mer_prep.datasets.synthetic.portraits import subject_face
 from mer_prep.face.detectors import dlib68, fan
-from mer_prep.flow import estimate_flow
+from mer_prep.flow import estimate_flow, networks
 from mer_prep.flow.estimator import Pair, load_estimator
 from mer_prep.flow.registry import PTLFLOW_RELEASE, UNSUPPORTED, ptlflow_checkpoints
+from mer_prep.stages.base import Context, Item
+from mer_prep.stages.landmarks import Landmarks
 
 FACE, POINTS = subject_face(2, seed=0)
 
@@ -34,15 +38,21 @@ def test_the_table_of_checkpoints_is_ptlflows():
 
 # Of the last three, ptlflow fails on a batch, mixes the pairs of a batch, and does both that and fail on small images.
 @pytest.mark.parametrize("method", ["raft", "flownet2", "liteflownet", "irr_pwcnet", "vcn_small"])
-def test_a_batch_of_small_odd_images_equals_its_pairs(method, tmp_path):
-    path = untrained(method, tmp_path)
+def test_a_batch_of_small_odd_images_equals_its_pairs(method, tmp_path, monkeypatch):
+    monkeypatch.setattr(networks, "_restore", Mock())  # keeps the initial weights, which are 650 MB for FlowNet2
+    torch.manual_seed(0)
+    estimate = load_estimator(method, tmp_path / "unused.ckpt", "cpu")
     first, second, third = (FACE[100 + shift : 170 + shift, 90:221] for shift in range(3))
-    moved, still, other = load_estimator(method, path)([Pair(first, second), Pair(first, first), Pair(third, first)])
-    assert moved.shape == (70, 131, 2)
-    assert moved.any()
-    assert not still.any()
-    np.testing.assert_array_equal(estimate_flow(third, first, method, weights=tmp_path), other)
-    path.unlink()
+    one, other = estimate([Pair(first, second), Pair(third, first)])
+    assert one.shape == (70, 131, 2)
+    assert not np.array_equal(one, other)
+    np.testing.assert_array_equal(estimate([Pair(third, first)])[0], other)
+
+
+def test_estimate_flow_uses_the_checkpoint_in_a_folder(tmp_path):
+    first, second = FACE[100:170, 90:221], FACE[101:171, 90:221]
+    [expected] = load_estimator("raft_small", untrained("raft_small", tmp_path))([Pair(first, second)])
+    np.testing.assert_array_equal(estimate_flow(first, second, "raft_small", weights=tmp_path), expected)
 
 
 @pytest.mark.parametrize("method", UNSUPPORTED)
@@ -81,6 +91,14 @@ def test_trained_raft_small_finds_a_shift(shared):
     assert np.median(length(flow - [3, -2])) < 0.2
 
 
+def test_trained_raft_small_itself_finds_little_motion_between_identical_frames(shared):
+    """`estimate_flow` would not run the network. Untrained networks have no reason to give a small flow."""
+    face = FACE[20:276, 20:276]
+    [flow] = networks.load("raft_small", shared / "weights/raft_small.safetensors", "cpu")([Pair(face, face)])
+    assert length(flow).mean() < 0.08
+    assert length(flow).max() < 0.4
+
+
 def test_weights_of_another_model_are_named(tmp_path):
     with pytest.raises(InputError, match=r"raft_small-things.*holds no weights for raft"):
         estimate_flow(FACE, FACE, "raft", weights=untrained("raft_small", tmp_path))
@@ -89,7 +107,8 @@ def test_weights_of_another_model_are_named(tmp_path):
 def test_the_workflow_runs_a_ptlflow_model(project):
     path = untrained("raft_small", project / "weights")
     edit_sheet(project / "videos/clips.csv", lambda rows: rows.__delitem__(slice(3, None)))
-    snakemake(project, own_config(features={"faces": {"size": 128}, "flow": {"method": "raft_small"}}))
+    config = own_config(features={"faces": {"size": 128}, "flow": {"method": "raft_small"}})
+    snakemake(project, config, "results/bundles/mine")
     flows = open_bundle(project / "results/bundles/mine")["flow"]
     assert flows.array().shape == (3, 128, 128, 2)
     step = flows.description["recipe"][-1]
@@ -97,12 +116,15 @@ def test_the_workflow_runs_a_ptlflow_model(project):
     assert step["libraries"]["ptlflow"] == ptlflow.__version__
 
 
-@pytest.fixture
-def fan_weights(tmp_path):
-    return untrained_fan(tmp_path)
+@pytest.fixture(scope="module")
+def fan_weights(tmp_path_factory):
+    return untrained_fan(tmp_path_factory.mktemp("fan"))
 
 
-def test_fan_runs_from_the_weights_folder(fan_weights):
+def test_fan_runs_from_the_weights_folder(fan_weights, monkeypatch):
+    for name, function in vars(face_alignment.utils).items():
+        if hasattr(function, "py_func"):  # numba would compile these for longer than all else takes
+            monkeypatch.setattr(face_alignment.utils, name, function.py_func)
     search = fan.load(fan_weights, "cpu")
     assert search.boxes(FACE[:128, :128]).shape == (1, 5)
     points = search.fit(FACE, np.array([40.0, 70, 280, 310])).points
@@ -146,12 +168,17 @@ def doubled(image):
     return cv2.resize(image, None, fx=2, fy=2)
 
 
-def test_the_workflow_names_the_frame_in_which_fan_sees_no_face(project, fan_weights):
+def test_the_stage_names_the_frame_in_which_fan_sees_no_face(fan_weights, tmp_path):
     detector = torch.load(fan_weights[0])
     detector["conv7_2_mbox_conf.bias"][-1] = -20
-    torch.save(detector, fan_weights[0])
-    edit_sheet(project / "videos/clips.csv", lambda rows: rows[0].update(landmarks=""))
-    config = own_config(features={"landmarks": {"method": "fan"}}, weights=str(fan_weights[0].parent))
-    last = snakemake(project, config, succeeds=False).splitlines()[-1]
-    assert last.startswith("error: mine/s01/clip01: in videos/s01/clip01/")
-    assert ".jpg, no face was found." in last
+    torch.save(detector, tmp_path / fan_weights[0].name)
+    (tmp_path / fan_weights[1].name).symlink_to(fan_weights[1])
+    cv2.imwrite(image := str(tmp_path / "img7.png"), FACE[::4, ::4])
+
+    stage = Landmarks(method="fan")
+    needs = stage.requirements([Clip("s", "c", tmp_path)], tmp_path)
+    assert needs.environment == "torch"
+    stage.setup(Context([weights.path for weights in needs.weights]))
+    given = {"frames": {"source": [(7, image)], "onset": 7, "offset": 7}, "landmarks": None, "face": None}
+    with pytest.raises(InputError, match=r"in .*img7\.png, no face was found"):
+        stage.compute(Item("mine/s/c", given, {}, {}))
