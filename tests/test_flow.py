@@ -90,7 +90,8 @@ def test_only_identical_frames_get_zeros_without_running_the_method(monkeypatch)
 @given(height=st.integers(1, 200), width=st.integers(1, 200), levels=st.tuples(*[st.sampled_from([1, 2, 256])] * 2))
 def test_flow_is_finite_on_blank_and_noisy_images_of_any_size(method, height, width, levels):
     rng = np.random.default_rng(height)
-    flow = estimate_flow(*(rng.integers(0, n, (height, width, 3), np.uint8) for n in levels), method=method)
+    first, second = (rng.integers(0, n, (height, width, 3), np.uint8) for n in levels)
+    flow = estimate_flow(first, second ^ 1, method=method)  # two blank images must differ, or no method runs
     assert flow.shape == (height, width, 2)
     assert length(flow).max() < 1000
 

@@ -1,6 +1,7 @@
-"""Tracking, cropping and apex spotting against the true motion of flat pictures and of solid heads."""
+"""Tracking, cropping and apex estimation against the true motion of flat pictures and of solid heads."""
 
 import dataclasses
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -23,6 +24,7 @@ from mer_prep.geometry.resample import resample
 from mer_prep.video.frames import Frames
 
 
+@lru_cache(1)
 def filmed(subject, clip=1, frames=16, drift=2.5, degrees=0.4, **changes):
     take = dataclasses.replace(script(subject, clip, frames, seed=11)[-1], **changes)
     film = Film(*subject_face(subject, seed=11), take, drift=drift, degrees=degrees)

@@ -1,6 +1,7 @@
 """No motion is invented where the face cannot be seen, and none is lost where it can."""
 
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -25,9 +26,10 @@ def subject(request):
     return request.param
 
 
+@cache
 def filmed(subject, noise=2, **changes):
     film = Film(*subject_face(subject, 5), replace(TAKE, **changes), noise=noise)
-    return film, [film.frame(number) for number in TAKE.numbers]
+    return film, tuple(film.frame(number) for number in TAKE.numbers)
 
 
 def kinds(record):
@@ -71,7 +73,7 @@ def test_a_tight_crop_has_the_flow_of_the_whole_frame_and_none_beyond_its_edge(s
 @pytest.mark.parametrize("position", [0, TAKE.apex])
 @pytest.mark.parametrize("tone", [0.5, 1, 1.15])
 def test_a_hand_over_the_mouth_is_masked_and_the_brows_keep_their_motion(subject, position, tone):
-    film, frames = filmed(subject, aus=(1, 2))
+    film, (*frames,) = filmed(subject, aus=(1, 2))
     skin = np.median(frames[0][scheme.skin_region(frames[0].shape, film.landmarks)], axis=0)
     centre = film.landmarks[scheme.MOUTH].mean(axis=0) + np.array([0, 15])
     frames[position], blob = covered(frames[position], centre, np.minimum(255, tone * skin))
@@ -86,7 +88,7 @@ def test_a_hand_over_the_mouth_is_masked_and_the_brows_keep_their_motion(subject
 
 
 def test_a_hand_that_passes_later_is_not_the_apex(subject):
-    film, frames = filmed(subject, aus=(1, 2))
+    film, (*frames,) = filmed(subject, aus=(1, 2))
     for position, lower in ((8, 50), (9, 15), (10, 50)):
         centre = film.landmarks[scheme.MOUTH].mean(axis=0) + np.array([0, lower])
         frames[position] = covered(frames[position], centre, (205, 150, 130))[0]
