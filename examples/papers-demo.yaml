@@ -1,9 +1,9 @@
 # The five paper methods on the synthetic demo, small enough for two cores: `make papers`.
-# Each keeps its paper's chain of stages. Sizes, views and epochs are cut, the rates are raised to suit, and nothing is
-# downloaded. The scores show that the methods learn, not how well they recognise emotion.
+# Each keeps its paper's chain of stages. Sizes, views and epochs are reduced, and the learning rates are higher.
+# Nothing is downloaded. The scores show that the methods learn, not how well they recognise emotion.
 
 features:
-  landmarks: {method: fan}  # never loaded, since the demo brings its landmarks
+  landmarks: {method: fan}  # never loaded, because the demo has its own landmarks
   faces: {head: flat}
   small: {stage: crop, from: landmarks, size: 128, head: flat}
 

@@ -30,7 +30,7 @@ experiments:
     <<: &g {bundle: casme2-strcn, method: strcn-g, feature: strcn-flow, task: four}
     grid: [{}, {views: main}, {balance: false}, {steps: 1}]
 
-  # The paper also leaves one video out, which trains a model for every clip.
+  # The paper also uses leave-one-video-out (lovo), which trains a model for every clip.
   strcn-a:
     <<: *a
     grid: &others

@@ -27,5 +27,5 @@ experiments:
     grid: [{}, {contrastive: false}, {views: [factor, terminal]}, {task: five}]
   supcon-samm: {<<: *casme2, bundle: samm-supcon}
 
-  # What the flow from offset to apex gives another method.
+  # Does the flow from offset to apex also help another method?
   supcon-rcn-a-casme2: {<<: *casme2, method: rcn-a, grid: {views: [all, factor]}}
