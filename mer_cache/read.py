@@ -14,6 +14,7 @@ import numpy as np
 
 from mer_cache import layout
 from mer_cache._shared.hdf5 import read_hdf5
+from mer_cache._shared.units import with_current_units
 from mer_cache._shared.views import MAIN
 from mer_cache.layout import CLIPS, FORMAT, MANIFEST, VERSION, BundleError, check_entry, check_rows, feature_file
 from mer_cache.table import read_clips
@@ -33,7 +34,7 @@ class Feature:
 
     def __init__(self, path: Path, description: dict[str, Any], clip_ids: list[str]) -> None:
         self.path = path
-        self.description = description
+        self.description = with_current_units(description)
         self.clip_ids = clip_ids
         with self.open() as file:
             _check_storage(path, file)

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.units import with_current_units
 
 DESCRIBED = ("shape", "dtype", "axes", "units", "recipe")
 # What a stage did before it had these settings. Models and bundles from then do not state them.
@@ -38,7 +39,7 @@ def check_recipe(trained: dict[str, Any], offered: dict[str, Any], where: str) -
         if upgraded:
             remarks.append(f"The {stage} stage has the model's settings, but was run by another version of its code.")
     for key in ("shape", "dtype", "axes", "units"):
-        same(key, trained[key], offered[key])
+        same(key, with_current_units(trained)[key], offered[key])
     if not steps[0]:
         remarks.append("The feature has no recipe, so only its shape and type were checked against the model's.")
     return remarks
