@@ -1,4 +1,4 @@
-"""From a bundle to leave-one-subject-out scores."""
+"""Train and score models on a bundle. `cross_validate` runs an experiment from Python, and returns its `Results`."""
 
 from mer_cache._shared.lazy import lazy_names
 

@@ -15,7 +15,7 @@ from mer_train.request import Request, Resources
 from mer_train.storage.fold_cache import FoldCache, fold_cache
 from mer_train.storage.outputs import (
     check_experiment_folder,
-    check_no_whole_experiment,
+    check_no_complete_experiment,
     check_outside,
     replacing_experiment,
 )
@@ -29,7 +29,7 @@ def run_experiment(bundle: Path, request: Request, out: Path, resources: Resourc
     check_outside(out, bundle)
     check_experiment_folder(out)
     if request.fold:
-        check_no_whole_experiment(out)
+        check_no_complete_experiment(out)
     selection = select(bundle, request)
     out.mkdir(parents=True, exist_ok=True)  # now, since training can take days
     with fold_cache(request, selection.hashes, resources, out, retrain) as cache:

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from mer_cache._shared.errors import InputError, is_machine_fault
 from mer_cache._shared.people import UNKNOWN, ClipRow, are_new, joins, known_as
 from mer_cache._shared.plugins import is_plugin
+from mer_cache._shared.plurals import counted
 from mer_cache._shared.spreadsheet import csv_table
 from mer_cache._shared.views import MAIN
 from mer_train.data.preparation import prepare_candidates, prepare_inputs
@@ -83,7 +84,7 @@ def apply_model(
     saved = as_saved(info.method, info.settings, network="vectors" not in model)
     request = check_request(info.method, names or info.feature, info.task, settings=saved)
     if len(request.features) != len(info.inputs):
-        raise InputError(f"{path} was trained on {info.feature}. Give --feature a name for each, in that order.")
+        raise InputError(f"{path} was trained on {info.feature}. Give --feature one name for each, in the same order.")
     check_outside(out, bundle)
     check_prediction_folder(out)
     features, clips = open_features(bundle, request.features)[1:]
@@ -102,7 +103,7 @@ def apply_model(
         try:
             probabilities = base.predict(model, inputs, run).probabilities
         except (KeyError, IndexError, ValueError, RuntimeError) as error:
-            if is_plugin(info.method) or is_machine_fault(error):  # which need not be the file's fault
+            if is_plugin(info.method) or is_machine_fault(error):  # the file may not be the cause
                 raise
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"{path} cannot be applied as a model of {info.method}: {cause}") from error
@@ -115,10 +116,12 @@ def apply_model(
 
     decided = target.decide(probabilities)
     shown = zip(clips[:SHOWN], target.labels(decided), probabilities.max(axis=1), labels, strict=False)
-    lines = [[clip["clip_id"], name, f"{share:.2f}", label or ""] for clip, name, share, label in shown]
+    lines = [[clip["clip_id"], name, f"{highest:.2f}", label or ""] for clip, name, highest, label in shown]
     totals = +Counter(dict(zip(info.classes, decided.sum(axis=0).tolist(), strict=True)))
     counts = ", ".join(f"{'AU' * target.multilabel}{name} {number}" for name, number in totals.most_common())
-    notes = [f"{out / PREDICTIONS_CSV} has all {len(clips)} clips: {counts or 'no action unit'}"]
+    notes = [
+        f"{out / PREDICTIONS_CSV} has the predictions for {counted(len(clips), 'clip')}: {counts or 'no action unit'}"
+    ]
     notes += [*_score(clips, labels, decided, target, info), *dict.fromkeys(remarks)]
     header = ["clip", "predicted", "highest probability" if target.multilabel else "probability", "label"]
     return text_table([header, *lines], notes + [SYNTHETIC_MODEL] * info.synthetic)
@@ -143,12 +146,14 @@ def _score(
     if new:
         scored = scores(count(target.flags([str(labels[row]) for row in new]), decided[new]).sum(axis=0))
         lines += [
-            f"on {len(new)} labelled clips of new subjects: {score_line(scored, info.task)}",
+            f"on {counted(len(new), 'labelled clip')} of new subjects: {score_line(scored, info.task)}",
             synthetic_note(clips),
         ]
     if unknown := sum(clips[row]["subject"] == UNKNOWN for row in known):
-        lines.append(f"{unknown} labelled clips have the subject {UNKNOWN!r}, who may be anybody, and are not scored.")
+        lines.append(
+            f"not scored: {counted(unknown, 'labelled clip')} with the subject {UNKNOWN!r}, who may be anybody"
+        )
     if seen := len(known) - len(new) - unknown:
-        lines.append(f"{seen} labelled clips are of subjects that the model was trained on, and are not scored.")
+        lines.append(f"not scored: {counted(seen, 'labelled clip')} of subjects that the model was trained on")
     others = (given_label(clips[row], info.task) for row in sorted(set(range(len(clips))) - set(known)))
     return [line for line in [*lines, *joins(clips), left_out_line(Counter(filter(None, others)))] if line]

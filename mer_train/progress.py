@@ -1,4 +1,4 @@
-"""Progress, shown only while the `mer_train` logger lets INFO through: a bar on a terminal, and else lines of log."""
+"""Progress, shown if the `mer_train` logger is enabled for INFO: a bar on a terminal, and otherwise log lines."""
 
 import logging
 import math

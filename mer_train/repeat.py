@@ -15,7 +15,7 @@ def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None
     saved = read_metrics(folder)
     check_trust(saved["method"], trusted, folder)
     if out.resolve() == folder.resolve():
-        raise InputError(f"{out} holds the experiment that is to be repeated. Choose another folder.")
+        raise InputError(f"{out} holds the experiment that is to be repeated. Choose another --out.")
     named = {key: saved[key] for key in ("method", "feature", "task", "protocol", "search", "train", "test", "fold")}
     settings = as_saved(saved["method"], saved["settings"], is_network(saved["method"]))
     request = check_request(**named, seeds=len(saved["seeds"]), settings=settings)
@@ -28,8 +28,9 @@ def repeat_experiment(folder: Path, bundle: Path, out: Path, trusted: str | None
         lines.append(f"The scores are the same as in {folder}.")
     else:
         then = saved.get("libraries")
-        changed = f" It was run with {then}." if then and then != library_versions() else ""
-        lines.append(f"The scores differ from those in {folder}, whose UF1 is {saved.get('uf1')}.{changed}")
+        lines.append(f"The scores differ from those in {folder}, whose UF1 is {saved.get('uf1')}.")
+        if then and then != library_versions():
+            lines.append(f"The earlier run used other versions of the libraries: {then}.")
         lines += _device_remarks(saved["devices"], new["devices"])
     return summary + "".join(f"{line}\n" for line in lines)
 
@@ -38,12 +39,12 @@ def _device_remarks(then: dict[str, int], now: dict[str, int]) -> list[str]:
     """Older results do not name their devices."""
     if then and (then.keys() != now.keys() or len(now) > 1):
         return [
-            f"It was trained on {device_list(then)}, and this run on {device_list(now)}. "
+            f"The earlier run was trained on {device_list(then)}, and this run on {device_list(now)}. "
             "Devices differ in their rounding and their random numbers."
         ]
     if now.keys() != {"cpu"}:
         return [
-            "A GPU repeats a result only on the same model of card with the same libraries, "
-            "and only if torch has warned of no operation without a deterministic implementation."
+            "A result from a GPU is reproducible only on the same GPU model with the same libraries, "
+            "and only if torch gave no warning about an operation without a deterministic implementation."
         ]
     return []

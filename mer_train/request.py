@@ -1,4 +1,4 @@
-"""What an experiment asks for, and the resources that it may use."""
+"""The checked description of an experiment, and the device, processes and folders that it runs with."""
 
 import json
 import math
@@ -27,7 +27,7 @@ MAX_CANDIDATES = 1000
 class Request:
     """With the bundle and the code, this is all that the predictions depend on.
 
-    `settings` has all but those in `search`. `factory` builds a user's model that was given itself, and not by name.
+    `settings` leaves out the settings in `search`. `factory` is a user's class or function that was passed from Python.
     """
 
     method: str
@@ -61,7 +61,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Resources:
-    """`workers` is None for as many as suit the device. `weights` is the folder that holds or receives them."""
+    """With `workers` None, the number depends on the device. `weights` is the folder for pretrained weights."""
 
     device: str = "cpu"
     workers: int | None = 1
@@ -86,16 +86,16 @@ def check_request(
     """Names come as a list, or as text with commas. So do the values that are searched."""
     fixed, searched = _check_settings(method, settings or {}, search or {})
     if not (features := _names("feature", feature)):
-        raise InputError("an experiment needs a feature.")
+        raise InputError("an experiment needs a feature. Give the name of one in the bundle, such as flow.")
     if len(features) > 1 and not find_method(method).several_features:
         able = ", ".join(name for name, entry in METHODS.items() if entry.several_features)
         raise InputError(
-            f"{method} takes one feature, but was given {' and '.join(features)}. "
-            f"The methods that take several are {able}, and your own."
+            f"{method} accepts only one feature, but was given {' and '.join(features)}. "
+            f"The methods that accept several are {able} and your own models."
         )
     check_choice("protocol", protocol, PROTOCOLS)
     if seeds < 1:
-        raise InputError("an experiment takes at least one seed.")
+        raise InputError("an experiment needs at least one seed.")
     datasets = sorted(_names("dataset", train)), sorted(_names("dataset", test))
     return Request(method, features, check_task(task), protocol, seeds, fixed, searched, *datasets, fold, factory)
 
@@ -104,15 +104,15 @@ def check_trust(method: str, trusted: str | None, origin: Path) -> None:
     """A file may come from anyone, and must not choose the code that is run."""
     if is_plugin(method) and method != trusted:
         raise InputError(
-            f"{origin} was made with {method!r}, which would be imported and called with the settings saved there. "
-            "If you trust both, give that name with --trust."
+            f"{origin} was made with {method!r}. Using it imports that code and calls it with the saved settings. "
+            "If you trust the code and the file, add --trust followed by that name."
         )
 
 
 def as_saved(method: str, settings: dict[str, Any], network: bool) -> dict[str, Any]:
-    """Saved settings have every default written out, and a plug-in must be built from those that it got then.
+    """The saved settings, such that a plug-in is built with the same arguments as when it was saved.
 
-    Before version 0.5, a network got none of `SHARED_SETTINGS` by being given them, and their list was `_stated`.
+    Files from before version 0.5 list the user's `SHARED_SETTINGS` under `_stated`, and networks did not get them.
     """
     if not is_plugin(method) or PASSED in settings:
         return settings
@@ -136,7 +136,7 @@ def _check_settings(
         raise InputError(f"{min(both)} is both set and searched. Keep one of the two.")
     listed = {key: _values(key, search[key]) for key in sorted(search)}
     if math.prod(map(len, listed.values())) > MAX_CANDIDATES:
-        raise InputError(f"a search may have at most {MAX_CANDIDATES:,} combinations of values. Give fewer.")
+        raise InputError(f"a search may have at most {MAX_CANDIDATES:,} combinations of values. Give fewer values.")
     candidates = [resolve_settings(method, {**given, **chosen}) for chosen in _combinations(listed)]
     values = {key: list({repr(each[key]): each[key] for each in candidates}.values()) for key in listed}
     return {key: value for key, value in candidates[0].items() if key not in listed}, values

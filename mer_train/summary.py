@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from mer_cache._shared.people import JOIN_OPENINGS, ClipRow
+from mer_cache._shared.plurals import counted
 from mer_train.data.targets import ACTION_UNITS
+from mer_train.data.tasks import tasks_for
 from mer_train.evaluation.tables import one_line
 
 SCORES = {"accuracy": "accuracy", "uf1": "UF1", "uar": "UAR"}
@@ -16,13 +18,25 @@ UNIT_SCORES = {"uf1": "mean F1", "uar": "mean recall", "accuracy": "exact match"
 SYNTHETIC_NOTE = (
     "These clips are synthetic: the scores show that the pipeline works, not how well a model recognises emotion."
 )
+LOVO = "One video was left out at a time"
 PROTOCOL_NOTES = {
-    "lovo": "One video was left out at a time: its subject's other clips were trained on, which flatters the scores.",
+    "lovo": f"{LOVO}: the model trained on other clips of the tested subject, so the scores are optimistic.",
     "lodo": "One dataset was left out at a time.",
 }
 MOST_LISTED = 20
-# How the lines start that hold no set of scores.
-OPENINGS = ("left out", "F1 by unit", "chosen", "datasets", "only one fold", "trained on", *JOIN_OPENINGS)
+# The words before the colon in lines that have no scores. Summaries of earlier releases are recognised by them too,
+# so reword only what follows the colon.
+OPENINGS = (
+    "left out",
+    "F1 by unit",
+    "chosen",
+    "datasets",
+    "only one fold",
+    "trained on",
+    "no task",
+    LOVO,
+    *JOIN_OPENINGS,
+)
 
 
 def summarize(metrics: Mapping[str, Any], network: bool) -> str:
@@ -30,16 +44,17 @@ def summarize(metrics: Mapping[str, Any], network: bool) -> str:
     occurring = {name: row for name, row in metrics["per_class"].items() if row["clips"]}
     lines = [
         f"{metrics['method']} on {metrics['feature']}: {score_line(metrics, task)}",
-        f"{metrics['clips']} clips, {metrics['subjects']} subjects, {len(occurring)} "
-        + ("action units" if task == ACTION_UNITS else "classes")
+        f"{counted(metrics['clips'], 'clip')}, {counted(metrics['subjects'], 'subject')}, "
+        + counted(len(occurring), "action unit" if task == ACTION_UNITS else "class")
         + (f", mean of {seeds} seeds" if seeds > 1 else ""),
         metrics["fold"] and f"only one fold: {metrics['fold']}. These are not the experiment's scores.",
+        _no_task_line(task, metrics["corpora"].values()),
         left_out_line(metrics["labels_left_out"]),
         *metrics["joins"],
         (metrics["train"] or metrics["test"])
         and f"datasets: trained on {', '.join(metrics['train']) or 'the others'}, and tested on {', '.join(datasets)}",
-        f"95% interval over subjects: {score_line(metrics['interval'], task, '{:.3f} to {:.3f}')}",
-        seeds > 1 and f"deviation over seeds: {score_line(metrics['spread'], task)}",
+        f"95% confidence interval over subjects: {score_line(metrics['interval'], task, '{:.3f} to {:.3f}')}",
+        seeds > 1 and f"standard deviation over seeds: {score_line(metrics['spread'], task)}",
         f"chance: {score_line(metrics['chance'], task)}",
         task == ACTION_UNITS
         and f"F1 by unit: {', '.join(f'AU{k} ' + format(v['f1'], '.2f') for k, v in occurring.items())}",
@@ -55,7 +70,7 @@ def summarize(metrics: Mapping[str, Any], network: bool) -> str:
 def is_summary(text: str) -> bool:
     """Whether every line is one that a summary may have."""
     scores = "|".join(", ".join(rf"{title} [\d. to]+" for title in titles.values()) for titles in (SCORES, UNIT_SCORES))
-    figures = rf".+: ({scores})|\d+ clips, \d+ subjects, \d+ .+|({'|'.join(OPENINGS)}): .+"
+    figures = rf".+: ({scores})|\d+ clips?, \d+ subjects?, \d+ .+|({'|'.join(OPENINGS)}): .+"
     notes = (SYNTHETIC_NOTE, *PROTOCOL_NOTES.values())
     return all(line in notes or re.fullmatch(figures, line) for line in text.splitlines())
 
@@ -68,7 +83,15 @@ def score_line(values: Mapping[str, Any], task: object, form: str = "{:.3f}") ->
 def left_out_line(labels: Mapping[str, int]) -> str:
     """Empty if no clip was left out."""
     counts = Counter({label or "no label": number for label, number in labels.items()})
-    return f"left out: {counts.total()} of the clips, as not in the task: {_listed(counts)}" if counts else ""
+    clips = counted(counts.total(), "clip")
+    return f"left out: {clips} without a label in this task: {_listed(counts)}" if counts else ""
+
+
+def _no_task_line(task: object, corpora: Iterable[str]) -> str:
+    """Empty unless the user may have forgotten to choose one of the standard tasks of these datasets."""
+    if task is not None or not (standard := tasks_for(corpora)):
+        return ""
+    return f"no task: each label is a class. To use standard classes, choose a task: {', '.join(standard)}."
 
 
 def synthetic_note(clips: Sequence[ClipRow]) -> str | None:
@@ -78,11 +101,12 @@ def synthetic_note(clips: Sequence[ClipRow]) -> str | None:
 def device_list(devices: Mapping[str, int]) -> str:
     if len(devices) == 1:
         return next(iter(devices))
-    return ", ".join(f"{name} ({folds} fold{'s' * (folds != 1)})" for name, folds in devices.items())
+    return ", ".join(f"{name} ({counted(folds, 'fold')})" for name, folds in devices.items())
 
 
 def _chosen_line(key: str, choices: Sequence[Mapping[str, Any]]) -> str:
-    return f"chosen: {key}, with the number of folds: {_listed(Counter(str(c['settings'][key]) for c in choices))}"
+    folds = Counter(str(choice["settings"][key]) for choice in choices)
+    return f"chosen: {key}, with the number of folds that chose each value: {_listed(folds)}"
 
 
 def _listed(counts: Counter[str]) -> str:

@@ -10,7 +10,7 @@ from mer_train.request import check_request
 
 AFFECTS_RESULTS = False
 
-# An experiment's job calls it. It takes a task's map of labels, and each list of values to search, as JSON.
+# The function that an experiment's job calls. A task's map of labels and the values to search are passed as JSON.
 COMMAND = "mer_train.cli:main"
 COMPARISON = "mer_train.evaluation.comparison_tables"  # the module that makes a grid's table
 

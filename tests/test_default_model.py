@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from experiments import LABELS, bundle, clip_rows, flows, loso, options, train
 from scipy.spatial.distance import cdist
+from sklearn.metrics import f1_score
 
 from mer_cache import write_bundle
 from mer_cache._shared.action_units import UNITS
@@ -89,11 +90,15 @@ def test_samples_whose_kernel_cannot_fit_are_refused(tmp_path, monkeypatch):
         loso(bundle(tmp_path / "b", LABELS, flows(LABELS)), "default")
 
 
-def test_real_action_units(tmp_path, shared):
+def test_real_action_units_of_the_subjects_that_the_model_was_not_tuned_on(tmp_path, shared):
     with (shared / "au/megc2019_au_labels.csv").open(newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["design"] == "True"]
-    clips = [{name: row[name] for name in ("dataset", "subject", "clip")} | {"aus": row["au_text"]} for row in rows]
-    values = np.load(shared / "megc2019/flow28.npz")["x"][[int(row["index"]) for row in rows]]
-    metrics, _ = loso(write_bundle(tmp_path / "b", clips, {"x": values}), "default", "--task=aus")
-    assert (metrics["clips"], metrics["subjects"]) == (143, 26)
-    assert metrics["uf1"] > 0.54
+        rows = {"{dataset}/{subject}/{clip}".format(**row): row for row in csv.DictReader(file)}
+    clips = [
+        {key: row[key] for key in ("dataset", "subject", "clip")} | {"aus": row["au_text"]} for row in rows.values()
+    ]
+    values = np.load(shared / "megc2019/flow28.npz")["x"][[int(row["index"]) for row in rows.values()]]
+    table = loso(write_bundle(tmp_path / "b", clips, {"x": values}), "default", "--task=aus")[1]
+    other = table.filter([rows[clip_id]["design"] == "False" for clip_id in table["clip_id"].to_pylist()])
+    assert (len(table), len(other)) == (278, 135)
+    true = [[str(unit) in label.split("+") for unit in UNITS] for label in other["label"].to_pylist()]
+    assert f1_score(true, probabilities(other) >= 0.5, average="macro") == pytest.approx(0.626, abs=0.01)

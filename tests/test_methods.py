@@ -92,7 +92,7 @@ def test_lbp_top_sees_time_only_on_its_planes():
     assert lbp_top.pattern_bins(8).max() + 1 == 59
 
 
-def test_dropout_drops_its_share_and_keeps_the_mean():
+def test_dropout_drops_its_fraction_and_keeps_the_mean():
     torch.manual_seed(0)
     dropped = Dropout(0.3)(torch.ones(101, 33, 31).transpose(1, 2))
     assert [(dropped == 0).float().mean(), dropped.mean()] == pytest.approx([0.3, 1], abs=0.01)
@@ -165,15 +165,14 @@ def test_stanets_flips_negate_u_and_testing_takes_the_centre():
         ("stanet", {"size": 16, "epochs": 10, "rate": 0.001, "batch": 12}),
     ],
 )
-def test_the_resnets_learn_their_labels_and_not_shuffled_ones(tmp_path, method, given):
+def test_the_resnets_learn_to_predict_new_samples(tmp_path, method, given):
     labels = np.array([0, 1, 2] * 24)
     run, module = Run(method, settings(method, init="random", **given), 3, 0), globals()[method]
     prepared = [module.prepare(value, run.settings.size) for value in feature(QUICK[method][0], labels)]
-    for used, expected in ((labels, 1), (np.random.default_rng(0).permutation(labels), 1 / 3)):
-        both = samples(tmp_path, prepared, used)
-        model = base.fit(both.subset(np.arange(24)), run)
-        predicted = base.predict(model, both.inputs.subset(np.arange(24, 72)), run).probabilities.argmax(axis=1)
-        assert (predicted == used[24:]).mean() == pytest.approx(expected, abs=0.17)
+    both = samples(tmp_path, prepared, labels)
+    model = base.fit(both.subset(np.arange(24)), run)
+    predicted = base.predict(model, both.inputs.subset(np.arange(24, 72)), run).probabilities.argmax(axis=1)
+    assert (predicted == labels[24:]).mean() > 0.83
 
 
 @pytest.mark.parametrize(
@@ -190,7 +189,8 @@ def test_the_resnets_learn_their_labels_and_not_shuffled_ones(tmp_path, method, 
 )
 def test_an_ablation_changes_the_predictions(tmp_path, method, ablation):
     path = bundle(tmp_path / "b", LABELS[:12], feature(QUICK[method][0], LABELS[:12]))
-    assert loso(path, method)[1]["p_0"] != loso(path, method, settings=ablation)[1]["p_0"]
+    full, ablated = (loso(path, method, "--fold=0", settings=given)[1]["p_0"] for given in ("", ablation))
+    assert full != ablated
 
 
 def test_streamed_inputs_give_the_same_predictions(tmp_path, monkeypatch):

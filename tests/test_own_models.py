@@ -57,15 +57,33 @@ def test_a_file_cannot_choose_the_code_that_runs(path, capsys):
         ("mine.py:Net", "", "not an import path"),
         ("yours:Net", "", "cannot be imported"),
         ("mine:Nett", "", "no class or function 'Nett'"),
-        ("mine:Net", "filtres=3", "cannot be built"),
-        ("sklearn.svm:SVC", "kernel=lineer", "cannot take its settings"),
-        ("torch.nn:Flatten", "", "not logits for 3 classes"),
+        ("mine.Net", "", "Name your own model as module:name"),
+        ("mine:Net", "filtres=3", "has no argument 'filtres'. Did you mean 'filters'"),
+        ("mine:Net", "lr=0.1", r"has no argument 'lr'.* `rate` \(the learning rate\)"),
+        ("torch.nn:Linear", "", "missing a required argument: 'in_features'. Give the value with --set"),
+        ("builtins:object", "", "returned object. It must return a torch.nn.Module"),
+        ("sklearn.svm:SVC", "kernel=lineer", "has an invalid setting"),
+        ("torch.nn:Flatten", "", "each of the 3 classes"),
         ("sklearn.linear_model:Ridge", "", "Use a classifier"),
     ],
 )
 def test_faults(path, method, settings, message):
     with pytest.raises(SystemExit, match=message):
         loso(path, method, settings=settings)
+
+
+def test_a_network_that_is_already_built_is_refused(path):
+    with (path.parent / "mine.py").open("a") as file:
+        file.write("model = Net((3, 28, 28), 3)")
+    with pytest.raises(SystemExit, match="each fold needs a new model, so give the class Net"):
+        loso(path, "mine:model")
+
+
+def test_a_network_that_expects_channels_last_ends_with_the_layout_that_it_got(path):
+    with (path.parent / "mine.py").open("a") as file:
+        file.write("def last(shape, classes): return Net(shape[::-1], classes)")
+    with pytest.raises(RuntimeError, match=r"to have 28 channels.*\n.*shape \(2, 3, 28, 28\).\n.*channels first"):
+        loso(path, "mine:last")
 
 
 def test_its_sources_follow_imports_and_ignore_comments(path):
@@ -178,8 +196,9 @@ class Mine({parent}):
         raise {error.__name__}("mine")
 """
     )
-    with pytest.raises(error, match=r"^mine$"):
+    with pytest.raises(error) as failure:
         loso(path, "mine:Mine")
+    assert failure.value.args == ("mine",)
 
 
 def test_a_file_that_it_cannot_open_shows_where(path):

@@ -56,10 +56,10 @@ def test_several_features_on_the_command_line_and_in_a_saved_model(tmp_path, cap
     predict = ["predict", tmp_path / "model.npz", path, "--out", tmp_path / "predicted"]
     train(*predict)
     assert pq.read_table(tmp_path / "predicted/predictions.parquet")["predicted"] == table["label"]
-    for names, message in (("points,flow", "its shape is"), ("flow", "a name for each")):
+    for names, message in (("points,flow", "its shape is"), ("flow", "one name for each")):
         with pytest.raises(SystemExit, match=message):
             train(*predict, "--feature", names)
-    with pytest.raises(SystemExit, match="ststnet takes one feature, but was given flow and points"):
+    with pytest.raises(SystemExit, match="ststnet accepts only one feature, but was given flow and points"):
         loso(path, "ststnet", feature="flow,points")
 
 
@@ -158,6 +158,36 @@ def test_an_estimator_gets_only_the_training_clips_and_their_groups(tmp_path):
     cross_validate(path, Mine, "x", settings={"epochs": 7, "size": 4}, fold="1")
     assert seen == [(12, {0, 2}, {"epochs": 7})]
     assert cross_validate(path, AdaBoostClassifier(n_estimators=3), "x", settings={"size": 4}).scores["uf1"] > 0.5
+
+
+def test_a_network_with_a_method_named_fit_gets_the_device_that_was_asked_for(tmp_path):
+    class Mine(nn.Flatten):
+        def fit(self):
+            raise NotImplementedError
+
+    with pytest.raises(InputError, match="torch finds"):
+        cross_validate(bundle(tmp_path / "b", LABELS, flows(LABELS)), Mine, "x", device="cuda:99")
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ({"forward": lambda self, x: None}, "`forward` of .*Mine returned NoneType. Return a tensor of logits"),
+        ({"forward": lambda self, x: x[:, :2]}, r"returned shape \(2, 2\) .* must have shape \(2, 3\).*--task"),
+        ({"loss": lambda self, out, y: cross_entropy(out, y, reduction="none")}, "a tensor with one value"),
+        ({"loss": lambda self, out, y, weights: 0}, "`loss` .* 'weights'.* inputs, groups, units, epoch"),
+        ({"optimizer": lambda self: None}, "must return a torch optimiser, not NoneType"),
+        ({"optimizer": lambda self, lr: None}, "`optimizer` .* 'lr'.* these arguments: rate"),
+        ({"schedule": lambda self: None}, "`schedule` .* It gets 1 positional argument,"),
+        ({"augment": lambda self, x: (x, x)}, "must return as many tensors as it gets"),
+    ],
+)
+def test_a_mistake_in_a_networks_method_says_what_to_do(tmp_path, methods, message):
+    mine, values = type("Mine", (nn.Linear,), methods), np.random.default_rng(0).normal(size=(18, 5))
+    with pytest.raises(InputError, match=message):
+        cross_validate(
+            bundle(tmp_path / "b", LABELS, values), mine, "x", settings={"in_features": 5, "out_features": 3}
+        )
 
 
 def test_a_built_network_is_refused_and_nothing_is_left_behind(tmp_path):

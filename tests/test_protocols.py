@@ -1,5 +1,7 @@
 """Which clips an experiment trains on and tests, and with which labels."""
 
+import re
+
 import numpy as np
 import pytest
 from experiments import LABELS, bundle, clip_rows, flows, loso, options, train
@@ -68,8 +70,8 @@ def test_one_fold_alone_is_that_fold_and_replaces_no_experiment(tmp_path, traine
     for _ in range(2):
         assert loso(path, "svm", "--scratch", tmp_path / "folds", "--fold=1", out="one")[1] == whole.slice(6, 6)
     assert len(trained) == 5
-    assert "only one fold: d/1" in capsys.readouterr().out
-    with pytest.raises(SystemExit, match="holds a whole experiment"):
+    assert "6 clips, 1 subject, 3 classes\nonly one fold: d/1" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="holds a complete experiment"):
         loso(path, "svm", "--fold=1")
 
 
@@ -83,7 +85,23 @@ def test_a_task_keeps_labels_that_are_its_classes_and_names_the_rest(tmp_path, c
     }
     assert metrics["labels_left_out"] == {"fear": 3}
     train("fit", path, *options("svm"), "--task=three", "--out", tmp_path / "model.npz")
-    assert capsys.readouterr().out.count("left out: 3 of the clips, as not in the task: fear (3)") == 2
+    assert capsys.readouterr().out.count("left out: 3 clips without a label in this task: fear (3)") == 2
+
+
+@pytest.mark.parametrize(
+    ("dataset", "task", "offered"),
+    [
+        ("casme2", [], ["three, four, five."]),
+        ("mmew", [], ["three, four."]),
+        ("casme2", ["--task=three"], []),
+        ("mine", [], []),
+    ],
+)
+def test_the_summary_names_a_published_datasets_tasks_if_none_was_given(tmp_path, capsys, dataset, task, offered):
+    path = bundle(tmp_path / "b", EMOTIONS, flows(LABELS), dataset=dataset)
+    for _ in range(2):  # the second run must recognise the summary of the first
+        loso(path, "svm", *task)
+        assert re.findall(r"^no task: .*choose a task: (.*)", capsys.readouterr().out, re.MULTILINE) == offered
 
 
 def test_a_map_of_labels_goes_through_to_a_repeat_and_a_saved_model(tmp_path, capsys):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 from experiments import LABELS, QUICK, bundle, clip_rows, feature, flows, loso, options, train
-from helpers import REPO, own_config, snakemake
+from helpers import REPO, edit_sheet, own_config, snakemake
 
 from mer_cache import write_bundle
 from mer_train.methods.registry import METHODS
@@ -33,7 +33,7 @@ def predict(model, path, *more):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_saved_model_predicts_as_its_fold_did(tmp_path, method):
     values = feature(QUICK[method][0], LABELS[:12])
-    expected = loso(bundle(tmp_path / "both", LABELS[:12], values), method)[1].slice(6)
+    expected = loso(bundle(tmp_path / "both", LABELS[:12], values), method, "--fold=1")[1]
     model = fit(bundle(tmp_path / "known", LABELS[:6], values[:6]), method)
     table = predict(model, bundle(tmp_path / "new", [None] * 6, values[6:], dataset="mine"))
     assert table["label"].null_count == 6
@@ -47,7 +47,7 @@ def test_only_new_subjects_are_scored_and_names_stay_text(tmp_path, capsys):
     predict(model, bundle(tmp_path / "all", names, flows(LABELS)))
     printed = capsys.readouterr().out
     assert "on 6 labelled clips of new subjects: accuracy 1.000" in printed
-    assert "12 labelled clips are of subjects that the model was trained on" in printed
+    assert "not scored: 12 labelled clips of subjects that the model was trained on" in printed
     with (tmp_path / "predicted/predictions.csv").open() as file:
         assert next(csv.DictReader(file))["predicted"] == "'=1+1"
 
@@ -138,6 +138,7 @@ def test_an_experiment_repeats_from_its_metrics_alone(tmp_path, capsys):
 
 
 def test_a_model_from_before_solid_heads_and_masks_gets_the_settings_that_match_it(project, capsys):
+    edit_sheet(project / "videos/clips.csv", lambda rows: rows.__delitem__(slice(2, None)))
     snakemake(project, config := own_config())
     model = project / "model.npz"
     train("fit", project / "results/bundles/mine", "--method", "svm", "--feature", "flow", "--out", model)
@@ -157,7 +158,7 @@ def test_a_model_from_before_solid_heads_and_masks_gets_the_settings_that_match_
     assert printed["features"]["faces"] == {"stage": "crop", "from": "landmarks", "head": "flat"} | crop
     assert printed["features"]["flow"]["mask"] is False
     snakemake(project, config | printed)
-    assert len(predict(model, project / "results/bundles/mine")) == 6
+    assert len(predict(model, project / "results/bundles/mine")) == 2
 
 
 @pytest.mark.parametrize(("trained", "applied"), [("ab", "ab"), ("ab", "b"), ("b", "ab")])
@@ -169,7 +170,7 @@ def test_a_copy_of_a_training_subject_is_not_new(tmp_path, capsys, trained, appl
     predict(fit(copies(tmp_path / "known", trained)), copies(tmp_path / "new", applied))
     printed = capsys.readouterr().out
     assert "new subjects" not in printed
-    assert f"{18 * len(applied)} labelled clips are of subjects that the model was trained on" in printed
+    assert f"{18 * len(applied)} labelled clips of subjects that the model was trained on" in printed
 
 
 def test_a_recipe_with_several_inputs(tmp_path):

@@ -108,7 +108,7 @@ def test_choices_are_recorded_kept_repeated_and_saved(tmp_path, capsys):
     metrics, table = loso(path, "svm", *words)
     assert (metrics["search"], metrics["settings"]) == ({"size": [1, 8]}, {"views": "all", "c": 10})
     chosen = [choice["settings"]["size"] for choice in metrics["choices"]]
-    assert f"chosen: size, with the number of folds: {chosen[0]} (" in capsys.readouterr().out
+    assert f"chosen: size, with the number of folds that chose each value: {chosen[0]} (" in capsys.readouterr().out
     assert loso(path, "svm", *words) == (metrics, table)
     assert "4 of 4 folds were finished" in capsys.readouterr().err
     train("repeat", tmp_path / "out", path, "--out", tmp_path / "again", "--workers=1")

@@ -58,7 +58,7 @@ def test_the_scores_are_scikit_learns_and_uncoded_clips_are_named(tmp_path, caps
     assert (metrics["clips"], table["label"][0].as_py()) == (45, "")
     printed = capsys.readouterr().out
     assert f"mean F1 {metrics['uf1']:.3f}" in printed
-    assert "left out: 3 of the clips, as not in the task: no label (2), ? (1)" in printed
+    assert "left out: 3 clips without a label in this task: no label (2), ? (1)" in printed
     loso(path, "svm", "--task=aus")  # it knows its own files
 
 

@@ -46,19 +46,20 @@ def test_nothing_of_the_held_out_subject_reaches_its_model(tmp_path, method):
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name not in RESNETS])
-def test_shuffled_labels_score_at_chance(tmp_path, method):
+def test_shuffled_labels_score_at_chance(tmp_path, monkeypatch, method):
+    monkeypatch.setattr("experiments.CLIPS_A_SUBJECT", 20)  # for few folds
     labels = [0, 1, 2] * 20
     shuffled = np.random.default_rng(0).permutation(labels).tolist()
     path = bundle(tmp_path / "b", shuffled, feature(QUICK[method][0], labels))
-    metrics, _ = loso(path, method, settings="batch=27" if METHODS[method].network else "")
+    metrics, _ = loso(path, method, settings="batch=40" if METHODS[method].network else "")
     assert metrics["chance"]["uar"] == pytest.approx(1 / 3)
     assert metrics["uar"] == pytest.approx(1 / 3, abs=2.5 * np.sqrt(2 / 9 / len(labels)))
 
 
 def test_predictions_depend_on_the_seed_and_not_on_the_workers(tmp_path):
     path = bundle(tmp_path / "b", LABELS, flows(LABELS))
-    metrics, alone = loso(path, "ststnet", "--seeds", "2")
-    assert alone == loso(path, "ststnet", "--seeds", "2", "--workers", "2")[1]
+    metrics, alone = loso(path, "ststnet", "--seeds", "2", settings="epochs=5")
+    assert alone == loso(path, "ststnet", "--seeds", "2", "--workers", "2", settings="epochs=5")[1]
     assert alone["p_0"][:18] != alone["p_0"][18:]
     assert [seed["seed"] for seed in metrics["seeds"]] == [0, 1]
 
@@ -117,11 +118,13 @@ def test_an_interrupted_run_goes_on_from_its_finished_folds(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize(("protocol", "folds"), [("loso", 6), ("lovo", 36), ("lodo", 2)])
-def test_protocols(tmp_path, protocol, folds):
+def test_protocols(tmp_path, monkeypatch, protocol, folds):
+    sizes, fit = [], base.fit
+    monkeypatch.setattr(base, "fit", lambda given, run: sizes.append(len(given)) or fit(given, run))
     clips = clip_rows(LABELS, "a") + clip_rows(LABELS, "b")
     path = write_bundle(tmp_path / "b", clips, {"x": flows(LABELS * 2)})
-    metrics, _ = loso(path, "ststnet", "--protocol", protocol, settings="epochs=1")
-    assert len(pq.read_table(tmp_path / "out/curves.parquet")) == folds
+    metrics, _ = loso(path, "svm", "--protocol", protocol, settings="size=4")
+    assert sizes == [36 - 36 // folds] * folds
     assert (metrics["subjects"], list(metrics["per_dataset"])) == (6, ["a", "b"])
 
 
@@ -171,7 +174,7 @@ def test_scores_agree_with_scikit_learn():
 
 
 def test_the_interval_is_over_subjects():
-    """Ten subjects are all right and ten all wrong, so their many clips make the score no surer."""
+    """Ten subjects are all right and ten all wrong, so their many clips do not narrow the interval."""
     labels, subjects = np.tile([0, 1], 1000), np.repeat(np.arange(20), 100)
     predicted = np.where(subjects < 10, labels, 1 - labels)
     true, flags = np.eye(2, dtype=bool)[[labels, predicted]]
@@ -187,15 +190,32 @@ def test_scores_of_the_predictions_that_ststnets_authors_logged(shared):
     assert (round(scored["uf1"], 4), round(scored["uar"], 4)) == (0.7353, 0.7186)
 
 
-@pytest.mark.parametrize(("method", "least"), [("svm", 0.6), ("default", 0.77)])
-def test_real_megc2019_inputs(tmp_path, shared, method, least):
-    data = np.load(shared / "megc2019/flow28.npz")
-    design = data["design"]
-    columns = {name: data[name][design] for name in ("dataset", "subject", "clip", "label")}
+def megc2019_predictions(tmp_path, shared, method, design_only=False):
+    """The labels, the predictions, and whether each clip is of a subject on which `default` was tuned."""
+    data = dict(np.load(shared / "megc2019/flow28.npz"))
+    data = {name: values[data["design"]] if design_only else values for name, values in data.items()}
+    columns = {name: data[name] for name in ("dataset", "subject", "clip", "label")}
     clips = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    metrics, _ = loso(write_bundle(tmp_path / "b", clips, {"x": data["x"][design]}), method)
-    assert (metrics["clips"], metrics["subjects"]) == (226, 34)
-    assert metrics["uf1"] > least
+    table = loso(write_bundle(tmp_path / "b", clips, {"x": data["x"]}), method)[1].to_pydict()
+    predicted = dict(zip(table["clip_id"], map(int, table["predicted"]), strict=True))
+    ids = ("{dataset}/{subject}/{clip}".format(**clip) for clip in clips)
+    return data["label"], np.array([predicted[clip_id] for clip_id in ids]), data["design"]
+
+
+def test_the_default_model_has_not_changed_on_the_subjects_that_it_was_tuned_on(tmp_path, shared):
+    """A regression test only. The model was chosen for this score, so the score is no evidence of its accuracy."""
+    labels, predicted, _ = megc2019_predictions(tmp_path, shared, "default", design_only=True)
+    assert len(labels) == 226
+    assert reference.f1_score(labels, predicted, average="macro") == pytest.approx(0.791, abs=0.01)
+
+
+@pytest.mark.parametrize(("method", "documented"), [("default", 0.729), ("svm", 0.706)])
+def test_the_score_on_the_subjects_that_nothing_was_tuned_on(tmp_path, shared, method, documented):
+    labels, predicted, design = megc2019_predictions(tmp_path, shared, method)
+    assert (len(labels), np.count_nonzero(~design)) == (442, 216)
+    assert reference.f1_score(labels[~design], predicted[~design], average="macro") == pytest.approx(
+        documented, abs=0.01
+    )
 
 
 @pytest.mark.parametrize(
@@ -203,14 +223,14 @@ def test_real_megc2019_inputs(tmp_path, shared, method, least):
     [
         (["--method", "svn"], "Did you mean 'svm'"),
         (["--feature", "y"], "no feature 'y'. It has: x"),
-        (["--task", "five"], "but not for d"),
+        (["--task", "five"], "not defined for the dataset 'd'"),
         (["--protocol", "lovoo"], "Did you mean 'lovo'"),
         (["--set", "cc=1"], "Did you mean 'c'"),
         (["--set", "size=big"], "svm.size: .* integer"),
         (["--set", "c=nan"], "svm.c: .* finite number"),
         (["--set", "views=terminal"], "no kind of view 'terminal'"),
         (["--method", "graph-tcn", "--set", "dropout=1"], "dropout: .* less than 1"),
-        (["--method", "graph-tcn"], "cannot take x of d/0/c000: this method takes a graph"),
+        (["--method", "graph-tcn"], "cannot use x of d/0/c000: it needs a graph"),
         (["--method", "ststnet", "--device", "cuda:99"], "torch finds"),
         (["--method", "strcn-g", "--set", "rate=1e30", "width=4"], "diverged"),
     ],
@@ -222,7 +242,7 @@ def test_bad_arguments(tmp_path, arguments, message):
 
 def test_one_subject_and_a_damaged_bundle_are_refused(tmp_path):
     path = bundle(tmp_path / "b", LABELS[:6], flows(LABELS[:6]))
-    with pytest.raises(SystemExit, match="Leaving one subject out takes two"):
+    with pytest.raises(SystemExit, match="Leaving one subject out needs at least two"):
         loso(path, "svm")
     with (path / "x.h5").open("r+b") as file:
         file.seek(20000)

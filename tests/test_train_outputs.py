@@ -68,8 +68,28 @@ def test_text_that_the_user_added_to_is_theirs(tmp_path, commands, command, out,
     train(*commands[command], "--out", tmp_path / out)
     with (tmp_path / edited).open("a") as file:
         file.write("We conclude that it works.\n")
-    with pytest.raises(SystemExit, match="left alone"):
+    with pytest.raises(SystemExit, match="will not be overwritten"):
         train(*commands[command], "--out", tmp_path / out)
+
+
+def test_a_summary_and_a_table_in_the_words_of_earlier_releases_are_still_ours(tmp_path, commands):
+    (tmp_path / "summary.txt").write_text(
+        "svm on x: accuracy 0.167, UF1 0.170, UAR 0.167\n"
+        "6 clips, 1 subjects, 3 classes\n"
+        "left out: 3 of the clips, as not in the task: fear (3)\n"
+        "chosen: size, with the number of folds: 8 (3)\n"
+        "One video was left out at a time: its subject's other clips were trained on, which flatters the scores.\n"
+    )
+    (tmp_path / "table.txt").write_text(
+        "Experiment  Method  Feature\n"
+        "± is the deviation over seeds. Brackets hold a 95% bootstrap interval over subjects. "
+        "A difference is paired, from the first experiment on the same clips, labels and protocol.\n",
+        "utf-8",
+    )
+    before = contents(tmp_path)
+    train(*commands["repeat"], "--out", tmp_path)
+    train(*commands["compare"], "--out", tmp_path / "table.txt")
+    assert not before.items() & contents(tmp_path).items()
 
 
 def test_an_experiment_does_not_replace_predictions_and_nothing_goes_into_the_bundle(tmp_path, commands):
@@ -81,7 +101,7 @@ def test_an_experiment_does_not_replace_predictions_and_nothing_goes_into_the_bu
             train(*commands[command], "--out", commands["loso"][1] / "new")
 
 
-def test_results_are_replaced_only_by_whole_ones(tmp_path, monkeypatch):
+def test_results_are_replaced_only_by_complete_ones(tmp_path, monkeypatch):
     path, write = bundle(tmp_path / "b", LABELS, flows(LABELS)), experiment.write_results
     loso(path, "ststnet", settings="epochs=1")
     before = contents(tmp_path / "out")

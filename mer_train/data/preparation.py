@@ -27,7 +27,7 @@ class Candidate(NamedTuple):
 
 
 def prepare_candidates(selection: Selection, request: Request, path: Path) -> list[Candidate]:
-    """The inputs go to the file `path` and others beside it. Candidates that prepare them alike share a file."""
+    """The inputs go to the file `path` and others beside it. Candidates with equal inputs share a file."""
     prepared: dict[str, tuple[Samples, np.ndarray]] = {}
     candidates = []
     for values in request.candidates:
@@ -50,10 +50,10 @@ def prepare_inputs(
         for (clip_id, _), values in zip(rows, feature.read_each(nearest), strict=True):
             where = f"{feature.path.stem} of {clip_id}"
             try:
-                with np.errstate(over="ignore"):  # Inputs.write tells of it
+                with np.errstate(over="ignore"):  # Inputs.write reports it
                     array = prepare(np.asarray(values), **arguments)
             except InputError as error:
-                raise InputError(f"{method} cannot take {where}: {error}") from error
+                raise InputError(f"{method} cannot use {where}: {error}") from error
             yield where, array
 
     return Inputs.write(path, map(dict, zip(*map(parts, features), strict=True)))
@@ -86,7 +86,7 @@ def _arguments(method: str, settings: MethodSettings) -> dict[str, Any]:
 
 
 def _nearest_view(feature: Feature, clip_id: str, view: str) -> str:
-    """A feature that lacks another's view gives the one of its own that has most of it, and nothing else."""
+    """The view itself, or else the feature's view that has the most of its keys and values, and no others."""
     if (clip_id, view) in feature.rows:
         return view
     within = (name for name in sorted(feature.views(clip_id)) if _parse_view(name).items() <= _parse_view(view).items())

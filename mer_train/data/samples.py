@@ -19,7 +19,7 @@ View = dict[str, str]
 class Inputs:
     """Some rows of a file of equal arrays. No file stays open, so any process or DataLoader worker can read it.
 
-    A row has a part for each feature. These inputs are one `part`, at first the first, and `parts` has all of them.
+    A row has a part for each feature. This object reads one `part`, and `parts` has one for each feature.
     """
 
     path: Path
@@ -29,7 +29,7 @@ class Inputs:
 
     @classmethod
     def write(cls, path: Path, rows: Iterable[Mapping[str, np.ndarray]]) -> Self:
-        """A row's arrays have names for the error that one of them may cause."""
+        """Each row maps names to arrays. The names are used only in errors."""
         forms: list[tuple[np.dtype, tuple[int, ...]]] = []
         count = 0
         with path.open("wb") as file:
@@ -38,11 +38,13 @@ class Inputs:
                 for (name, array), form in zip(row.items(), forms, strict=True):
                     if (array.dtype, array.shape) != form:
                         raise InputError(
-                            f"{name} gives shape {array.shape} and earlier clips {form[1]}. "
-                            "This method cannot take clips that differ in length."
+                            f"{name} has shape {array.shape}, but earlier clips have shape {form[1]}. Use a feature "
+                            "that has the same shape for every clip, such as flow, sequence or volume."
                         )
                     if not np.isfinite(array).all():
-                        raise InputError(f"{name} has values that are too large for this method.")
+                        raise InputError(
+                            f"{name} has values that are too large for this method. Scale the feature down."
+                        )
                     file.write(array.tobytes())
                 count += 1
         return cls(path, np.dtype([("", *form) for form in forms]), np.arange(count))

@@ -10,6 +10,7 @@ import numpy as np
 from mer_cache import verify_bundle
 from mer_cache._shared.errors import InputError, check_choice
 from mer_cache._shared.people import UNKNOWN, ClipRow, person
+from mer_cache._shared.plurals import counted
 from mer_cache.layout import CLIPS
 from mer_cache.read import Bundle, Feature, open_bundle
 from mer_train.data.subjects import mark_copies
@@ -22,9 +23,9 @@ MAX_CLASSES = 100
 
 @dataclass(frozen=True)
 class Selection:
-    """`flags` are the clips' labels, and `left_out` counts the labels of the others.
+    """`flags` are the clips' labels as N×classes booleans. `left_out` counts the other clips by their labels.
 
-    `hashes` are those of the files that were read.
+    `hashes` has the SHA-256 of each file that was read.
     """
 
     features: list[Feature]
@@ -65,8 +66,9 @@ def select(path: Path, request: Request) -> Selection:
     clips = [clip for clip in offered if clip["clip_id"] in assigned]
     if unknown := [clip["clip_id"] for clip in clips if clip["subject"] == UNKNOWN]:
         raise InputError(
-            f"training needs to know who is in each clip, but {len(unknown)} clips of {path}, such as {unknown[0]}, "
-            f"have the subject {UNKNOWN!r}. Fill in the subjects in their sheet, and make the bundle again."
+            f"training needs to know who is in each clip, but {counted(len(unknown), 'clip')} of {path}, such as "
+            f"{unknown[0]}, {'has' if len(unknown) == 1 else 'have'} the subject {UNKNOWN!r}. Fill in the subjects in "
+            "the annotation sheet, and make the bundle again."
         )
     labels = [assigned[clip["clip_id"]] for clip in clips]
     target = Target.of(request.task, labels)
@@ -74,9 +76,9 @@ def select(path: Path, request: Request) -> Selection:
     if len(set(labels)) < 2:
         others = [label for label, _ in left_out.most_common(10) if label]
         raise InputError(
-            f"training needs at least two different labels, but the {len(clips)} clips of {path} that have a label in "
-            f"this task have {len(set(labels))}."
-            + (f" Its other clips are labelled {', '.join(others)}." if others else "")
+            f"training needs at least two different labels, but {path} has {len(set(labels))} in this task. "
+            + (f"Its other clips are labelled {', '.join(others)}. " if others else "")
+            + "Choose another task, or fill in the labels in the annotation sheet and make the bundle again."
         )
     if len(target.classes) > MAX_CLASSES:
         raise InputError(

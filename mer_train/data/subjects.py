@@ -8,8 +8,8 @@ import numpy as np
 from mer_cache._shared.people import ClipRow, identify
 from mer_cache.read import Feature
 
-SAMPLED = 256  # values, which mostly suffice to tell that an array is varied
-# The different steps between neighbouring values that an array needs, before an equal one is taken for its copy.
+SAMPLED = 256  # values, which are usually enough to show that an array is varied
+# An equal array counts as a copy only if it has this many different steps between neighbouring values.
 STEPS_OF_ROUND_NUMBERS, STEPS_OF_MEASUREMENTS = 16, 6
 
 
@@ -21,13 +21,13 @@ def mark_copies(clips: Sequence[ClipRow], features: Sequence[Feature]) -> list[C
     hashes: dict[str, list[str]] = {clip["clip_id"]: [] for clip in clips}
     for feature in features:
         for clip_id, array in zip(feature.clip_ids, feature, strict=True):
-            if clip_id in hashes and (found := _telling_hash(np.ravel(array))):
+            if clip_id in hashes and (found := _distinctive_hash(np.ravel(array))):
                 hashes[clip_id].append(found)
     return identify(clips, [hashes[clip["clip_id"]] for clip in clips])
 
 
-def _telling_hash(values: np.ndarray) -> str | None:
-    """None if strangers could have these values too. Saved models hold such hashes, so the formula must stay."""
+def _distinctive_hash(values: np.ndarray) -> str | None:
+    """None if two people could have these values by chance. Saved models hold these hashes, so keep the formula."""
     if values.dtype != np.uint8:
         with np.errstate(over="ignore"):
             values = values.astype("<f4", copy=False)

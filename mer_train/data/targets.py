@@ -30,7 +30,7 @@ class Target:
         return ["+".join(self.classes[i] for i in np.flatnonzero(row)) for row in flags.reshape(-1, len(self.classes))]
 
     def encode(self, flags: np.ndarray) -> np.ndarray:
-        """As a method is given them: each class as its number, and units as they are."""
+        """The labels as a method gets them: class numbers, or the unchanged flags for action units."""
         return flags if self.multilabel else flags.argmax(axis=-1)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:

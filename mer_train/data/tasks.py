@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mer_cache._shared.action_units import UNITS, parse_units
@@ -18,7 +18,7 @@ def _kept(*labels: str) -> dict[str, str]:
 
 
 def _valence(*negative: str) -> dict[str, str]:
-    """A table such as MEGC2019's has the classes in place of a dataset's own labels."""
+    """The three classes also map to themselves, since a sheet such as MEGC2019's uses them as labels."""
     return _VALENCES | {"happiness": "positive"} | dict.fromkeys(negative, "negative")
 
 
@@ -43,10 +43,10 @@ _NOT_IN_MEGC = {
 }
 _MEGC_TASKS = ("megc2019", "megc2019-part")
 _MEGC_COUNTS = {"casme2": [88, 32, 25], "samm": [92, 26, 15], "smic": [70, 51, 43]}
-# Its labels are the classes by action units. The sixth is all but empty, and the seventh is the rest.
+# The objective classes are defined by action units. The sixth is almost empty, and the seventh holds all other clips.
 _OBJECTIVE = {name: {"1": "I", "2": "II", "3": "III", "4": "IV", "5": "V"} for name in ("casme2", "samm", "casme3")}
 
-# task -> corpus -> label -> class. A label that is not listed leaves the task.
+# task -> corpus -> label -> class. A clip whose label is not listed is left out.
 _TABLES = {
     "three": _THREE,
     "four": {
@@ -73,9 +73,10 @@ def check_task(task: str | Mapping[Any, Any] | None) -> Task:
             return check_task(json.loads(task))
         except json.JSONDecodeError as error:
             raise InputError(f"the task {task!r} is not valid JSON: {error}.") from error
-    if task is None or (isinstance(task, str) and "=" not in task):
-        if task is not None:
-            check_choice("task", task, TASKS)
+    if task is None:
+        return None
+    if isinstance(task, str) and "=" not in task:
+        check_choice("task", task, TASKS)
         return task
     pairs = [part.partition("=")[::2] for part in task.split(",")] if isinstance(task, str) else task.items()
     classes: dict[str, str] = {}
@@ -85,6 +86,12 @@ def check_task(task: str | Mapping[Any, Any] | None) -> Task:
         if classes.setdefault(str(label).strip().lower(), str(name).strip()) != str(name).strip():
             raise InputError(f"the task gives the label {label!r} two classes. Keep one.")
     return classes
+
+
+def tasks_for(corpora: Iterable[str]) -> list[str]:
+    """The standard sets of emotion classes that all of these datasets have."""
+    names = set(corpora)
+    return [task for task in ("three", "four", "five") if names <= _TABLES[task].keys()]
 
 
 def given_label(clip: ClipRow, task: Task) -> str:
@@ -126,8 +133,9 @@ def _check_datasets(clips: Sequence[ClipRow], task: str, classes: dict[str, str]
     corpora = {corpus(clip) for clip in clips if clip["label"]}
     if others := corpora - set(_TABLES[task]):
         raise InputError(
-            f"the task {task} is defined for {', '.join(_TABLES[task])}, but not for {min(others)}. "
-            "Leave the task out to use the labels as they are, or give a map such as joy=positive,anger=negative."
+            f"the task {task!r} is not defined for the dataset {min(others)!r}. Give no task to use each label as a "
+            "class, or give a map such as joy=positive,anger=negative. "
+            f"The task is defined for {', '.join(_TABLES[task])}."
         )
     if task == "objective" and (lacking := corpora - {corpus(c) for c in clips if c.get("objective")}):
         raise InputError(
@@ -140,6 +148,6 @@ def _check_datasets(clips: Sequence[ClipRow], task: str, classes: dict[str, str]
             if (counts := [found[name, valence] for valence in _VALENCES]) != _MEGC_COUNTS[name]:
                 raise InputError(
                     f"MEGC2019 has {_MEGC_COUNTS[name]} negative, positive and surprise clips of {name}, but this "
-                    f"bundle has {counts}. Use the task megc2019-part if it holds only some of the datasets, or "
-                    "the task three if it holds only some of their clips."
+                    f"bundle has {counts}. If the bundle has only some of the three datasets, use the task "
+                    "megc2019-part. If it has only some of a dataset's clips, use the task three."
                 )

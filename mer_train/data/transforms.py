@@ -13,9 +13,7 @@ def is_flow(feature: np.ndarray) -> bool:
 
 def check_flow(feature: np.ndarray) -> None:
     if feature.ndim != 3 or feature.shape[2] not in (2, 3) or min(feature.shape[:2]) < 2:
-        raise InputError(
-            f"this method takes a flow (H×W×2) or an image (H×W×3) for each clip, not shape {feature.shape}."
-        )
+        raise InputError(f"it needs a flow (H×W×2) or an image (H×W×3), not shape {feature.shape}.")
 
 
 def with_strain(flow: np.ndarray) -> np.ndarray:
@@ -41,7 +39,7 @@ def any_feature(feature: np.ndarray, size: int) -> np.ndarray:
 
 
 def centred(image: np.ndarray) -> np.ndarray:
-    """Most of a face is still, so the median is the zero of a channel whose zero was lost."""
+    """Subtract each channel's median. Most of a face is still, so the median stands for no motion."""
     return image.astype(np.float32) - np.median(image, axis=(0, 1)).astype(np.float32)
 
 
@@ -56,12 +54,12 @@ def resize(images: np.ndarray, height: int, width: int) -> np.ndarray:
 def block_numbers(height: int, width: int, blocks: int) -> np.ndarray:
     """For each pixel, its block in a grid of blocks×blocks."""
     if min(height, width) < blocks:
-        raise InputError(f"{height}×{width} pixels are too few for {blocks}×{blocks} blocks.")
+        raise InputError(f"{height}×{width} pixels are too few for {blocks}×{blocks} blocks. Lower `blocks`.")
     return (np.arange(height) * blocks // height)[:, None] * blocks + np.arange(width) * blocks // width
 
 
 def channel_moments(inputs: Inputs) -> dict[str, np.ndarray]:
-    """The mean and deviation of each channel, the last axis. A constant channel gets the deviation 1."""
+    """The mean and standard deviation of each channel, the last axis. A constant channel gets the deviation 1."""
     origin = inputs[0].reshape(-1, inputs.shape[-1])[0].astype(np.float64)  # near the mean, so that no digits are lost
     count, sums = 0, np.zeros((2, inputs.shape[-1]))
     for chunk in inputs.chunks():

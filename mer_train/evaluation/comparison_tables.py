@@ -13,9 +13,10 @@ from mer_train.storage.outputs import check_file, csv_header
 from mer_train.summary import SYNTHETIC_NOTE
 
 LAYOUTS = {"text": text_table, "markdown": markdown_table, "latex": latex_table}
+LEGEND_END = "from the first experiment on the same clips, labels and protocol."  # identifies tables of any release
 LEGEND = (
-    "± is the deviation over seeds. Brackets hold a 95% bootstrap interval over subjects. "
-    "A difference is paired, from the first experiment on the same clips, labels and protocol."
+    "± is the standard deviation over seeds. Brackets hold a 95% bootstrap confidence interval over subjects. "
+    f"Each difference is paired, and is measured {LEGEND_END}"
 )
 TEST_NOTE = "p is from a paired permutation test over subjects, with Holm's correction for the {} tests in this table."
 UNITS_NOTE = "For action units, UF1 is the mean F1, UAR the mean recall, and accuracy the fraction of exact matches."
@@ -31,7 +32,7 @@ def compare(folders: Sequence[Path], form: str) -> str:
 def write_comparison(folders: Sequence[Path], form: str, out: Path) -> None:
     """It replaces an earlier table in any format, and nothing else."""
     records = comparison(folders)
-    check_file(out, lambda path: _is_table(path, records), "a table as mer-train compare wrote it")
+    check_file(out, lambda path: _is_table(path, records), "an unchanged table from mer-train compare")
     with whole_file(out.resolve()) as partial:
         partial.write_text(_tables(records, form), "utf-8")
 
@@ -100,5 +101,5 @@ def _is_table(path: Path, records: list[Record]) -> bool:
     )
     if ours - {"outdated", "p", "p_holm"} <= found <= ours:
         return True
-    text, notes = words(path.read_text("utf-8")), [LEGEND, SYNTHETIC_NOTE, OUTDATED_NOTE, *_warnings(records)]
+    text, notes = words(path.read_text("utf-8")), [LEGEND_END, SYNTHETIC_NOTE, OUTDATED_NOTE, *_warnings(records)]
     return text.startswith(" ".join(OPENING)) and text.endswith(tuple(map(words, notes)))

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def count(true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """From ...×K flags to ...×5×K counts: hits, true flags, predicted flags, clips that are all right, and clips."""
+    """From ...×K flags to ...×5×K counts: hits, true flags, predicted flags, clips with no error, and clips."""
     right = (true == predicted).all(axis=-1, keepdims=True)
     return np.stack(np.broadcast_arrays(true & predicted, true, predicted, right, True), axis=-2)
 

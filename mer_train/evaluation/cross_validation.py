@@ -1,6 +1,6 @@
 """Cross-validation: each clip is predicted by a model that has seen nothing of its fold.
 
-Kept folds are addressed by the code of this module and of what it imports, so all that decides a prediction is here.
+The key of a cached fold is a hash of this module and its imports, so they must include all that decides a prediction.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,8 @@ class CrossValidation:
         run, results = replace(self.run, seed=keys[0].seed), {}
         folds = [self.folds[key.number] for key in keys]
         choices = choose(self.selection, self.candidates, [fold.training for fold in folds], run)
-        # All folds go with each choice. Rounding depends on which share work, and the others' choices saw our labels.
+        # Each chosen candidate is run on all folds. Rounding depends on which folds share work, and the other folds'
+        # choices have seen this fold's labels. Grouping the folds by their choices would let those labels leak.
         indices = {choice.candidate for choice in choices}
         tests = {index: fit_and_predict(self.candidates[index], folds, run) for index in indices}
         for place, (key, choice) in enumerate(zip(keys, choices, strict=True)):

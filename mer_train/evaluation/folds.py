@@ -19,7 +19,10 @@ class Fold(NamedTuple):
 
 
 def plan_folds(selection: Selection, request: Request) -> dict[str, Fold]:
-    """By name. Datasets that are only tested make one fold. No fold trains on a person that it tests, but in `lovo`."""
+    """The folds by name. Except in `lovo`, no fold trains on a person that it tests.
+
+    If the training and test datasets are separate, there is only one fold.
+    """
     datasets, people = np.array([clip["dataset"] for clip in selection.clips]), selection.people
     trained = np.isin(datasets, request.train) if request.train else ~np.isin(datasets, request.test)
     tested = np.isin(datasets, request.test) if request.test else ~np.isin(datasets, request.train)
@@ -37,7 +40,11 @@ def plan_folds(selection: Selection, request: Request) -> dict[str, Fold]:
         if not (training := trained & ~barred).any():
             raise InputError(
                 f"nobody is left to train on when {name} is held out. "
-                + ("The datasets show the same people." if apart else f"Leaving one {protocol.unit} out takes two.")
+                + (
+                    "The datasets show the same people."
+                    if apart
+                    else f"Leaving one {protocol.unit} out needs at least two."
+                )
                 + "".join(f"\n  {line}" for line in joins(selection.clips))
             )
         folds[name] = Fold(training, held_out)
@@ -48,14 +55,14 @@ def _check_classes(selection: Selection, trained: np.ndarray, tested: np.ndarray
     unlearnt = selection.flags[tested].any(axis=0) & ~selection.flags[trained].any(axis=0)
     if unlearnt.any() and not selection.target.multilabel:
         raise InputError(
-            f"the tested clips have classes that no training clip has: "
+            "the tested clips have classes that no training clip has: "
             f"{', '.join(np.array(selection.target.classes)[unlearnt])}. "
             "Choose a task, or map both datasets' labels to the same classes with --task."
         )
 
 
 def _only(folds: dict[str, Fold], wanted: str) -> dict[str, Fold]:
-    """The end of a name will do, such as a subject without its dataset."""
+    """The end of a name is enough, such as a subject without its dataset."""
     fitting = [name for name in folds if name.endswith(f"/{wanted}")]
     name = fitting[0] if wanted not in folds and len(fitting) == 1 else wanted
     check_choice("fold", name, fitting or folds)

@@ -1,4 +1,4 @@
-"""Scores of predictions that are pooled over all folds, and how sure they are."""
+"""Scores of predictions that are pooled over all folds, and their confidence intervals."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ RESAMPLES = 2000
 
 
 def bootstrap(by_subject: np.ndarray) -> dict[str, np.ndarray]:
-    """Each score's mean over seeds, in resamples of the subjects. Equally many subjects are resampled alike."""
+    """Each score's mean over seeds, in resamples of the subjects. The draws depend only on their number."""
     number = len(by_subject)
     draws = np.random.default_rng(0).multinomial(number, np.full(number, 1 / number), RESAMPLES).astype(float)
     return {name: values.mean(axis=1) for name, values in scores(np.tensordot(draws, by_subject, 1)).items()}
@@ -60,9 +60,9 @@ def evaluate(
 
 
 def _chance(target: Target, true: np.ndarray) -> dict[str, float]:
-    """The accuracy of always naming the commonest label, and the UF1 and UAR of guessing in the classes' proportions.
+    """The accuracy of always predicting the commonest label, and the UF1 and UAR of guessing by class frequency.
 
-    For action units, the UF1 is that of always naming all of them, which is higher.
+    For action units, the UF1 is that of always predicting all of them, which is higher.
     """
     guessing = float(true.mean(axis=0).sum() / max(np.count_nonzero(true.any(axis=0)), 1))
     always = float(scores(count(true, np.ones_like(true)).sum(axis=0))["uf1"])

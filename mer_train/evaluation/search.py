@@ -24,7 +24,7 @@ class Choice(NamedTuple):
 
 
 def choose(selection: Selection, candidates: list[Candidate], trainings: list[np.ndarray], run: Run) -> list[Choice]:
-    """A choice for each mask of training clips, which reads nothing of any other clip. The first of equals wins."""
+    """A choice for each mask of training clips, made on those clips alone. In a tie, the first candidate wins."""
     if len(candidates) == 1:
         return [Choice(0, np.nan)] * len(trainings)
     people = selection.people
@@ -43,7 +43,10 @@ def choose(selection: Selection, candidates: list[Candidate], trainings: list[np
 def _inner_folds(people: np.ndarray, training: np.ndarray) -> list[Fold]:
     trained = np.unique(people[training])
     if len(trained) < 2:
-        raise InputError("a search holds out some of a fold's training subjects, so each fold needs at least two.")
+        raise InputError(
+            "a search holds out some of the training subjects, so each fold needs at least two of them. "
+            "Add subjects, or give fixed values with --set."
+        )
     held_out = (np.isin(people, trained[first::INNER_FOLDS]) for first in range(min(INNER_FOLDS, len(trained))))
     return [Fold(training & ~mask, training & mask) for mask in held_out]
 
@@ -51,7 +54,7 @@ def _inner_folds(people: np.ndarray, training: np.ndarray) -> list[Fold]:
 def _try_each(candidates: list[Candidate], folds: Sequence[Fold], run: Run) -> Iterator[tuple[int, list[np.ndarray]]]:
     """The probabilities in each fold, from each candidate that does not diverge.
 
-    Of those that differ only in their epochs, the longest is trained, and the others are read off on its way.
+    Among candidates that differ only in `epochs`, only the longest is trained. Its earlier epochs give the others.
     """
     epochs = [getattr(candidate.settings, "epochs", 0) for candidate in candidates]
     rest = [repr(candidate.settings.model_dump(exclude={"epochs"})) for candidate in candidates]

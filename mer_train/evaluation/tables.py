@@ -1,4 +1,4 @@
-"""Tables of text as a terminal, Markdown or LaTeX takes them. Any text in a cell stays text."""
+"""Tables for a terminal, Markdown or LaTeX. Special characters in a cell are escaped."""
 
 import re
 from collections.abc import Sequence

@@ -40,8 +40,8 @@ def run_jobs(
                 yield future.result()
         except BrokenProcessPool as error:
             raise InputError(
-                "a worker was killed, perhaps for lack of memory. Run again with fewer --workers: "
-                "finished folds are kept."
+                "a worker process ended unexpectedly. It may have run out of memory, or failed to import your model. "
+                "Run again with fewer --workers. The command keeps the finished folds."
             ) from error
         finally:
             held.close()

@@ -1,4 +1,4 @@
-"""What a method is, and the calls into it, under the same conditions for a fold and for a saved model.
+"""The interface of a method. All calls go through here, so a fold and a saved model run under the same conditions.
 
 A method's file has a pydantic class `Settings`, and three functions:
 
@@ -8,9 +8,12 @@ A method's file has a pydantic class `Settings`, and three functions:
   action unit may be in none of them, or in all.
 - `predict(model, inputs, run)` gives a `Prediction`. It is given no label.
 
-It may name in `EXTRAS` what is stored beside the feature and should be read into `samples.extras`. If its folds can
-share work, it may have `predict_splits(inputs, splits, run)`, which returns each `Split`'s probabilities as `fit` and
-`predict` would. The `rows` of a split's inputs index `inputs`, and its classes are numbered without gaps.
+Two more names are optional:
+
+- `EXTRAS` lists arrays that are stored beside the feature. They are read into `samples.extras`.
+- `predict_splits(inputs, splits, run)` lets the folds share work. It returns the probabilities for each `Split` that
+  `fit` and `predict` would give. The `rows` of a split's inputs index `inputs`, and its classes are numbered without
+  gaps.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -42,8 +45,10 @@ S_co = TypeVar("S_co", bound=MethodSettings, covariant=True)
 class Run(Generic[S_co]):
     """One training of one model. `losses` gathers each epoch's mean loss, by the name of its phase.
 
-    With `multilabel`, the `classes` are action units, each with a probability of its own. `after_epoch` may be called
-    with a number of epochs and a function that gives the model so far, if training for just so long would give it too.
+    With `multilabel`, the `classes` are action units, each with a probability of its own.
+
+    A method may call `after_epoch` with the number of finished epochs and a function that returns the current model.
+    It must do so only if a training of that many epochs would give the same model.
     """
 
     method: str
@@ -66,7 +71,7 @@ class Split(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """N×classes probabilities, and from some networks N×h×w maps of where they looked."""
+    """N×classes probabilities, and from some networks N×h×w maps of their attention or activation."""
 
     probabilities: np.ndarray
     heatmaps: np.ndarray | None = None
@@ -75,7 +80,9 @@ class Prediction(NamedTuple):
 class DivergedError(InputError):
     @classmethod
     def of(cls, run: Run) -> "DivergedError":
-        return DivergedError(f"{run.method} diverged. Set a lower learning rate, which is the setting `rate`.")
+        return DivergedError(
+            f"{run.method} diverged: its loss or its output is NaN or infinite. Lower the learning rate, `rate`."
+        )
 
 
 def method_module(method: str) -> ModuleType:
@@ -96,8 +103,8 @@ def predict(model: Model, inputs: Inputs, run: Run) -> Prediction:
         prediction = module.predict(model, inputs, run)
     if prediction.probabilities.shape != (len(inputs), run.classes):
         raise InputError(
-            f"{run.method} gave scores of shape {prediction.probabilities.shape} "
-            f"for {len(inputs)} clips and {run.classes} classes."
+            f"{run.method} returned probabilities of shape {prediction.probabilities.shape}, but they must have shape "
+            f"{(len(inputs), run.classes)}: a row for each clip and a column for each class."
         )
     if not np.isfinite(prediction.probabilities).all():
         raise DivergedError.of(run)
@@ -113,11 +120,11 @@ def predict_splits(inputs: Inputs, splits: Sequence[Split], run: Run) -> list[np
 def _calling(run: Run) -> Iterator[ModuleType]:
     try:
         module, pools = _load(run.method, by_name=run.factory is None)
-        # Sums that are split over threads depend on how many there are.
+        # The rounding of a sum depends on the number of threads.
         with restoring_state(run.device), pools.limit(limits=run.threads):
             yield module
     except OSError as error:
-        if is_plugin(run.method):  # or the command would take it for one of ours, and show no traceback
+        if is_plugin(run.method):  # the command shows no traceback for an OSError, but the user needs it
             raise RuntimeError(f"{run.method} failed: {error}") from error
         raise
 

@@ -1,15 +1,16 @@
-"""A user's own scikit-learn estimator or `torch.nn.Module`, built anew for each training."""
+"""A user's own scikit-learn estimator or `torch.nn.Module`, built again for each training."""
 
 import inspect
 import random
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict
 
-from mer_cache._shared.errors import InputError
+from mer_cache._shared.errors import InputError, suggest
 from mer_cache._shared.plugins import load_plugin
 from mer_train.data.samples import Inputs, Samples
 from mer_train.data.transforms import any_feature
@@ -20,7 +21,7 @@ from mer_train.methods.settings import Count, NetworkSettings, Positive
 
 
 class Settings(NetworkSettings):
-    """Any others are the arguments of the user's class or function."""
+    """Any other setting is an argument of the user's class or function."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -39,7 +40,7 @@ def fit(samples: Samples, run: Run[Settings]) -> Model:
         return keep_samples(samples)
     from mer_train.methods.custom_network import fit_network
 
-    # A network that is told its number of epochs may not pass through what fewer would give.
+    # If a network knows its number of epochs, its state after an earlier epoch may differ from a shorter training's.
     told = "epochs" in _arguments(samples.inputs, run)
     return fit_network(built, samples, replace(run, after_epoch=None) if told else run)
 
@@ -52,12 +53,25 @@ def predict(model: Model, inputs: Inputs, run: Run[Settings]) -> Prediction:
     return predict_network(built, model, inputs, run)
 
 
+def check_factory(factory: Any) -> Callable[..., Any]:
+    """Refuses a model that is already built, because it would carry what it learnt from one fold into the next."""
+    if not callable(factory) or (not isinstance(factory, type) and hasattr(factory, "state_dict")):
+        raise InputError(
+            f"each fold needs a new model, so give the class {type(factory).__name__} or a function that builds the "
+            "model, and not a model that is already built."
+        )
+    return factory
+
+
 def _build(inputs: Inputs, run: Run[Settings]) -> Any:
     arguments = _arguments(inputs, run)
     if _is_network(built := _construct(arguments, run)):
         return built
     if not (hasattr(built, "fit") and hasattr(built, "predict")):
-        raise InputError(f"{run.method} gave a {type(built).__name__}, not a torch.nn.Module or an estimator.")
+        raise InputError(
+            f"{run.method} returned {type(built).__name__}. It must return a torch.nn.Module, or an estimator with "
+            "the methods `fit` and `predict`."
+        )
     # The settings of our training loop mean nothing for an estimator, so they can only be meant for its **kwargs.
     rest = {key: getattr(run.settings, key) for key in getattr(run.settings, PASSED) if key not in (*arguments, "size")}
     takes_any = any(argument.kind is argument.VAR_KEYWORD for argument in _signature(run).parameters.values())
@@ -68,22 +82,39 @@ def _construct(arguments: dict[str, Any], run: Run[Settings]) -> Any:
     try:
         _signature(run).bind(**arguments)
     except TypeError as error:
-        raise InputError(f"{run.method} cannot be built from {arguments}: {error}") from error
+        raise _build_error(arguments, run, error) from error
     random.seed(run.seed)
-    np.random.seed(run.seed)  # noqa: NPY002, which is what others' code draws from
+    np.random.seed(run.seed)  # noqa: NPY002, because users' code draws from the global generator
     if torch := sys.modules.get("torch"):
         torch.manual_seed(run.seed)
-    built = (run.factory or load_plugin(run.method))(**arguments)
-    # A factory that imports torch by itself has drawn its first weights without the seed.
+    built = _factory(run)(**arguments)
+    # If the factory has just imported torch, it drew the initial weights without the seed.
     return _construct(arguments, run) if not torch and "torch" in sys.modules else built
 
 
+def _build_error(arguments: dict[str, Any], run: Run[Settings], error: TypeError) -> InputError:
+    named = _signature(run).parameters
+    if unknown := [key for key in arguments if key not in named and repr(key) in str(error)]:
+        return InputError(
+            f"{run.method} has no argument {unknown[0]!r}. {suggest(unknown[0], named)} The settings of the training "
+            "loop are `epochs`, `rate` (the learning rate) and `batch` (the batch size)."
+        )
+    return InputError(
+        f"{run.method} cannot be built: {error}. Give the value with --set NAME=VALUE, or give the argument a default. "
+        "The trainer passes the number of classes as `classes` or `num_classes`, and the input's shape as `shape`."
+    )
+
+
+def _factory(run: Run[Settings]) -> Callable[..., Any]:
+    return run.factory or check_factory(load_plugin(run.method))
+
+
 def _signature(run: Run[Settings]) -> inspect.Signature:
-    return inspect.signature(run.factory or load_plugin(run.method))
+    return inspect.signature(_factory(run))
 
 
 def _arguments(inputs: Inputs, run: Run[Settings]) -> dict[str, Any]:
-    """What it names of the data, its own settings, and those of ours that it names and that the user gave."""
+    """The factory gets its own settings. It gets the data's sizes and the loop's settings only if it names them."""
     named = _signature(run).parameters
     own = dict(run.settings.model_extra or {})
     passed = own.pop(PASSED)

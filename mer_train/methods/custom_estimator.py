@@ -1,4 +1,7 @@
-"""Train a user's estimator. Only pickle could keep a fitted one, so its data is kept, and it is fitted to predict."""
+"""Train a user's estimator.
+
+Only pickle could save a fitted estimator. So the model holds the training data, and `predict` fits the estimator.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -34,9 +37,8 @@ def predict_estimator(build: Callable[[], Any], model: Model, inputs: Inputs, ru
         probabilities[:, units] = _unit_probabilities(_fit(estimator, model, labels[:, units], run), vectors)
     else:
         for unit in units:
-            probabilities[:, unit] = _class_probabilities(_fit(build(), model, labels[:, unit], run), vectors, 2, run)[
-                :, 1
-            ]
+            fitted = _fit(build(), model, labels[:, unit], run)
+            probabilities[:, unit] = _class_probabilities(fitted, vectors, 2, run)[:, 1]
     return probabilities
 
 
@@ -49,9 +51,9 @@ def _fit(estimator: Any, model: Model, labels: np.ndarray, run: Run) -> Any:
         with config_context(enable_metadata_routing=routed or None):
             estimator.fit(model["vectors"], labels.astype(int), **groups)
     except ValueError as error:
-        # scikit-learn checks settings only now. Its class for a bad one is private, and other errors may be bugs.
+        # scikit-learn checks settings only now. Its error class for them is private. Other errors may be bugs.
         if type(error).__name__ == "InvalidParameterError":
-            raise InputError(f"{run.method} cannot take its settings: {error}") from error
+            raise InputError(f"{run.method} has an invalid setting: {error}") from error
         raise
     return estimator
 
@@ -79,7 +81,7 @@ def _class_probabilities(estimator: Any, vectors: np.ndarray, classes: int, run:
         return softmax(values if values.ndim == 2 else np.column_stack([-values, values]), axis=1)
     predicted = np.asarray(estimator.predict(vectors))
     if not np.isin(predicted, np.arange(classes)).all():
-        raise InputError(f"{run.method} predicts something other than the classes' numbers. Use a classifier.")
+        raise InputError(f"{run.method} predicts values that are not class numbers. Use a classifier.")
     return np.eye(classes)[predicted.astype(int)]
 
 

@@ -22,7 +22,7 @@ from mer_train.methods.kernel_ridge import Problem, class_scores, class_weights,
 from mer_train.methods.settings import MethodSettings, Positive
 from mer_train.methods.thresholds import f1_threshold
 
-HEAD_BLUR, HEAD_SHARE = 4, 0.7  # Blurs are in cells of the grid.
+HEAD_BLUR, HEAD_FRACTION = 4, 0.7  # Blurs are in cells of the grid.
 POOL_BLUR = 1.5
 STRAIN_WEIGHT = 0.7
 ANGLES = np.arange(8) * np.pi / 4
@@ -42,7 +42,7 @@ def prepare(feature: np.ndarray) -> np.ndarray:
     image = centred(resize(flow_image(feature, SIZE), SIZE, SIZE))
     flow = image[..., :2] if is_flow(feature) else common_scale(image)
     # What varies slowly over the face is mostly the head's motion.
-    flow = _by_rms(centred(flow - HEAD_SHARE * _blur(flow, HEAD_BLUR)))
+    flow = _by_rms(centred(flow - HEAD_FRACTION * _blur(flow, HEAD_BLUR)))
     stretch = STRAIN_WEIGHT * _by_rms(image[..., 2:])
     halves = []
     for motion, stretched in ((flow, stretch), (flow[:, ::-1] * [-1, 1], stretch[:, ::-1])):
@@ -54,9 +54,9 @@ def prepare(feature: np.ndarray) -> np.ndarray:
 
 
 def common_scale(image: np.ndarray) -> np.ndarray:
-    """The flow of an image of u, v and strain that were each stretched apart.
+    """The flow of an image of u, v and strain whose channels were each rescaled separately.
 
-    Stretching makes a u that is only noise as large as a v that moves. The right ratio gives back the image's strain.
+    Rescaling can make noise in u as large as real motion in v. The right ratio of u to v reproduces the strain.
     """
     # The strain's square is a quadratic in the ratio, so three ratios give it for all.
     below, at_zero, above = strain(image[..., :2] * np.array([[-1.0, 1], [0, 1], [1, 1]])[:, None, None]) ** 2
@@ -114,7 +114,7 @@ def predict_splits(inputs: Inputs, splits: Sequence[Split], run: Run[Settings]) 
 def _fit_units(
     kernel: np.ndarray, problems: list[Problem], units: list[int], settings: Settings
 ) -> Iterator[tuple[int, np.ndarray, list[float]]]:
-    """A problem's number, weights and thresholds. Those are chosen on its own subjects, each left out in turn."""
+    """Each problem's number, weights and thresholds. The thresholds are chosen by leaving out each of its subjects."""
     problems = [problem._replace(labels=problem.labels[:, units]) for problem in problems]
     for number, weights, left_out in flag_weights(kernel, problems, settings.ridge):
         yield number, weights, list(map(f1_threshold, left_out.T, problems[number].labels.T))
@@ -132,13 +132,13 @@ def _check_memory(inputs: Inputs) -> None:
     needed = len(inputs) * (BYTES_A_PAIR * len(inputs) + INPUT_COPIES * inputs.record.itemsize)
     if hasattr(os, "sysconf") and needed > (memory := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
         raise InputError(
-            f"default compares every two samples. For {len(inputs):,} samples that takes {needed / 1e9:.0f} GB, and "
-            f"this machine has {memory / 1e9:.0f} GB. Train on fewer views, as with views=main, or choose a network."
+            f"default compares all pairs of samples. For {len(inputs):,} samples that needs {needed / 1e9:.0f} GB, "
+            f"but this machine has {memory / 1e9:.0f} GB. Train on fewer views, as with views=main, or use a network."
         )
 
 
 def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    """As two products, which on so small an image are quicker than a filter."""
+    """A Gaussian blur as two matrix products, which are faster than a filter on such a small image."""
     line = _line_blur(sigma)
     return line @ (line @ image.reshape(SIZE, -1)).reshape(image.shape)
 

@@ -1,4 +1,4 @@
-"""How alike two clips are for the default model: over the whole face, and where each action unit acts.
+"""The default model's similarity of two clips: over the whole face, and where each action unit acts.
 
 A clip has two vectors for each of its flows, one for each half of the face. A vector holds SIZE rows, SIZE/2 columns
 from the ear to the midline, and in each cell the directions and then the strain.
@@ -12,7 +12,7 @@ import numpy as np
 from mer_cache._shared.action_units import UNITS
 
 SIZE = 28
-# Gaussian windows on a half, in cells: row, column, and the deviation of each. They are wide, because crops differ.
+# Gaussian windows on a half, in cells: row, column, and their standard deviations. They are wide, because crops differ.
 REGIONS = {
     (1, 2, 4): (2.5, 9, 4, 7),  # brow
     (5, 7): (7, 8, 4, 6),  # eye
@@ -21,7 +21,7 @@ REGIONS = {
 }
 WINDOW_EDGE = 0.1
 UNIT_STRAIN_WEIGHT = 2
-WHOLE_FACE_SHARE = 0.25
+WHOLE_FACE_WEIGHT = 0.25
 BLOCK = 256
 
 
@@ -33,11 +33,11 @@ def class_kernel(first: np.ndarray, second: np.ndarray, falloff: float) -> np.nd
 def unit_kernels(first: np.ndarray, second: np.ndarray, falloff: float) -> Iterator[tuple[list[int], np.ndarray]]:
     """For each region, the places of its units in `UNITS`, and their kernel."""
     sets = [_softened(clips) for clips in ([first] if second is first else [first, second])]
-    whole = WHOLE_FACE_SHARE * class_kernel(sets[0], sets[-1], falloff)
+    whole = WHOLE_FACE_WEIGHT * class_kernel(sets[0], sets[-1], falloff)
     for units, window in REGIONS.items():
         parts = [_within(clips, *window) for clips in sets]
         kernel = _kernel(parts[0], parts[-1], np.vecdot(parts[0], parts[0]), np.vecdot(parts[-1], parts[-1]), falloff)
-        kernel *= 1 - WHOLE_FACE_SHARE
+        kernel *= 1 - WHOLE_FACE_WEIGHT
         kernel += whole
         yield [UNITS.index(unit) for unit in units], kernel
 

@@ -106,7 +106,7 @@ def balanced(samples: Samples, seed: int) -> Samples:
 
 def prepare(feature: np.ndarray) -> np.ndarray:
     if feature.ndim != 2 or len(feature) != NODES:
-        raise InputError(f"this method takes a graph of {NODES} nodes, such as 28×49, not shape {feature.shape}.")
+        raise InputError(f"it needs a graph of {NODES} nodes, such as 28×49, not shape {feature.shape}.")
     return feature.astype(np.float32)
 
 

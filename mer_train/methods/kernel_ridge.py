@@ -1,7 +1,7 @@
 """Kernel ridge regression, for one training set, or for many that each leave out a few samples of one kernel.
 
-1 is added to every kernel here, which lets the regression learn an offset. Training sets share only work into which
-none of their left-out labels goes, so such a label cannot change even the rounding of its own scores.
+1 is added to every kernel here, which lets the regression learn an offset. Training sets share only work that uses none
+of their left-out labels. So a left-out label cannot change its own scores, not even their rounding.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -55,7 +55,7 @@ def flag_weights(
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """For labels that are N×k flags, and in any order: a problem's number, its weights, and its left-out scores.
 
-    Those are what each training sample scores when its whole group is left out too.
+    A training sample's left-out score comes from a fit without the sample's group.
     """
     inverted, inverse = np.empty(0, np.intp), np.empty(0)
     for numbers in _batches(problems, len(kernel)):
@@ -70,7 +70,7 @@ def flag_weights(
 
 
 def _batches(problems: Sequence[Problem], samples: int) -> list[list[int]]:
-    """Gather problems that differ in few rows: so few that a factor of those for each is no larger than the kernel."""
+    """Group problems that differ in so few rows that the factors of those rows are together smaller than the kernel."""
     batches: list[tuple[list[int], np.ndarray]] = []
     for number, problem in enumerate(problems):
         own = _uses([problem], samples)
@@ -91,7 +91,7 @@ def _uses(problems: list[Problem], samples: int) -> np.ndarray:
 
 
 def _shared_class_scores(kernel: np.ndarray, batch: list[Problem], classes: int, ridge: float) -> Iterator[np.ndarray]:
-    """The problems' ridges differ a little with their classes' shares, so one factor cannot solve them exactly.
+    """The problems' ridges differ a little with their class proportions, so one factor cannot solve them exactly.
 
     Each is solved by conjugate gradients instead. Its preconditioner is its own system, except that the rows which all
     problems have take the ridge of these rows alone. That part is factored once, and the small rest for each problem.
@@ -202,7 +202,7 @@ def _factor(system: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
     system[np.diag_indices(len(system))] += ridge
     factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True, clean=False)
     if failed:
-        raise InputError("some samples are too alike to be fitted with so small a `ridge`. Set a larger one.")
+        raise InputError("some samples are too similar to be fitted with such a small `ridge`. Set a larger one.")
     return factor
 
 

@@ -28,7 +28,7 @@ class Settings(MethodSettings):
 
 def prepare(feature: np.ndarray, blocks: int, radius: int, time_radius: int, neighbours: int) -> np.ndarray:
     if not (feature.ndim == 4 and feature.shape[3] == 3) and not (feature.ndim == 3 and feature.shape[2] > 3):
-        raise InputError(f"this method takes frames, T×H×W×3 or T×H×W, not shape {feature.shape}.")
+        raise InputError(f"it needs frames, T×H×W×3 or T×H×W, not shape {feature.shape}.")
     radii = np.array([time_radius, radius, radius])
     grey = np.stack([frame @ LUMA for frame in feature]) if feature.ndim == 4 else feature.astype(np.float32)
     if (lacking := 2 * radii[0] + 1 - len(grey)) > 0:
@@ -43,12 +43,12 @@ def prepare(feature: np.ndarray, blocks: int, radius: int, time_radius: int, nei
             direction = np.zeros(3)
             angle = 2 * math.pi * bit / neighbours
             direction[list(plane)] = math.cos(angle), math.sin(angle)
-            # Interpolating equal values can give a hair less than they are.
+            # Interpolating equal values can give a slightly smaller value.
             codes |= (_shifted(grey, radii, (direction * radii).round(6)) > centre - 1e-4).astype(np.uint8) << bit
         for frame in codes:
             histogram += np.bincount((numbers * size + bins[frame]).ravel(), minlength=len(histogram))
-    shares = histograms.reshape(-1, size)
-    return (shares / shares.sum(axis=1, keepdims=True)).ravel().astype(np.float32)
+    per_block = histograms.reshape(-1, size)
+    return (per_block / per_block.sum(axis=1, keepdims=True)).ravel().astype(np.float32)
 
 
 def pattern_bins(neighbours: int) -> np.ndarray:

@@ -8,13 +8,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mer_cache._shared.errors import check_choice
+from mer_cache._shared.errors import InputError, suggest
 from mer_cache._shared.plugins import is_plugin, module_of
 
 if TYPE_CHECKING:  # comparing results needs no pydantic
     from mer_train.methods.settings import MethodSettings
 
-AFFECTS_RESULTS = False  # an experiment's full settings and its method's code count by themselves
+AFFECTS_RESULTS = False  # an experiment's settings and its method's code are hashed separately
 
 
 class Method(NamedTuple):
@@ -45,7 +45,7 @@ METHODS = {
 # Whether a plug-in is a network depends on its code: see `requirements.is_network`.
 PLUGIN = Method("custom", several_features=True)
 SHARED_SETTINGS = ("size", "epochs", "rate", "batch")  # which a plug-in may have as its own arguments too
-PASSED = "_passed"  # the key of a plug-in's settings that lists those of them that the user gave
+PASSED = "_passed"  # the key of a plug-in's settings that lists the shared settings that the user gave
 LIGHT_MODULES = ("typing", "pydantic", "mer_train.methods.settings")
 
 
@@ -53,7 +53,11 @@ def find_method(name: str) -> Method:
     if is_plugin(name):
         module_of(name)
         return PLUGIN
-    check_choice("method", name, METHODS)
+    if name not in METHODS:
+        raise InputError(
+            f"there is no method {name!r}. {suggest(name, METHODS)} "
+            "Name your own model as module:name, such as mine:Net for the class Net in mine.py."
+        )
     return METHODS[name]
 
 
@@ -71,12 +75,12 @@ def settings_model(file: str) -> type["MethodSettings"]:
 
 
 def resolve_settings(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The method's defaults with `given` over them. A plug-in takes any others as its own arguments."""
+    """The method's defaults, updated with `given`. For a plug-in, unknown keys are arguments of its constructor."""
     model = settings_model(find_method(method).file)
     own = {key: _parse_argument(given[key]) for key in given if is_plugin(method) and key not in model.model_fields}
     if is_plugin(method):
         own.setdefault(PASSED, [key for key in SHARED_SETTINGS if key in given])
-    # As text, which is how the command line gives them: True is no number of epochs.
+    # They are checked as text, as the command line gives them. Otherwise True would be a valid number of epochs.
     return model.parse({key: str(given[key]) for key in given if key not in own}, method).model_dump() | own
 
 

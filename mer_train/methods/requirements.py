@@ -25,7 +25,7 @@ def code_with_method(module: str, method: str) -> Code:
 
 
 def is_network(method: str) -> bool:
-    """A plug-in is one if its code imports torch, or a library that requires torch."""
+    """A plug-in is a network if its code imports torch, or a library that requires torch."""
     if not is_plugin(method):
         return find_method(method).network
     libraries = code_of([module_of(method)]).libraries
@@ -38,7 +38,7 @@ def weights_of(method: str, candidates: Iterable[Mapping[str, Any]], folder: Pat
 
 
 def distributions_of(libraries: Iterable[str]) -> set[str]:
-    """The names that pip has for those of the imported packages that are installed."""
+    """The distribution names, as pip knows them, of the `libraries` that are installed."""
     return {name for library in libraries for name in _installed().get(library, ()) if name}
 
 

@@ -1,4 +1,4 @@
-"""What a method's class `Settings` is made of.
+"""The base classes and the types for a method's class `Settings`.
 
 The class is also read without the rest of its file, so it may use only names from here, `typing` and `pydantic`.
 """

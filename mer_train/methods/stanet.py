@@ -18,7 +18,7 @@ from mer_train.nn.losses import classification_loss
 from mer_train.nn.resnet import WIDTH, Trunk
 
 MARGIN = 216 / 192  # of the frame that a crop is cut from
-# By setting, what training draws from. The first of each is for testing.
+# For each setting, the augmentations that training draws from. Testing uses the first.
 CHOICES: dict[str, tuple[Any, ...]] = {
     "scales": (1.0, 0.9, 1.1),
     "crops": ((0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)),
@@ -85,7 +85,7 @@ class STANet(nn.Module):
         return self.attend(sequences)[0]
 
     def heatmap(self, sequences: Tensor) -> Tensor:
-        """The masks by their frames' weights, padded to the whole frame from which the centre was cut."""
+        """The weighted sum of the frames' masks, padded to the full frame from which the centre was cut."""
         _, masks, weights = self.attend(sequences)
         maps = (masks * weights[..., None]).sum(dim=1)
         return nn.functional.pad(maps, [round(maps.shape[-1] * (MARGIN - 1) / 2)] * 4, mode="replicate")
@@ -100,14 +100,14 @@ def cut(sequence: Tensor, settings: Settings, augment: bool) -> Tensor:
     size = settings.size
     side = max(size, round(size * MARGIN * scale))
     frames = interpolate(channels_first(sequence), (side, side), mode="bilinear").permute(0, 2, 3, 1)
-    top, left = (round(share * (side - size)) for share in place)
+    top, left = (round(fraction * (side - size)) for fraction in place)
     frames = frames[:, top : top + size, left : left + size] * scale
     return frames.flip(2) * frames.new_tensor([-1, 1]) if flip else frames
 
 
 def prepare(feature: np.ndarray, size: int) -> np.ndarray:
     if feature.ndim != 4 or feature.shape[3] != 2:
-        raise InputError(f"this method takes a flow sequence, T×H×W×2, not shape {feature.shape}.")
+        raise InputError(f"it needs a flow sequence, T×H×W×2, not shape {feature.shape}.")
     height, width = (min(side, round(size * MARGIN)) for side in feature.shape[1:3])
     return resize(feature, height, width).astype(np.float16)
 

@@ -66,10 +66,10 @@ def _pool(maps: Tensor, stage: int) -> Tensor:
 
 
 def balanced_loss(logits: Tensor, labels: Tensor, run: Run[Settings]) -> Tensor:
-    """The mean of -β·(1-p)^gamma·log p, where β is inversely as the class's count in the batch, with the mean 1."""
+    """The mean of -β·(1-p)^gamma·log p, where β is inversely proportional to the class's count in the batch."""
     losses = classification_loss(logits, labels, run, reduction="none")
     if gamma := run.settings.gamma:
-        # At p = 1 a power below 1 has no finite slope.
+        # At p = 1 a power below 1 has no finite gradient.
         losses = losses * (-torch.expm1(-losses)).clamp_min(1e-12) ** gamma
     if not run.settings.balance:
         return losses.mean()

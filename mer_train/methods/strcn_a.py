@@ -39,17 +39,17 @@ class STRCNA(strcn.STRCN):
         return maps
 
 
-def activity_mask(differences: np.ndarray, share: float) -> np.ndarray:
-    """The `share` of the pixels that change most in N×H×W maps, after an opening with a disk of radius 1."""
+def activity_mask(differences: np.ndarray, fraction: float) -> np.ndarray:
+    """The `fraction` of the pixels that change most in N×H×W maps, after an opening with a disk of radius 1."""
     mean = differences.mean(axis=0)
-    active = mean >= np.quantile(mean, 1 - share)
+    active = mean >= np.quantile(mean, 1 - fraction)
     opened = binary_dilation(binary_erosion(active, border_value=1))
     return opened if opened.any() else active
 
 
 def prepare(feature: np.ndarray, relative: bool) -> np.ndarray:
     if feature.ndim != 4 or feature.shape[3] != 3:
-        raise InputError(f"this method takes the frames of a volume stage, T×H×W×3, not shape {feature.shape}.")
+        raise InputError(f"it needs the frames of a volume stage, T×H×W×3, not shape {feature.shape}.")
     return (feature.astype(np.float32) - feature[0]).astype(np.float16) if relative else feature
 
 

@@ -48,7 +48,7 @@ class Supcon(nn.Module):
     def encode(self, images: Tensor) -> Tensor:
         """From N×3×H×W in 0..1 to N×512."""
         features = self.trunk.late(self.trunk.early(images)).mean(dim=(2, 3))
-        # The paper's rates suit values of about 1. On unit vectors the linear stage would learn only the largest class.
+        # The paper's learning rates suit values near 1. On unit vectors, the classifier learns only the largest class.
         return nn.functional.normalize(features) * WIDTH**0.5 if self.normalizes else features
 
     def forward(self, stored: Tensor) -> Tensor:
@@ -61,9 +61,9 @@ class Supcon(nn.Module):
 def contrastive_loss(embeddings: Tensor, labels: Tensor, temperature: float) -> Tensor:
     """Every row must have another with its class or its action units, as two views of each image ensure."""
     unit, own = nn.functional.normalize(embeddings), torch.eye(len(labels), dtype=torch.bool, device=labels.device)
-    log_shares = (unit @ unit.T / temperature).masked_fill(own, -torch.inf).log_softmax(dim=1)
+    log_probabilities = (unit @ unit.T / temperature).masked_fill(own, -torch.inf).log_softmax(dim=1)
     positive = (labels[:, None] == labels).view(*own.shape, -1).all(dim=2) & ~own
-    return -(log_shares.masked_fill(~positive, 0).sum(dim=1) / positive.sum(dim=1)).mean()
+    return -(log_probabilities.masked_fill(~positive, 0).sum(dim=1) / positive.sum(dim=1)).mean()
 
 
 def balanced(samples: Samples) -> Samples:

@@ -23,7 +23,7 @@ def fit_svm(vectors: np.ndarray, labels: np.ndarray, kernel: Kernel, run: Run) -
         return {"vectors": vectors} | _fit_units(svm, matrix, labels)
     svm.fit(matrix, labels)
     own = labels[svm.support_]
-    sign = -1 if run.classes == 2 else 1  # scikit-learn turns a single pair round
+    sign = -1 if run.classes == 2 else 1  # scikit-learn reverses the sign when there are only two classes
     weights = [
         svm.dual_coef_[second - 1] * (own == first) + svm.dual_coef_[first] * (own == second)
         for first, second in zip(*np.triu_indices(run.classes, 1), strict=True)
@@ -40,7 +40,7 @@ def _fit_units(svm: SVC, matrix: np.ndarray, labels: np.ndarray) -> Model:
 
 
 def predict_svm(model: Model, vectors: np.ndarray, kernel: Kernel, run: Run) -> np.ndarray:
-    """The softmax of the pairs' votes, with their margins to break ties. It ranks, but it is not calibrated."""
+    """The softmax of the pairs' votes, with their margins to break ties. It is not calibrated."""
     values = kernel(vectors, model["vectors"]) @ model["weights"] + model["bias"]
     if run.multilabel:
         return expit(values)

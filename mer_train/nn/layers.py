@@ -10,7 +10,7 @@ LEVELS = 1 << 16
 
 
 class Standardize(nn.Module):
-    """Gives each channel, the last axis, the mean 0 and deviation 1 on the inputs that it was fitted to."""
+    """Gives each channel, the last axis, mean 0 and standard deviation 1 on the inputs that it was fitted to."""
 
     mean: Tensor
     deviation: Tensor
@@ -31,11 +31,11 @@ class Standardize(nn.Module):
 
 
 class Dropout(nn.Module):
-    """As `nn.Dropout`, whose Bernoulli draws take a fifth to a half of a small network's time on a CPU."""
+    """A faster `nn.Dropout`. On a CPU, torch's Bernoulli draws take a fifth to a half of a small network's time."""
 
-    def __init__(self, share: float) -> None:
+    def __init__(self, probability: float) -> None:
         super().__init__()
-        self.dropped = round(share * LEVELS)
+        self.dropped = round(probability * LEVELS)
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not (self.training and self.dropped):
@@ -48,7 +48,7 @@ class Dropout(nn.Module):
 
 
 class AveragePool(nn.Module):
-    """As `nn.AdaptiveAvgPool2d`, whose gradient on a GPU is summed in no fixed order."""
+    """A deterministic `nn.AdaptiveAvgPool2d`. On a GPU, torch sums the gradient of its own in no fixed order."""
 
     def __init__(self, side: int) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ class AveragePool(nn.Module):
 
 
 def channels_first(images: Tensor) -> Tensor:
-    """From N×H×W×C to N×C×H×W. They stay last in memory, where pooling on a CPU is several times faster."""
+    """From N×H×W×C to N×C×H×W. The memory stays channels-last, which makes pooling on a CPU much faster."""
     return images.permute(0, 3, 1, 2)
 
 

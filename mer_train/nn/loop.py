@@ -20,7 +20,7 @@ Loss = Callable[[Tensor, Tensor], Tensor]
 
 
 def start(run: Run) -> None:
-    """Call it before a network is built: all that is random afterwards follows the seed."""
+    """Set the threads and the seed. Call it before the network is built."""
     torch.set_num_threads(run.threads)
     torch.manual_seed(run.seed)
 
@@ -46,9 +46,9 @@ def train(
     scheduler: LRScheduler | None = None,
     each_batch: bool = False,
 ) -> None:
-    """Lower `loss` of a batch's inputs and labels. `scheduler` steps after each epoch, or after each batch.
+    """Minimise `loss(inputs, labels)`. `scheduler` steps after each epoch, or after each batch.
 
-    Give the `network` only if its state after any epoch is the model that so many epochs would give.
+    Give the `network` only if its state after any epoch is the model that a training of that length would give.
     """
     targets, losses = torch.from_numpy(labels).to(run.device), run.losses.setdefault(phase, [])
     targets, epochs = targets.float() if run.multilabel else targets, epochs or run.settings.epochs

@@ -15,7 +15,7 @@ class Trunk(nn.Module):
     """`early` ends after the first stage, with 64 channels at a quarter of the size, and `late` has the rest."""
 
     def __init__(self, channels: int, initial: Run | None) -> None:
-        """With no run to start, the weights are random: they are about to be replaced."""
+        """Without an `initial` run, the weights are random, because the caller will load trained weights."""
         super().__init__()
         net = resnet18()
         if initial and initial.settings.init == "imagenet":

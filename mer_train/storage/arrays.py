@@ -13,7 +13,7 @@ from mer_cache._shared.files import whole_file
 
 
 def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    """The file appears only once it is whole."""
+    """The file appears only once it is complete."""
     with whole_file(path) as partial, partial.open("wb") as file:
         np.savez(file, **arrays)
 

@@ -1,4 +1,4 @@
-"""Finished folds, addressed by all that they depend on, so that no fold is trained twice."""
+"""Finished folds, stored under a hash of all that they depend on, so that no fold is trained twice."""
 
 import json
 from collections.abc import Iterator

@@ -16,7 +16,7 @@ AFFECTS_RESULTS = False
 @contextmanager
 def inputs_file(parent: Path) -> Iterator[Path]:
     """A path that no other run has. It is removed afterwards, or by the next run if this one is killed."""
-    # Only this machine's are cleared, since a shared file system need not show another machine's locks.
+    # Only this machine's folders are removed, since a shared file system need not show another machine's locks.
     prefix = f".inputs-{digest(platform.node())[:8]}-"
     parent.mkdir(parents=True, exist_ok=True)
     # A run takes its lock before it writes its inputs, so a folder that has them and is not locked has no owner.

@@ -25,7 +25,7 @@ class ModelInfo:
     """`input` describes the first feature as its bundle did, and its key `others` any more of them.
 
     `people` names the subjects that were trained on. `libraries` has their versions, and also the `device`, because
-    version 1's readers refuse any further key.
+    readers of version 1 refuse any further key at the top level.
     """
 
     method: str
@@ -55,7 +55,7 @@ def save_model(path: Path, info: ModelInfo, model: Model) -> None:
 
 def load_model(path: Path) -> tuple[ModelInfo, Model]:
     if not path.is_file():
-        raise InputError(f"there is no model file {path}.")
+        raise InputError(f"there is no model file {path}. Give a file that mer-train fit has written.")
     arrays = load_arrays(path) or {}
     try:
         values = json.loads(arrays.pop(ABOUT).tobytes())

@@ -1,4 +1,4 @@
-"""Guards for `--out`. A command replaces only files that it recognises as its own, and only by whole new ones."""
+"""Guards for `--out`. A command replaces only files that it recognises as its own, and only with complete ones."""
 
 import csv
 import os
@@ -17,13 +17,13 @@ from mer_train.summary import is_summary
 
 AFFECTS_RESULTS = False
 
-# Whether a file is what we write under its name. It may also raise an error of reading to say no.
+# Whether a file is one that we wrote. An error while reading the file also means no.
 Recogniser = Callable[[Path], bool]
 
 
 def check_outside(out: Path, bundle: Path) -> None:
     if out.resolve().is_relative_to(bundle.resolve()):
-        raise InputError(f"{out} is inside the bundle, which holds only its own files. Choose another place.")
+        raise InputError(f"{out} is inside the bundle, which must hold only its own files. Choose another --out.")
 
 
 def check_file(path: Path, is_ours: Recogniser, what: str) -> None:
@@ -37,27 +37,29 @@ def check_file(path: Path, is_ours: Recogniser, what: str) -> None:
     except (OSError, ValueError, csv.Error, pa.ArrowInvalid):
         ours = False
     if not ours:
-        raise InputError(f"{path} exists and is not {what}, so it is left alone. Move it, or choose another --out.")
+        raise InputError(
+            f"{path} exists and is not {what}. It will not be overwritten. Move it, or choose another --out."
+        )
 
 
 def check_experiment_folder(out: Path) -> None:
     # Beside an experiment's metrics, such a sheet is the user's own export.
     if all((out / name).exists() for name in PREDICTION_FILES) and not (out / results.METRICS).exists():
-        raise InputError(f"{out} holds a saved model's predictions, which would be lost. Choose another folder.")
+        raise InputError(f"{out} holds a saved model's predictions, which would be lost. Choose another --out.")
     for name, is_ours in EXPERIMENT_FILES.items():
-        check_file(out / name, is_ours, "as an experiment wrote it")
+        check_file(out / name, is_ours, "an unchanged result of an experiment")
 
 
-def check_no_whole_experiment(out: Path) -> None:
+def check_no_complete_experiment(out: Path) -> None:
     if (out / results.METRICS).exists() and not results.read_metrics(out)["fold"]:
-        raise InputError(f"{out} holds a whole experiment, which one fold must not replace. Choose another folder.")
+        raise InputError(f"{out} holds a complete experiment, which one fold must not replace. Choose another --out.")
 
 
 def check_prediction_folder(out: Path) -> None:
     if (out / results.METRICS).exists():
-        raise InputError(f"{out} holds an experiment, whose predictions would be lost. Choose another folder.")
+        raise InputError(f"{out} holds an experiment, whose predictions would be lost. Choose another --out.")
     for name, is_ours in PREDICTION_FILES.items():
-        check_file(out / name, is_ours, "as mer-train predict wrote it")
+        check_file(out / name, is_ours, "an unchanged result of mer-train predict")
 
 
 def replacing_experiment(out: Path) -> AbstractContextManager[Path]:
@@ -76,7 +78,7 @@ def _replacing(out: Path, files: Mapping[str, Recogniser], check: Callable[[Path
     with TemporaryDirectory(prefix=".partial-", dir=out) as folder:
         yield Path(folder)
         check(out)  # again, since training can take days
-        # The last file goes first and comes back last, so a folder that has it is whole.
+        # The last file is removed first and written last, so a folder that has it is complete.
         (out / list(files)[-1]).unlink(missing_ok=True)
         for name in files:
             if Path(folder, name).exists():

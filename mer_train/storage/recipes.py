@@ -1,4 +1,4 @@
-"""Whether a feature was made as the one that a model was trained on, and how to make one that is."""
+"""Check that a feature has the recipe that a model was trained on, and print the config for one that does."""
 
 import json
 import re
@@ -30,7 +30,7 @@ def check_recipe(trained: dict[str, Any], offered: dict[str, Any], where: str) -
     remarks = []
     for then, now in zip(*steps, strict=True):
         stage, upgraded = then.get("stage"), then.get("code") != now.get("code")
-        if not (_brought(then) or _brought(now)):
+        if not (_supplied(then) or _supplied(now)):
             before, after = _settings(then), _settings(now)
             for key in sorted(before.keys() | after.keys()):
                 same(f"{stage} setting {key}", before.get(key), after.get(key))
@@ -56,7 +56,7 @@ def stage_settings(features: list[dict[str, Any]]) -> dict[str, list[Any]]:
 
 def _remedy(recipe: list[Step]) -> str:
     if not recipe or not all("feature" in step for step in recipe):
-        return "Make the feature as the model's was made, or train a model on this one."
+        return "Make the feature with the model's settings, or train a new model on this feature."
     lines = [
         "Train a model on this feature, or make a matching one: put these settings in your config, "
         f"list {_yaml(recipe[-1]['feature'])} among the bundle's features, and run it again.",
@@ -66,7 +66,7 @@ def _remedy(recipe: list[Step]) -> str:
     for step, previous in zip(recipe, [None, *recipe], strict=False):
         parent = step.get("from") or (previous and previous["feature"])
         entry = {"stage": step.get("stage")} | ({"from": parent} if parent else {})
-        entry |= {} if _brought(step) else _settings(step)
+        entry |= {} if _supplied(step) else _settings(step)
         line = f"  {_yaml(step['feature'])}: {{{', '.join(f'{_yaml(k)}: {_yaml(v)}' for k, v in entry.items())}}}"
         # A recipe knows weights by their files, and not by the setting that chose them.
         files = ", ".join(map(_yaml, step.get("weights", {}) if parent else ()))
@@ -86,7 +86,7 @@ def _wiring(recipe: list[Step]) -> list[Any]:
     return [taken(position, step.get("from")) for position, step in enumerate(recipe)]
 
 
-def _brought(step: Step) -> bool:
+def _supplied(step: Step) -> bool:
     """Whether the landmarks came with the dataset, so that no detector ran."""
     return step.get("stage") == "landmarks" and not step.get("weights")
 

@@ -20,7 +20,7 @@ from mer_train.storage.arrays import save_arrays
 METRICS, PREDICTIONS, SUMMARY = "metrics.json", "predictions.parquet", "summary.txt"
 CURVES, HEATMAPS = "curves.parquet", "heatmaps.npz"
 PREDICTIONS_CSV = "predictions.csv"  # only from a saved model
-OUTDATED = "OUTDATED.txt"  # from the workflow, until it has remade an experiment whose inputs changed
+OUTDATED = "OUTDATED.txt"  # the workflow writes it when the inputs change, and removes it after the rerun
 LIBRARIES = ("mer-pipeline", "numpy", "scipy", "scikit-learn", "torch", "torchvision")
 # Results of earlier releases lack these keys of metrics.json, which then count as empty.
 LATER_KEYS = {"search": dict, "train": list, "test": list, "corpora": dict, "feature_settings": dict, "devices": dict}
@@ -31,7 +31,19 @@ CURVE_COLUMNS = pa.schema(
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """`scores` is what metrics.json holds, `predictions` and `curves` are tables, and `heatmaps` are by `clip_id`."""
+    """The results of one experiment. Printing them shows the summary.
+
+    Attributes:
+        scores: The contents of metrics.json, as a dict. `accuracy`, `uf1` and `uar` are means over the seeds, and
+            `interval` has their 95% confidence intervals. docs/training.md lists all keys.
+        predictions: A pyarrow table with a row for each seed and tested clip. Its columns are `clip_id`, `seed`,
+            `label`, `predicted`, a probability `p_<class>` for each class, and `person`.
+        curves: A pyarrow table with the mean training loss of each epoch. Its columns are `seed`, `fold`, `stage`,
+            `epoch` and `loss`. It has no rows if the method has no epochs.
+        heatmaps: For each `clip_id`, an h×w float32 map of the network's attention or activation with seed 0. It is
+            empty if the method has no heat maps.
+        summary: The text that `mer-train loso` prints.
+    """
 
     scores: dict[str, Any]
     predictions: pa.Table
@@ -68,7 +80,7 @@ def prediction_table(
     probabilities: np.ndarray,
     first_seed: int,
 ) -> pa.Table:
-    """A row for each seed and clip of seeds×clips×classes `probabilities`."""
+    """A row for each seed and clip. `probabilities` is seeds×clips×classes."""
     seeds = len(probabilities)
     columns = {
         "clip_id": [clip["clip_id"] for clip in clips] * seeds,
@@ -118,7 +130,7 @@ def read_metrics(folder: Path) -> dict[str, Any]:
         metrics = {key: kind() for key, kind in LATER_KEYS.items()} | {"fold": None} | metrics
     for key, kind in kinds.items():
         if not isinstance(metrics, dict) or not isinstance(metrics.get(key, ...), kind):
-            raise InputError(f"{folder / METRICS} is not an experiment's: its {key} is missing or damaged.")
+            raise InputError(f"{folder / METRICS} is damaged or not from mer-train: its {key} is missing or invalid.")
     return metrics
 
 
@@ -127,13 +139,13 @@ def read_predictions(folder: Path, metrics: Mapping[str, Any]) -> Predictions:
         table = pq.read_table(folder / PREDICTIONS).sort_by([("seed", "ascending"), ("clip_id", "ascending")])
         first, guesses = table.slice(0, len(table) // len(table["seed"].unique())), table["predicted"].to_pylist()
         ids, labels = (tuple(first[key].to_pylist()) for key in ("clip_id", "label"))
-        # Version 0.1 wrote no person, and took each subject of a dataset for one.
+        # Version 0.1 wrote no such column, and treated each subject of a dataset as one person.
         named = "person" in table.column_names
         people = first["person"].to_pylist() if named else ["/".join(clip_id.split("/")[:2]) for clip_id in ids]
         target = Target.of(metrics["task"], [*labels, *metrics["classes"]])
         predicted = target.flags(guesses).reshape(-1, len(ids), len(target.classes))
     except (pa.ArrowException, OSError, KeyError, ValueError, TypeError, AttributeError, ZeroDivisionError) as error:
         raise InputError(
-            f"{folder / PREDICTIONS} is damaged or lacks a column ({error}). Make it again with mer-train repeat."
+            f"{folder / PREDICTIONS} is damaged or lacks a column ({error}). Create it again with mer-train repeat."
         ) from error
     return Predictions(ids, tuple(people), labels, target.flags(labels), predicted)
