@@ -3,6 +3,7 @@
 import ast
 import json
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -54,10 +55,9 @@ def find_method(name: str) -> Method:
         module_of(name)
         return PLUGIN
     if name not in METHODS:
-        raise InputError(
-            f"there is no method {name!r}. {suggest(name, METHODS)} "
-            "Name your own model as module:name, such as mine:Net for the class Net in mine.py."
-        )
+        own = " Name your own model as module:name, such as mine:Net for the class Net in mine.py."
+        misspelt = get_close_matches(name, METHODS)
+        raise InputError(f"there is no method {name!r}. {suggest(name, METHODS)}{'' if misspelt else own}")
     return METHODS[name]
 
 
