@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from mer_cache._shared.errors import InputError
+from mer_cache._shared.errors import InputError, suggest
 
 AFFECTS_RESULTS = False
 
@@ -33,7 +33,8 @@ def load_plugin(plugin: str) -> Any:
             f"{plugin} cannot be imported: {error}. A module must be installed, or be a file in {Path.cwd()}."
         ) from error
     if not callable(getattr(found, name, None)):
-        raise InputError(f"{module} has no class or function {name!r}.")
+        defined = [key for key, value in vars(found).items() if callable(value) and not key.startswith("_")]
+        raise InputError(f"{module} has no class or function {name!r}. {suggest(name, defined)}")
     return getattr(found, name)
 
 
