@@ -1,13 +1,14 @@
 """The `mer-cache` command."""
 
 import argparse
-import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from mer_cache import Bundle, BundleError, merge_bundles, open_bundle, verify_bundle
+from mer_cache._shared.command_line import Parser, running_command
 from mer_cache._shared.people import identify, joins
+from mer_cache._shared.plurals import counted
 from mer_cache.diff import differences
 from mer_cache.documents import dataset_counts, face_risk, shape_text, step_text
 from mer_cache.export import export_bundle
@@ -15,37 +16,41 @@ from mer_cache.layout import CONFIG, feature_file
 
 
 def main(argv: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
     try:
-        args.func(args)
-    except (BundleError, OSError) as error:
-        if args.func is diff:  # its exit code 1 means that the bundles differ
-            print(f"error: {error}", file=sys.stderr)
+        with running_command("mer_cache", BundleError):
+            args.func(args)
+    except SystemExit as ending:
+        if args.func is diff and isinstance(ending.code, str):  # for diff, the status 1 means that the bundles differ
+            print(ending.code, file=sys.stderr)
             sys.exit(2)
-        sys.exit(f"error: {error}")
+        raise
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="mer-cache", description="Inspect, merge and hand over bundles of features.")
-    commands = parser.add_subparsers(dest="command", required=True)
+    parser = Parser(
+        prog="mer-cache",
+        description="Inspect, merge and share bundles. A bundle is a folder of features with their table of clips.",
+        epilog="Each command has its own --help.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def command(func: Callable[[argparse.Namespace], None], text: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(func.__name__, help=text, description=text)
-        added.add_argument("bundle")
+    def command(func: Callable[[argparse.Namespace], None], purpose: str, details: str) -> Callable[..., object]:
+        added = commands.add_parser(func.__name__, help=purpose, description=f"{purpose.capitalize()}. {details}")
+        added.add_argument("bundle", help="the bundle's folder, such as results/bundles/demo")
         added.set_defaults(func=func)
-        return added
+        return added.add_argument
 
-    command(info, "describe its clips, features and recipes")
-    command(verify, "check every file; fail if one is damaged")
-    exporter = command(export, "pack features into one archive, by default without faces")
-    exporter.add_argument("--out", type=Path, help="a new .zip file; by default named after the bundle")
-    exporter.add_argument("--features", nargs="+", metavar="NAME", help="just these, even if they show faces")
-    command(diff, "tell how two bundles differ; exit with 1 if they do").add_argument("other")
-    merger = command(merge, "join the features of bundles, their clips, or both")
-    merger.add_argument("others", nargs="+", metavar="other")
-    merger.add_argument("--out", type=Path, required=True, help="a new folder")
+    command(info, "describe a bundle", "It lists the datasets, the features, and how each feature was computed.")
+    command(verify, "check that no file of a bundle is damaged", "The exit status is 1 if a file is damaged.")
+    add = command(export, "pack a bundle into a zip archive", "By default, features that show faces are left out.")
+    add("--out", type=Path, metavar="FILE", help="the new .zip file (default: the bundle's name)")
+    add("--features", nargs="+", metavar="NAME", help="pack only these features, even if they show faces")
+    add = command(diff, "show how two bundles differ", "The exit status is 1 if they differ, and 2 after an error.")
+    add("other", help="the folder of the second bundle")
+    add = command(merge, "join several bundles into a new one", "It joins their features, their clips, or both.")
+    add("others", nargs="+", metavar="other", help="the folders of the other bundles")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder of the new bundle")
     return parser
 
 
@@ -56,7 +61,7 @@ def info(args: argparse.Namespace) -> None:
 def verify(args: argparse.Namespace) -> None:
     if problems := verify_bundle(args.bundle):
         sys.exit("\n".join(f"error: {problem}" for problem in problems))
-    print(f"{args.bundle} is whole.")
+    print(f"{args.bundle} is intact.")
 
 
 def export(args: argparse.Namespace) -> None:
@@ -72,7 +77,7 @@ def export(args: argparse.Namespace) -> None:
     if bundle.own_columns:
         print(
             f"Included the clips' own columns: {', '.join(bundle.own_columns)}. "
-            "Check that they hold no names or other personal data that you may not pass on."
+            "Check that they hold no names or other personal data that you may not share."
         )
 
 
@@ -85,13 +90,15 @@ def diff(args: argparse.Namespace) -> None:
 
 def merge(args: argparse.Namespace) -> None:
     merged = open_bundle(merge_bundles([args.bundle, *args.others], args.out))
-    print(f"Wrote {args.out}, with {len(merged.clips)} clips and the features {', '.join(merged.features)}.")
+    print(f"Wrote {args.out}, with {counted(len(merged.clips), 'clip')} and the features {', '.join(merged.features)}.")
     if merged.manifest.get("source_configs") and not merged.config():
-        print(f"It has no {CONFIG}, since no one config rebuilds it. Its README quotes the configs of its parts.")
+        print(
+            f"It has no {CONFIG}, because no single config can rebuild it. Its README quotes the configs of its parts."
+        )
 
 
 def describe(bundle: Bundle) -> list[str]:
-    lines = [f"{bundle.path}: format version {bundle.manifest['version']}, {len(bundle.clips)} clips"]
+    lines = [f"{bundle.path}: format version {bundle.manifest['version']}, {counted(len(bundle.clips), 'clip')}"]
     for dataset, (size, labels) in dataset_counts(clips := identify(bundle.clips)).items():
         lines += [f"\ndataset {dataset}: {size}", f"  {labels}"]
     lines += joins(clips)

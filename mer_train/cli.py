@@ -1,17 +1,14 @@
 """The `mer-train` command."""
 
 import argparse
-import errno
-import logging
 import re
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from mer_cache import BundleError
+from mer_cache._shared.command_line import Parser, running_command
 from mer_cache._shared.errors import InputError
-from mer_cache._shared.install_hints import import_remedy
 from mer_cache._shared.memory import collect_garbage_rarely, keep_freed_memory
 from mer_cache._shared.plugins import allow_working_folder, is_plugin
 from mer_cache._shared.weights import DEFAULT_FOLDER
@@ -23,46 +20,21 @@ from mer_train.request import Request, Resources, check_request
 AFFECTS_RESULTS = False
 
 SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".csv": "csv"}
+INTERRUPTED = "error: the command was interrupted. If you run an experiment again, it keeps its finished folds."
 
 
 def main(argv: list[str] | None = None) -> None:
-    """What the user can mend ends in `SystemExit` with a message. Any other error keeps its traceback."""
+    """A fault that the user can correct ends in `SystemExit` with a message. Any other error keeps its traceback."""
     args = _parser().parse_args(argv)
     keep_freed_memory()
     collect_garbage_rarely()
     if is_plugin(args.method) or args.trust:
         allow_working_folder()
-    try:
-        with _logging_to_stderr():
-            print(args.func(args), end="")
-    except (InputError, BundleError, OSError) as error:
-        if getattr(error, "errno", None) == errno.ENOMEM:
-            raise
-        sys.exit(f"error: {error}")
-    except ModuleNotFoundError as error:
-        if (remedy := import_remedy(error, "train")) == str(error):  # no library of ours, so the traceback says more
-            raise
-        sys.exit(f"error: {remedy}")
-    except KeyboardInterrupt:
-        sys.exit("error: interrupted. An experiment goes on from its finished folds when it is run again.")
+    with running_command("mer_train", BundleError, extra="train", interrupted=INTERRUPTED):
+        print(args.func(args), end="")
 
 
-@contextmanager
-def _logging_to_stderr() -> Iterator[None]:
-    log, handler = logging.getLogger("mer_train"), logging.StreamHandler()
-    level, propagate = log.level, log.propagate
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False  # or a caller that has set up logging would show each line twice
-    try:
-        yield
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-        log.propagate = propagate
-
-
-# Each command imports what it needs, so that a missing library is told in one line.
+# Each command imports what it needs, so that a missing library gives a one-line error.
 def _loso(args: argparse.Namespace) -> str:
     from mer_train.experiment import run_experiment
 
@@ -110,60 +82,75 @@ def _resources(args: argparse.Namespace) -> Resources:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="mer-train", description="Run experiments on a bundle.")
+    parser = Parser(
+        prog="mer-train",
+        description="Train and evaluate models on a bundle of features.",
+        epilog="Each command has its own --help.",
+    )
     parser.set_defaults(
         method="", trust=None, protocol="loso", seeds=1, workers=None, threads=1, train=[], test=[], fold=None
     )
-    commands = parser.add_subparsers(dest="command", required=True)
-    loso = commands.add_parser("loso", help="leave one subject out, and score the pooled predictions")
-    compare = commands.add_parser("compare", help="make one table of many experiments")
-    repeat = commands.add_parser("repeat", help="run an experiment again from its saved settings")
-    fit = commands.add_parser("fit", help="train on a whole bundle, and save the model")
-    predict = commands.add_parser("predict", help="apply a saved model to a bundle")
-    for command, func in ((loso, _loso), (compare, _compare), (repeat, _repeat), (fit, _fit), (predict, _predict)):
-        command.set_defaults(func=func)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    repeat.add_argument("experiment", type=Path, help="the folder with its metrics.json")
-    predict.add_argument("model", type=Path, help="a file from mer-train fit")
-    for command in (loso, repeat, fit, predict):
-        command.add_argument("bundle", type=Path)
-        written = "file for the model, such as model.npz" if command is fit else "folder for the results"
-        command.add_argument("--out", required=True, type=Path, help=written)
-    for command in (loso, fit):
-        command.add_argument("--method", required=True, help=f"{', '.join(METHODS)}, or your own as module:name")
-        command.add_argument("--feature", action="append", required=True, help="one, or several as a,b")
-        tasks = f"{', '.join(TASKS)}, or a map such as joy=positive,fear=negative; by default the labels as they are"
-        command.add_argument("--task", help=tasks)
-        command.add_argument("--set", type=_setting, action="extend", nargs="+", default=[], metavar="KEY=VALUE")
-        searched = "choose among these values, or whole numbers A..B, on subjects held out from the training ones"
-        command.add_argument(
-            "--search", type=_setting, action="extend", nargs="+", default=[], metavar="KEY=A,B,C", help=searched
-        )
-    held_out = ", ".join(f"{name} a {protocol.unit}" for name, protocol in PROTOCOLS.items())
-    loso.add_argument("--protocol", default="loso", help=f"what is left out at a time: {held_out}")
-    loso.add_argument("--seeds", type=_count, default=1, help="repeat with the seeds 0 to N-1")
+    def command(name: str, func: Callable[[argparse.Namespace], str], purpose: str, details: str) -> Callable[..., Any]:
+        added = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}. {details}")
+        added.set_defaults(func=func)
+        return added.add_argument
+
+    details = "By default it leaves one subject out (LOSO) at a time, and scores the pooled predictions of all folds."
+    loso = command("loso", _loso, "evaluate a method by cross-validation", details)
+    details = "The table gives each experiment's scores, and its paired difference from the first experiment."
+    compare = command("compare", _compare, "compare experiments in one table", details)
+    details = "The settings are read from the experiment's metrics.json."
+    repeat = command("repeat", _repeat, "run an experiment again with its saved settings", details)
+    details = "Use `mer-train predict` to apply the model to new clips."
+    fit = command("fit", _fit, "train on all clips of a bundle, and save the model", details)
+    details = "It writes a prediction for each clip."
+    predict = command("predict", _predict, "apply a saved model to a bundle", details)
+
+    repeat("experiment", type=Path, help="the experiment's folder")
+    predict("model", type=Path, help="a model file from mer-train fit")
+    for add in (loso, repeat, fit, predict):
+        add("bundle", type=Path, help="the bundle's folder, such as results/bundles/demo")
+        written = "the file for the model, such as model.npz" if add is fit else "the folder for the results"
+        add("--out", required=True, type=Path, metavar="FILE" if add is fit else "DIR", help=written)
+    for add in (loso, fit):
+        add("--method", required=True, metavar="NAME", help=f"{', '.join(METHODS)}, or your own model as module:name")
+        add("--feature", action="append", required=True, metavar="NAME", help="the input feature, or several as a,b")
+        tasks = f"what to predict: {', '.join(TASKS)}, or a map of labels such as joy=positive,fear=negative"
+        add("--task", help=f"{tasks} (default: the labels as they are)")
+        settings = {"type": _setting, "action": "extend", "nargs": "+", "default": []}
+        add("--set", **settings, metavar="KEY=VALUE", help="a setting of the method, such as epochs=50")
+        searched = "choose a setting among these values, or the whole numbers A..B, on held-out training subjects"
+        add("--search", **settings, metavar="KEY=A,B,C", help=f"hyperparameter search: {searched}")
+    held_out = ", ".join(f"{name} (one {protocol.unit})" for name, protocol in PROTOCOLS.items())
+    loso("--protocol", default="loso", metavar="NAME", help=f"what each fold leaves out: {held_out}; default: loso")
+    loso("--seeds", type=_count, default=1, metavar="N", help="repeat with the random seeds 0 to N-1 (default: 1)")
     for side in ("train", "test"):
-        loso.add_argument(f"--{side}", action="append", default=[], metavar="DATASETS", help=f"{side} only on these")
-    loso.add_argument("--fold", metavar="SUBJECT", help="run only this fold, in this process, for debugging")
-    loso.add_argument("--retrain", action="store_true", help="discard this experiment's finished folds first")
-    fit.add_argument("--seed", type=_seed, default=0)
-    predict.add_argument("--feature", action="append", help="if this bundle has other names for the model's features")
-    for command in (repeat, predict):
-        command.add_argument("--trust", metavar="MODULE:NAME", help="the plug-in that may be imported and run")
-    for command in (loso, repeat):
-        command.add_argument("--workers", type=_count, help="folds at once: by default one a core, or one on a GPU")
-    for command in (fit, predict):
-        command.add_argument("--threads", type=_count, default=1, help="more are faster, and change the last digits")
-    for command in (loso, repeat, fit, predict):
-        command.add_argument("--device", type=_device, default="auto", help="auto, cpu, cuda or cuda:N")
-        command.add_argument("--scratch", type=Path, help="folder for working files; by default with the results")
-        command.add_argument(
-            "--weights", type=Path, default=DEFAULT_FOLDER, help="folder that holds or receives weights"
-        )
+        only = f"{side} only on these datasets of the bundle, given as a,b"
+        loso(f"--{side}", action="append", default=[], metavar="DATASETS", help=only)
+    loso("--fold", metavar="SUBJECT", help="run only this subject's fold, in this process, for debugging")
+    loso("--retrain", action="store_true", help="discard this experiment's finished folds first")
+    fit("--seed", type=_seed, default=0, metavar="N", help="the random seed (default: 0)")
+    renamed = "the names of the model's features in this bundle, if they differ"
+    predict("--feature", action="append", metavar="NAME", help=renamed)
+    for add in (repeat, predict):
+        add("--trust", metavar="MODULE:NAME", help="allow this custom model's code to be imported and run")
+    for add in (loso, repeat):
+        workers = "how many folds to train at once (default: one per core, or one on a GPU)"
+        add("--workers", type=_count, metavar="N", help=workers)
+    for add in (fit, predict):
+        threads = "the number of CPU threads; it can change the last digits of the results (default: 1)"
+        add("--threads", type=_count, default=1, metavar="N", help=threads)
+    for add in (loso, repeat, fit, predict):
+        add("--device", type=_device, default="auto", help="auto, cpu, cuda or cuda:N (default: auto)")
+        add("--scratch", type=Path, metavar="DIR", help="the folder for working files (default: with the results)")
+        weights = f"the folder for pretrained weights (default: {DEFAULT_FOLDER})"
+        add("--weights", type=Path, default=DEFAULT_FOLDER, metavar="DIR", help=weights)
 
-    compare.add_argument("experiments", type=Path, nargs="+", help="their folders; differences are from the first")
-    compare.add_argument("--format", choices=SUFFIXES.values(), help="by default as --out ends, or else text")
-    compare.add_argument("--out", type=Path, help="a file for the table, in place of the terminal")
+    compare("experiments", type=Path, nargs="+", help="the experiments' folders")
+    compare("--format", choices=SUFFIXES.values(), help="the table's format (default: by the suffix of --out, or text)")
+    compare("--out", type=Path, metavar="FILE", help="write the table to this file, and not to the terminal")
     return parser
 
 

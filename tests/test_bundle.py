@@ -265,5 +265,5 @@ def test_info_and_verify(path, capsys):
     main(["info", str(path)])
     main(["verify", str(path)])
     printed = capsys.readouterr().out
-    for expected in ("4 clips, 2 subjects", "a 2, b 2", "x: 4 rows of 3 x 2, float32", "is whole"):
+    for expected in ("4 clips, 2 subjects", "a 2, b 2", "x: 4 rows of 3 x 2, float32", "is intact"):
         assert expected in printed

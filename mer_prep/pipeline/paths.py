@@ -23,6 +23,10 @@ def workflow_folder() -> Path:
     return package / "_workflow" if (package / "_workflow").is_dir() else package.parent
 
 
+def job_script() -> Path:
+    return workflow_folder() / "workflow" / "scripts" / "run_job.py"
+
+
 def raw_folder(dataset: str) -> Path:
     return RESULTS / dataset / RAW
 

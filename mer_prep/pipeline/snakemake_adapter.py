@@ -1,7 +1,7 @@
-"""Hand the plan to Snakemake: the functions that the rules are made of, and what is done around a run.
+"""Give the plan to Snakemake: the functions that the rules are made of, and what is done before and after a run.
 
-The plan's digests decide what is due. Snakemake learns of it only through inputs and outputs, and of its `workflow`
-object this module reads settings and registers one resource.
+The plan's digests decide which jobs are due. Snakemake learns this only through inputs and outputs. This module reads
+the settings and the jobs of Snakemake's `workflow` object, and registers one resource with it.
 """
 
 import json
@@ -9,11 +9,11 @@ import logging
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from uuid import uuid4
 
 from mer_cache._shared.errors import InputError
@@ -25,7 +25,8 @@ from mer_prep.pipeline import summary
 from mer_prep.pipeline.environments import environment_file
 from mer_prep.pipeline.gpus import list_gpus
 from mer_prep.pipeline.jobs import Job, Result, Task, job_spec
-from mer_prep.pipeline.paths import NOTES, STATE, note_file, workflow_folder
+from mer_prep.pipeline.notes import SKIPPED_RULE, discard_notes
+from mer_prep.pipeline.paths import NOTES, STATE, job_script, note_file
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.publishing import OUTDATED, check_replaceable, is_published
 from mer_prep.pipeline.results import description
@@ -34,36 +35,33 @@ from mer_prep.stages.registry import STAGES, rule_name
 
 NETWORK_THREADS = 8
 CLUSTER_SUBJECTS = 8  # in one allocation
-# Megabytes and minutes of a first attempt. In a profile, one option on the command line would replace them all.
+# The megabytes and minutes of a job's first attempt. If they were in a profile, one option would replace them all.
 REQUESTS = {"experiment": (8000, 240), "network": (6000, 120), "other": (2500, 120)}
-# Each run writes it anew. As an input, it makes Snakemake run a job whose output is there but is not good.
+# Each run rewrites this file. As an input, it makes Snakemake run a job whose output exists but is out of date.
 RERUN = STATE / ".rerun"
 
 
-@contextmanager
-def _in_one_line() -> Iterator[None]:
-    """End the run with the cause of a fault in the user's input, and no traceback."""
-    try:
-        yield
-    except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
-
-
 class Pipeline:
-    """The plan of one Snakemake run."""
+    """The plan of one Snakemake run. The Snakefile creates it, and `mer-prep run` finds it as `current`."""
+
+    current: ClassVar["Pipeline | None"] = None
 
     def __init__(self, workflow: Any, config: Mapping[str, Any], trainer: Any, checkpoints: Any) -> None:
         self.workflow, self.trainer, self._checkpoints = workflow, trainer, checkpoints
         self.conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         self.requested: dict[str, Result] = {}
         self.has_recordings = False
-        # On a cluster each job's process comes here too. It plans nothing, and reads its spec.
+        self.interrupted = False
+        self.failure_report: Path | None = None
+        self._faults: list[str] = []
+        # On a cluster, the process of each job reads the Snakefile too. It plans nothing, and reads the job's spec.
         if workflow.is_main_process:
-            self._plan(config)
+            with self._without_traceback():
+                self._plan(config)
+            Pipeline.current = self
         named = (str(entry.get("stage")) for entry in (config.get("features") or {}).values())
         self.stages = list(dict.fromkeys([*STAGES, *(rule_name(name) for name in named if is_plugin(name))]))
 
-    @_in_one_line()
     def _plan(self, config: Mapping[str, Any]) -> None:
         allow_working_folder()
         logging.getLogger("mer_prep").addHandler(logging.StreamHandler())
@@ -73,7 +71,7 @@ class Pipeline:
         self.has_recordings = bool(self.plan.config.spotted)
         self._request()
         for name in self.plan.config.experiments_among(config.get("experiments") or ()):
-            description(self.plan, name, self.trainer)  # which checks it, even if it is no target
+            description(self.plan, name, self.trainer)  # to check it, even if it is not a target
         if not self.requested:
             self.targets  # noqa: B018, so that a fault ends the run before Snakemake goes on
         self.plan.hashes.save()
@@ -97,23 +95,23 @@ class Pipeline:
         return [*dict.fromkeys(str(job.output) for job in self.unspotted), self._rerun]
 
     def _await_events(self) -> None:
-        """The clips of long recordings are known only once these are spotted, and the run is then planned again."""
+        """The clips of long recordings are known only after spotting. The run is then planned again."""
         if not self.unspotted:
             return
-        self._checkpoints.spotted.get()  # which raises until then
+        self._checkpoints.spotted.get()  # raises until they are spotted
         self.unspotted, self.plan = [], Plan(self.plan.config, self.conda, final=True)
         for name in ("targets", "wanted", "due", "batches"):
             self.__dict__.pop(name, None)
-        with _in_one_line():
+        with self._without_traceback():
             self._request()
             self._begin()
         self.plan.hashes.save()
 
     @cached_property
-    @_in_one_line()
     def targets(self) -> list[Result]:
-        """Those of the config."""
-        return default_targets(self.plan, self.trainer)
+        """The targets of the config."""
+        with self._without_traceback():
+            return default_targets(self.plan, self.trainer)
 
     def outputs(self, wildcards: Any) -> list[str]:
         self._await_events()
@@ -164,7 +162,7 @@ class Pipeline:
         return shared
 
     def inputs(self, job: Job) -> dict[str, list[str]]:
-        """A job that is done names only the inputs that cannot make Snakemake run it, unless some rule is forced."""
+        """For a job that is done, inputs that would make Snakemake run it are left out, unless a rule is forced."""
         settled, inputs = self._is_settled(job), dict[str, dict[str, None]]()
         for member in self.batches.get(job, [job]):
             for role, needed in ((role, needed) for role, jobs in member.inputs.items() for needed in jobs):
@@ -188,7 +186,7 @@ class Pipeline:
         return triggers != {"MTIME"} or any(Path(".snakemake/incomplete").glob("*"))
 
     def spec(self, job: Job) -> dict[str, Any]:
-        """All that a cluster's node must know to run it."""
+        """All that a cluster's node must know to run the job."""
         batch, settings = self.batches.get(job, [job]), self.workflow.dag_settings
         spec = job_spec(batch, self.plan.config.device) | self.directives(job)
         if isinstance(job, Result) and job.rule == "experiment":
@@ -202,12 +200,18 @@ class Pipeline:
         requests = {"threads": self._threads(job), "gpu": gpu, "mem_mb": memory, "runtime": minutes}
         return {"environment": job.environment} | requests
 
-    @_in_one_line()
+    def scheduled(self) -> dict[int, list[Job]]:
+        """The jobs that Snakemake has yet to run, by its numbers. A rule such as `all` does no job of the plan."""
+        dag, order = self.workflow.dag, {output: position for position, output in enumerate(self.plan.jobs)}
+        outputs = {dag.jobid(job): str(next(iter(job.output), "")) for job in dag.needrun_jobs()}
+        jobs = {n: self.plan.jobs.get(outputs[n]) for n in sorted(outputs, key=lambda n: order.get(outputs[n], 0))}
+        return {number: self.batches.get(job, [job]) if job else [] for number, job in jobs.items()}
+
     def start(self) -> None:
-        for note in NOTES.rglob("*.failed"):
-            note.unlink()
-        if not self.unspotted:
-            self._begin()
+        with self._without_traceback():
+            discard_notes()
+            if not self.unspotted:
+                self._begin()
 
     def _begin(self) -> None:
         results = [job for job in self.due if isinstance(job, Result)]
@@ -222,26 +226,51 @@ class Pipeline:
         outputs = {str(output) for job in self.workflow.dag.jobs for output in job.output}
         for result in self.wanted:
             if str(result.output) in outputs and not is_published(result.path, result.digest):
-                sys.exit(f"error: {result.path} is still out of date. Run again, and leave no rule out.")
+                sys.exit(f"error: {result.path} is still out of date. {SKIPPED_RULE}")
+        summary.say_last(self.success())
+
+    def success(self) -> list[str]:
+        """The last lines of a run that has succeeded."""
         if "fetch" in self.workflow.dag_settings.targets:
-            summary.say_last([f"A run of this config needs no network now. Weights: {self.plan.config.weights}"])
-        else:
-            summary.say_last(summary.results(self.wanted))
+            return [f"A run of this config needs no network now. The weights are in {self.plan.config.weights}."]
+        return summary.results(self.wanted)
 
     def fail(self) -> None:
-        summary.say_last([*summary.results(self.wanted), *summary.errors(self.plan)])
+        if self.interrupted:
+            return
+        if len(causes := summary.distinct(self._causes())) > summary.MOST_LINES:
+            # The last lines give only examples, so all of them go into Snakemake's log.
+            logging.getLogger("snakemake.logging").info("\n".join(f"error: {line}" for line in causes))
+        summary.say_last(self.failure())
+
+    def failure(self, faults: Iterable[str] = ()) -> list[str]:
+        """The last lines of a run that has failed. `faults` are causes that only Snakemake knows."""
+        report = [f"report: {self.failure_report}"] if self.failure_report else []
+        return [*summary.errors([*faults, *self._causes()]), *report, *summary.state_after_failure(self.wanted)]
+
+    def _causes(self) -> list[str]:
+        return [*self._faults, *summary.causes(self.plan)]
+
+    @contextmanager
+    def _without_traceback(self) -> Iterator[None]:
+        """End the run with the cause of a fault in the user's input."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self._faults.append(str(error))  # because Snakemake's scheduler drops the message of an exit
+            sys.exit(f"error: {error}")
 
     @property
     def _cores(self) -> int:
         return self.workflow.resource_settings.cores or 1
 
     def _threads(self, job: Job) -> int:
-        """Networks take turns on a GPU, so each had better use that GPU's share of the cores."""
+        """One network at a time runs on a GPU, so it gets that GPU's fraction of the cores."""
         gpus = len(self.gpus) if job.environment == "torch" and self.workflow.local_exec else 0
         return max(1, min(NETWORK_THREADS, self._cores // max(1, gpus))) if job.environment == "torch" else 1
 
     def _forced(self, job: Job) -> bool:
-        """Whether the command line forces it by its path, which is the name of another rule."""
+        """Whether the command line forces the job by its result's path, which is the name of another rule."""
         settings = self.workflow.dag_settings
         words = (word for word, result in self.requested.items() if job in (result, *result.inputs.get("feature", ())))
         return any(word in settings.forcerun or settings.forcetargets for word in words)
@@ -278,9 +307,9 @@ class Wiring:
         }
 
     def command(self, wildcards: Any, output: Any) -> str:
-        """Snakemake asks for it before any job runs, even without hooks, so this is when the job's spec is written.
+        """Snakemake calls this before the job runs, even with --no-hooks, so the job's spec is written here.
 
-        It takes `output` so that Snakemake does not track it: another install is no reason to rerun.
+        The parameter `output` stops Snakemake from tracking the command. Another install must not cause a rerun.
         """
         if self._plans and not self._workflow.dryrun and self._pipeline.may_run(self._job(wildcards)):
             spec = self._pipeline.spec(self._job(wildcards))
@@ -290,8 +319,7 @@ class Wiring:
         local = self._plans and self._workflow.local_exec
         gpus = self._pipeline.gpus if local and self._directives(wildcards)["gpu"] else []
         # -I keeps the user's own site-packages out of a conda environment.
-        script = workflow_folder() / "workflow" / "scripts" / "run_job.py"
-        return shlex.join(["python" if self._pipeline.conda else sys.executable, "-I", str(script), *gpus])
+        return shlex.join(["python" if self._pipeline.conda else sys.executable, "-I", str(job_script()), *gpus])
 
     @property
     def _plans(self) -> bool:

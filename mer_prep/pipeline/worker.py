@@ -10,11 +10,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from mer_cache._shared.command_line import logging_to
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.install_hints import import_remedy
 from mer_cache._shared.memory import keep_freed_memory
 from mer_cache._shared.plugins import allow_working_folder
 from mer_prep.pipeline.gpus import using_one_of
+from mer_prep.pipeline.notes import KILLED, SEE_LOG, SKIPPED_RULE, write_note
 from mer_prep.pipeline.paths import note_file
 from mer_prep.pipeline.publishing import publish, read_receipt
 
@@ -22,17 +24,15 @@ from mer_prep.pipeline.publishing import publish, read_receipt
 def main(output: str, log: str, gpus: list[str]) -> None:
     # Snakemake limits the threads of most libraries, but not OpenCV's.
     os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ.get("OMP_NUM_THREADS", "1")
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("mer_prep").setLevel(logging.INFO)
     allow_working_folder()
     keep_freed_memory()
-    spec, note = json.loads(note_file(output, ".json").read_bytes()), note_file(output, ".failed")
-    # Beforehand, since a process that is killed cannot write it.
-    note.write_text(f"{spec['title']}: the job was stopped. It may have run out of memory, disk or time.", "utf-8")
+    spec, path = json.loads(note_file(output, ".json").read_bytes()), Path(output)
+    # This note is written first, because a process that is killed cannot write one.
+    write_note(path, [f"{spec['title']}: {KILLED}"])
     try:
-        with using_one_of(gpus):
-            note.write_text("\n".join(_carry_out(spec, Path(output))), "utf-8")
-        gc.freeze()  # or Python would search the libraries' objects for garbage on its way out
+        with logging_to(logging.StreamHandler(), "mer_prep"), using_one_of(gpus):
+            write_note(path, _carry_out(spec, path))
+        gc.freeze()  # or Python would search the libraries' objects for garbage at exit
         return
     except InputError as error:
         message = str(error)
@@ -41,18 +41,18 @@ def main(output: str, log: str, gpus: list[str]) -> None:
     except SystemExit as error:
         message = f"{spec['title']}: {str(error).removeprefix('error: ')}"
     except Exception as error:
-        note.write_text(f"{spec['title']}: {_cause(error, log)}", "utf-8")
+        write_note(path, [f"{spec['title']}: {_cause(error, log)}"])
         raise
-    note.write_text(message, "utf-8")
+    write_note(path, [message])
     sys.exit(message)
 
 
 def _carry_out(spec: dict[str, Any], output: Path) -> list[str]:
-    """Returns a line for each clip that was passed over."""
+    """Returns a line for each clip that was skipped."""
     for path, digest in spec.get("needs", {}).items():
-        # Snakemake can be told to leave a rule out, which must not pass an old result off as new.
+        # If an option has made Snakemake skip a rule, its old result must not be used as if it were new.
         if read_receipt(Path(path)).digest != digest:
-            raise InputError(f"{spec['title']} needs {path}, which is out of date. Run again, and leave no rule out.")
+            raise InputError(f"{spec['title']} needs {path}, which is out of date. {SKIPPED_RULE}")
     if "stage" in spec:
         from mer_prep.stages.runner import run_stage
 
@@ -79,9 +79,9 @@ def _carry_out(spec: dict[str, Any], output: Path) -> list[str]:
 
 def _cause(error: Exception, log: str) -> str:
     if isinstance(error, ImportError):
-        return f"{import_remedy(error)} The traceback is in {log}"
-    # HDF5 wraps the system's error in a page of its own, and gives no number for it.
+        return f"{import_remedy(error)}{SEE_LOG}{log}"
+    # HDF5 wraps the system's error in a long message of its own, and gives no error number.
     for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT)):
         if cause in str(error):
-            return f"{cause}. Make room and run again."
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}. The traceback is in {log}"
+            return f"{cause}. Free some disk space and run again."
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300].rstrip('.')}.{SEE_LOG}{log}"
