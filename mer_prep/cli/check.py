@@ -1,4 +1,4 @@
-"""`mer-prep check`: what a config's datasets hold, and how much disk space its run takes."""
+"""`mer-prep check`: what a config's datasets hold, and how much disk space its run needs."""
 
 import shutil
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.people import UNKNOWN, count_people, identify, joins
+from mer_cache._shared.plurals import counted
 from mer_prep.cli.disk_space import estimate, size_text
 from mer_prep.config.files import read_yaml
 from mer_prep.config.load import load_config
@@ -30,11 +31,12 @@ def check(configfile: Path | None, out: Path | None) -> None:
         print(*overview(name, fingerprinted(plan, name)), sep="\n")
         clips += plan.clips(name)
     if out and not clips:
-        raise InputError("--out lists clips, and spotted ones are known only after a run. Leave it out.")
+        raise InputError("--out writes a table of clips, but spotted clips are known only after a run. Omit --out.")
     for name, bundle in plan.config.bundles.items():
         if len(bundle.datasets) > 1 and plan.datasets.keys() >= set(bundle.datasets):
             rows = identify([clip.row() for dataset in bundle.datasets for clip in plan.clips(dataset) if clip.usable])
-            print(f"bundle {name}: {len(rows)} clips, {count_people(rows)} subjects", *joins(rows), sep="\n  ")
+            size = f"{counted(len(rows), 'clip')}, {counted(count_people(rows), 'subject')}"
+            print(f"bundle {name}: {size}", *joins(rows), sep="\n  ")
     if STATE.is_dir():
         plan.hashes.save()
     if out:
@@ -47,9 +49,9 @@ def check(configfile: Path | None, out: Path | None) -> None:
         working, bundles, unknown = estimate(plan)
         free = shutil.disk_usage(RESULTS if RESULTS.exists() else ".").free
         print(
-            f"disk space: about {size_text(working + bundles)} for a whole run, of which {size_text(bundles)} for the "
+            f"disk space: about {size_text(working + bundles)} for a run, of which {size_text(bundles)} for the "
             f"bundles and {size_text(working)} for working files and reports; {size_text(free)} are free",
-            *(f"  not counted in full: {name}, whose size is unknown" for name in unknown),
+            *(f"  the estimate does not include all of {name}, because its size is not known yet" for name in unknown),
             sep="\n",
         )
     if lines := problems(clips + wholes):
@@ -73,13 +75,14 @@ def _recordings(name: str, dataset: Spotted) -> list[Clip]:
             whole.problem = str(error)
     usable = [recording for recording, whole in zip(recordings, wholes, strict=True) if whole.usable]
     subjects, events = {r.subject for r in usable} - {UNKNOWN}, sum(len(r.events) for r in usable)
-    print(f"{name}: {len(usable)} recordings to spot, {len(subjects)} subjects, {events} annotated events")
+    counts = [counted(len(subjects), "subject"), counted(events, "annotated event")]
+    print(f"{name}: {counted(len(usable), 'recording')} to spot", *counts, sep=", ")
     print(*(f"  excluded {whole.name}\n" for whole in wholes if whole.excluded), sep="", end="")
     return wholes
 
 
 def _count_frames(clips: list[Clip]) -> None:
-    """Give each clip that runs to the end of a video its offset, or else its problem, such as being too long."""
+    """Set the offset of each clip that lasts until the end of its video, or its problem, such as being too long."""
     for clip in (clip for clip in clips if clip.usable and clip.offset is None):
         try:
             from mer_prep.video.frames import Frames
@@ -88,5 +91,5 @@ def _count_frames(clips: list[Clip]) -> None:
         except InputError as error:
             clip.problem = str(error)
         except ImportError:  # only the jobs' environments can decode
-            print("The videos' lengths are not checked, since that takes the prep extra.")
+            print("The videos' lengths are not checked, because that requires the prep extra.")
             return

@@ -1,4 +1,4 @@
-"""`mer-prep clean`: free the store of what the given configs no longer need. No result is ever touched."""
+"""`mer-prep clean`: delete the working files that the given configs no longer need. It never touches a result."""
 
 import re
 import shutil
@@ -26,14 +26,16 @@ from mer_prep.spotting.results.stored import NAME
 
 def clean(configfiles: Sequence[Path], delete: bool) -> list[str]:
     if delete and any(Path(".snakemake/locks").glob("*.lock")):
-        raise InputError("a run is going on in this folder. If it was killed, use `mer-prep run --unlock` first.")
+        raise InputError("another run is using this folder. If it was killed, use `mer-prep run --unlock` first.")
     needed: set[Path] = set()
     for file in configfiles:
         user = read_yaml(file)
         plans = [Plan(load_config(user), conda) for conda in (False, True)]
         needed |= {entry for plan in plans for entry in _needed(file, user, plan)}
         if all(plan.unspotted for plan in plans):
-            raise InputError(f"{file} has recordings that are not spotted, so it is not clear what it needs. Run it.")
+            raise InputError(
+                f"{file} has recordings that are not spotted yet, so it is not clear what it needs. Run it first."
+            )
     entries = (path for path in sorted(STORE.glob("*/*")) if re.fullmatch(f"[0-9a-f]{{{DIGITS}}}", path.name))
     unneeded = {entry: paths for entry in entries if (paths := _ours(entry, entry in needed))}
     if not unneeded:
@@ -62,7 +64,7 @@ def _needed(configfile: Path, user: dict[str, Any], plan: Plan) -> Iterator[Path
             bundle_report(plan, bundle)
         experiment_previews(plan, name)
         yield results.folds(plan, name)
-    # With its disk unplugged, all that was made of a dataset would look unneeded.
+    # If a dataset's disk is unplugged, all of its working files would look unneeded.
     if lines := [line for clips in plan.datasets.values() for line in problems(clips)]:
         raise InputError(f"{configfile} has clips that cannot be read, so it is not clear what it needs. {lines[0]}")
     plan.hashes.save()
@@ -70,7 +72,7 @@ def _needed(configfile: Path, user: dict[str, Any], plan: Plan) -> Iterator[Path
 
 
 def _ours(entry: Path, needed: bool) -> list[Path]:
-    """What can go of one folder of the store. A killed job leaves a partial file, even in one that is needed."""
+    """What can be deleted in one folder of the store. A killed job leaves a partial file even in a needed folder."""
     partial = list(entry.glob(".*.partial"))
     if needed:
         return partial
@@ -87,5 +89,5 @@ def _delete(entry: Path, paths: list[Path]) -> None:
         path.unlink()
         for folder, suffix in (("logs", "log"), ("benchmarks", "tsv")):
             (RESULTS / folder / entry.parent.name / path.stem / f"{entry.name}.{suffix}").unlink(missing_ok=True)
-    with suppress(OSError):  # it is needed, or holds a file of somebody else's
+    with suppress(OSError):  # the folder is needed, or holds a file that is not ours
         entry.rmdir()

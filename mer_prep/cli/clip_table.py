@@ -13,14 +13,14 @@ from mer_cache.layout import BundleError
 from mer_cache.table import clip_table
 from mer_prep.datasets.clips import Clip
 
-# Under this key the file holds a hash of its own rows. That proves it to be ours, and not edited since.
+# Under this key the file holds a hash of its own rows. It shows that we wrote the file, and nobody edited it.
 MARK = b"mer-prep check"
 
 
 def write_clip_table(clips: Sequence[Clip], out: Path) -> None:
     """Write the columns of a bundle's `clips.parquet`. A clip's problem is given as the reason that it is excluded."""
     if out.suffix.lower() != ".parquet":
-        raise InputError(f"--out writes Parquet, and would replace {out}. End the name with .parquet.")
+        raise InputError(f"--out writes a Parquet file, so its name must end with .parquet, but it is {out}.")
     place = out.resolve()
     if place.exists() and not _is_ours(place):
         raise InputError(

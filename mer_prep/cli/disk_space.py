@@ -1,4 +1,4 @@
-"""About how much disk space a run takes, from the clips and the stages' own estimates."""
+"""An estimate of the disk space that a run needs, from the clips and the stages' own estimates."""
 
 from functools import cache
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.targets import spotted_targets, target_bundles
 from mer_prep.stages.base import Size
 
-PACKED = 0.55  # what is left of a training view in a working file
+PACKED = 0.55  # the size of a training view in a working file, as a fraction of the main view's
 PICTURE_BYTES = 35_000  # of a clip's feature: in its preview, on the page, and in Snakemake's copy of that
 SYNTHETIC_FRAME_BYTES, SYNTHETIC_TRUTH_BYTES = 60_000, 700_000
 
@@ -55,5 +55,5 @@ def size_text(size: float) -> str:
 
 
 def _frames(clip: Clip) -> int:
-    """0 if it is not known."""
+    """The number of frames, or 0 if it is not known."""
     return len(clip.files or range(clip.onset or 0, (clip.offset or -1) + 1))

@@ -4,5 +4,5 @@ keep-going: true
 rerun-incomplete: true
 # Changes to settings, inputs, code and environments are found by the jobs' own digests.
 rerun-triggers: [mtime]
-# The jobs are many and alike, so an optimal schedule is not worth a solver's start-up.
+# The jobs are similar, so an optimal schedule would save less time than a solver needs to start.
 scheduler: greedy

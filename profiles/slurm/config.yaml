@@ -1,8 +1,8 @@
-# Choose it with `--workflow-profile slurm`. docs/running.md says what each job asks for.
+# Choose this profile with `--workflow-profile slurm`. docs/running.md says what each job asks for.
 executor: slurm
 jobs: 50
 latency-wait: 60
-# The threads of a job that runs a network. Every other job has one.
+# The threads of a job that runs a neural network. Every other job has one.
 cores: 4
 # The second attempt gets twice the memory and time, and keeps the subjects that the first one finished.
 retries: 1
@@ -12,7 +12,7 @@ rerun-incomplete: true
 rerun-triggers: [mtime]
 scheduler: greedy
 
-# Each allocation has its own GPU, so they are not counted across jobs.
+# Each allocation has its own GPU, so GPUs are not counted across jobs.
 resources:
   gpu: 1
 set-resource-scopes:

@@ -1,9 +1,9 @@
-# A path in the store has the digest of all that the file depends on: its settings, code, raw files and inputs.
+# A path in the store contains the digest of everything that the file depends on: its settings, code, raw files and inputs.
 for position, stage in enumerate([*pipeline.stages, "preview"]):
     computing = pipeline.wire(f"results/.store/{stage}/{{digest}}/{{subject}}.h5")
 
     rule:
-        """Compute one feature, or its pictures for reports, for a batch of subjects. The output is the last one's."""
+        """Compute one feature, or its previews, for a batch of subjects. The output is the last subject's file."""
         name:
             stage
         input:
@@ -14,7 +14,7 @@ for position, stage in enumerate([*pipeline.stages, "preview"]):
             f"results/logs/{stage}/{{subject}}/{{digest}}.log",
         benchmark:
             f"results/benchmarks/{stage}/{{subject}}/{{digest}}.tsv"
-        # Earlier stages first, so that bad clips are found early.
+        # Earlier stages run first, so that bad clips are found early.
         priority: len(pipeline.stages) - position
         conda:
             computing.environment

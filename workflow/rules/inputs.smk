@@ -1,23 +1,23 @@
-filming = pipeline.wire("results/.state/{dataset}/raw/{subject}.done")
+rendering = pipeline.wire("results/.state/{dataset}/raw/{subject}.done")
 
 
 rule synthesize:
-    """Film one synthetic subject, into results/{dataset}/raw/{subject}."""
+    """Render the frames of one synthetic subject into results/{dataset}/raw/{subject}."""
     input:
-        unpack(filming.inputs),
+        unpack(rendering.inputs),
     output:
-        filming.output,
+        rendering.output,
     log:
         "results/logs/{dataset}/raw/{subject}.log",
     benchmark:
         "results/benchmarks/{dataset}/raw/{subject}.tsv"
     conda:
-        filming.environment
-    threads: filming.threads
+        rendering.environment
+    threads: rendering.threads
     resources:
-        **filming.resources,
+        **rendering.resources,
     params:
-        command=filming.command,
+        command=rendering.command,
     shell:
         RUN
 
@@ -26,7 +26,7 @@ fetching = pipeline.wire("results/.state/weights/{name}.done")
 
 
 rule weights:
-    """Download one file of weights. The file is no output, which Snakemake could delete."""
+    """Download one file of weights. The file is not declared as an output, because Snakemake could delete it."""
     input:
         unpack(fetching.inputs),
     output:

@@ -1,5 +1,5 @@
-# Snakemake deletes an output before it runs the job. So each job here replaces its result itself, once the new one is
-# whole, and its output only marks that this was done.
+# Snakemake deletes an output before it runs the job. So each job here replaces its result itself, when the new one is
+# complete. The job's output is only a marker.
 bundling = pipeline.wire("results/.state/bundles/{name}.done")
 
 
@@ -76,7 +76,7 @@ rule working_file:
 for path in pipeline.requested:
 
     rule:
-        """Let a result be asked for by its path."""
+        """Let the user give a result's path as a target."""
         name:
             path
         input:

@@ -2,7 +2,7 @@ spotting = pipeline.wire("results/.store/spot/{digest}/found.jsonl")
 
 
 rule spot:
-    """Find the events in one long recording, and read what moved in each."""
+    """Find the events in one long recording, and detect their action units."""
     input:
         unpack(spotting.inputs),
     output:
@@ -51,7 +51,7 @@ rule events:
 if pipeline.has_recordings:
 
     checkpoint spotted:
-        """Hold the targets back until the events are known. No job reads its output, so it makes nothing rerun."""
+        """Delay the targets until the events are known. No job reads this output, so it never causes a rerun."""
         input:
             pipeline.spots,
         output:

@@ -16,7 +16,7 @@ class OwnPackages:
         return PathFinder.find_spec(name, [str(ROOT)]) if name in ("mer_prep", "mer_cache", "mer_train") else None
 
 
-# At import, because the processes that a job starts import this file and need it too.
+# This runs on import, because the processes that a job starts import this file and need the finder too.
 sys.meta_path.insert(0, OwnPackages)
 
 

@@ -12,6 +12,7 @@ from mer_prep.cli.run.progress import Progress
 TICK_SECONDS = 0.5
 # The pause between plain lines grows with the run's age, from the first to the second of these.
 LINE_SECONDS = (30, 600)
+MOST_ROWS = 6  # in one plain line
 BAR_WIDTH = 16
 
 
@@ -52,7 +53,7 @@ class Lines(Display):
     def tick(self) -> None:
         if (now := self._progress.seconds) >= self._due:
             self._due = now + min(max(now / 2, LINE_SECONDS[0]), LINE_SECONDS[1])
-            rows = (f"{row.name}: {row.text}" for row in self._progress.rows() if not row.name.startswith(" "))
+            rows = (f"{row.name.strip()}: {row.text}" for row in self._progress.rows()[:MOST_ROWS])
             self.say(["; ".join([self._progress.headline(), *rows])])
 
 

@@ -4,6 +4,7 @@ The records have the events and fields that Snakemake defines for logger plugins
 Snakemake finds those only as separate packages, and never in an editable install.
 """
 
+import builtins
 import logging
 import re
 from pathlib import Path
@@ -20,8 +21,6 @@ from mer_prep.pipeline.snakemake_adapter import Pipeline
 
 # These errors only repeat that some job has failed.
 ECHOES = re.compile(r"RuleException:\s+CalledProcessError|Exiting because a job|WorkflowError:\s+At least one job")
-# The class of an error, and the places in the code that it has passed. The log keeps them.
-TRACE = re.compile(r"\A\w*(Error|Exception)( in [^\n]*)?:\s|^ +File \".*", re.MULTILINE)
 LOCKED = (
     "this folder is locked by another run. Wait until that run has ended. "
     "If it was killed, run this command once with --unlock."
@@ -95,12 +94,18 @@ class Listener(logging.Handler):
 
 
 def _plainly(message: str, kind: str) -> str:
+    """The message of an error of the class `kind`, without its traceback. The log keeps all of it."""
     if kind == "LockException":
         return LOCKED
-    text = "\n  ".join(line.strip() for line in TRACE.sub("", message).splitlines() if line.strip())
+    if kind and (headings := list(re.finditer(rf"^[\w.]*{kind}( in .*)?:\s", message, re.MULTILINE))):
+        # The message of an error such as KeyError means little without its class.
+        message = f"{kind}: " * hasattr(builtins, kind) + message[headings[-1].end() :]
+    lines = [line.strip() for line in message.splitlines() if line.strip() and not line.startswith('  File "')]
     if kind == "MissingRuleException":
-        return f"{text.partition(' (if you use')[0].rstrip('.')}. {TARGETS}"
-    return text
+        return f"{lines[0].partition(' (if you use')[0].rstrip('.')}. {TARGETS}"
+    if len(lines) > summary.MOST_LINES:  # such as the whole output of conda, which ends with the cause
+        lines[1 : -summary.MOST_LINES] = ["..."]
+    return "\n  ".join(lines)
 
 
 def _last_words(logs: list[str]) -> str:
