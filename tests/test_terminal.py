@@ -54,7 +54,7 @@ class Waiting(Stage):
     axes = ("x",)
 
     def compute(self, item):
-        if item.name.endswith("clip03"):
+        if "clip03" in item.name:
             if Path("stubborn").exists():
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
             Path(f"{os.getpid()}.pid").touch()
@@ -157,7 +157,8 @@ def test_a_second_run_is_refused_and_sigterm_ends_even_a_job_that_ignores_interr
         second = run(folder, TARGET)
         assert second.returncode == 1
         assert re.fullmatch(r"error: this folder is locked .* --unlock\.\nlog: \S+\n", second.stderr)
-        process.terminate()
+        # The system may deliver a signal to any thread. Linux prefers the thread whose number is given.
+        os.kill(psutil.Process(process.pid).threads()[1].id, signal.SIGTERM)
         assert process.communicate()[1].splitlines()[-1].startswith("Stopped. ")
         assert (process.returncode, has_ended(job)) == (143, True)
     assert not list(folder.glob(".snakemake/locks/*"))

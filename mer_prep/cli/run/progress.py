@@ -116,7 +116,7 @@ def _count(name: str, done: int, total: int, unit: str) -> Row:
 def _step(name: str, log: str) -> Row:
     """The last count in a job's log."""
     if not (steps := list(STEP.finditer(log))):
-        return Row(name, None, "running" if log else "starting")
+        return Row(name, None, "in progress")
     done, total = (int(number.replace(",", "")) for number in steps[-1].groups())
     return Row(name, done / max(1, total), steps[-1][0].removeprefix(": "))
 

@@ -3,6 +3,7 @@
 Snakemake alone would wait for its running jobs, which can take hours, unless they had received the signal too.
 """
 
+import os
 import signal
 import threading
 import time
@@ -23,24 +24,30 @@ class Stopper:
 
     def __init__(self) -> None:
         self.signal, self._deadline = 0, 0.0
-        self._watching = False
+        self._watching, self._main_thread = False, threading.get_ident()
         self._children: list[psutil.Process] = []
-        self._thread = threading.Thread(target=self._end_processes)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        self._watching = True
-        self.renew()
+        reader, writer = os.pipe()
+        os.set_blocking(writer, False)
+        thread = threading.Thread(target=self._await_signal, args=[reader])
+        thread.start()
         try:
+            self._watching = True
+            signal.set_wakeup_fd(writer)
+            self.renew()
             yield
         finally:
             self._watching = False
-            if self.signal:
-                self._thread.join()
+            signal.set_wakeup_fd(-1)
+            os.close(writer)
+            thread.join()
+            os.close(reader)
 
     def renew(self) -> None:
         """Install the handlers. It must be done again after Snakemake's scheduler has installed its own."""
-        if threading.current_thread() is threading.main_thread():
+        if threading.get_ident() == self._main_thread:
             for number in SIGNALS:
                 signal.signal(number, self._stop)
 
@@ -50,16 +57,24 @@ class Stopper:
             return  # a repeated signal must not interrupt that
         self._deadline = time.monotonic() + GRACE_SECONDS
         if not self.signal:
-            self.signal, self._children = number, psutil.Process().children(recursive=True)
-            self._thread.start()
+            self._children, self.signal = psutil.Process().children(recursive=True), number
         raise KeyboardInterrupt
+
+    def _await_signal(self, pipe: int) -> None:
+        """Python writes the number of each signal into the pipe."""
+        while arrived := os.read(pipe, 1):
+            if arrived[0] in SIGNALS:
+                # The system may deliver it to any thread, but Python runs the handler only when the main thread wakes.
+                signal.pthread_kill(self._main_thread, arrived[0])
+                return self._end_processes()
 
     def _end_processes(self) -> None:
         interrupted: set[psutil.Process] = set()
-        alive = set(self._children)
-        while self._watching or alive:
+        alive: set[psutil.Process] = set()
+        while self._watching or alive or self._children:
             time.sleep(POLL_SECONDS)  # first, because after Ctrl-C the terminal has interrupted them already
-            alive = set(filter(_is_alive, alive | _jobs()))
+            if self.signal:
+                alive, self._children = set(filter(_is_alive, {*alive, *self._children, *_jobs()})), []
             for process in alive:
                 with suppress(psutil.Error):
                     if time.monotonic() > self._deadline:
