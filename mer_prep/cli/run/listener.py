@@ -78,7 +78,8 @@ class Listener(logging.Handler):
             title = summary.title(batch) if batch else record.rule_name
             note = "".join(read_note(batch[-1].output)) if batch else ""
             if record.rule_msg and (not note or KILLED in note):  # an executor's message, such as a time limit
-                lines.append(f"{title}: {record.rule_msg.strip().splitlines()[0]}")
+                cause = record.rule_msg.strip().partition("\n ")[0]  # without indented details, such as its command
+                lines.append(f"{title}: {' '.join(cause.split())}")
             elif not note:
                 lines.append(f"{title}: {_last_words(record.log)}")
         return lines
