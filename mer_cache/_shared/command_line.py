@@ -28,7 +28,7 @@ class Parser(argparse.ArgumentParser):
 class _Version(argparse.Action):
     """Unlike argparse's own action, it reads the package's metadata only when the option is given."""
 
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
         from importlib.metadata import version
 
         print(f"{parser.prog.split()[0]} {version(DISTRIBUTION)}")
@@ -46,10 +46,11 @@ def running_command(
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
+    expected: tuple[type[Exception], ...] = (InputError, OSError, *faults)
     try:
         with logging_to(logging.StreamHandler(), package):
             yield
-    except (InputError, OSError, *faults) as error:
+    except expected as error:
         if getattr(error, "errno", None) == errno.ENOMEM:
             raise
         sys.exit(f"error: {error}")

@@ -78,7 +78,7 @@ def run(command: str, words: list[str]) -> None:
         read_yaml(Path(file))  # our message for a bad file is clearer than Snakemake's
     if any(getattr(args, option) for option in DIRECT.split()):
         sys.exit(0 if args_to_api(args, snakemake_parser) else 1)
-    adds_output = args.printshellcmds or args.debug_dag or args.show_failed_logs or (args.dryrun and args.quiet)
+    adds_output = args.printshellcmds or args.debug_dag or args.show_failed_logs
     verbose, args.verbose = bool(args.verbose or adds_output), args.verbose and ours.verbose != 1
     sys.exit(run_and_report(snakemake_parser, args, remarks, verbose))
 
@@ -107,7 +107,8 @@ def _parse(command: str) -> tuple[argparse.ArgumentParser, argparse.Namespace, s
 
     try:
         with redirect_stderr(printed := io.StringIO()):
-            return *parse_args(sys.argv[1:]), printed.getvalue()
+            parser, args = parse_args(sys.argv[1:])
+        return parser, args, printed.getvalue()
     except SystemExit as ending:
         if not ending.code:
             raise

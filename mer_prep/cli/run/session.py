@@ -42,7 +42,7 @@ def run_and_report(parser: argparse.ArgumentParser, args: argparse.Namespace, re
         if stopper.signal:
             lines, status = [log_line, STOPPED], 128 + stopper.signal
         elif succeeded:
-            lines, status = _success(progress, args.dryrun, log_line), 0
+            lines, status = _success(progress, args.dryrun, verbose, log_line), 0
         else:
             lines, status = [*_failure(listener, args.dryrun), log_line], 1
     print(*[""] * bool(progress.jobs or verbose), *lines, sep="\n", file=sys.stderr if status else sys.stdout)
@@ -68,12 +68,12 @@ def _execute(
     return False
 
 
-def _success(progress: Progress, dry: bool, log_line: str) -> list[str]:
+def _success(progress: Progress, dry: bool, verbose: bool, log_line: str) -> list[str]:
     assert Pipeline.current
     if not progress.jobs:
         return ["Nothing to be done.", *Pipeline.current.success(), log_line]
     if dry:
-        return ["This was a dry run, so nothing was computed. Add --verbose to see each job."]
+        return ["This was a dry run, so nothing was computed." + " Add --verbose to see each job." * (not verbose)]
     return [f"Finished in {progress.clock}.", *Pipeline.current.success()]
 
 
