@@ -20,7 +20,7 @@ MARK = b"mer-prep check"
 def write_clip_table(clips: Sequence[Clip], out: Path) -> None:
     """Write the columns of a bundle's `clips.parquet`. A clip's problem is given as the reason that it is excluded."""
     if out.suffix.lower() != ".parquet":
-        raise InputError(f"--out writes a Parquet file, so its name must end with .parquet, but it is {out}.")
+        raise InputError(f"--out writes Parquet, and would replace {out}. End the name with .parquet.")
     place = out.resolve()
     if place.exists() and not _is_ours(place):
         raise InputError(
