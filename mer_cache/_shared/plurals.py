@@ -4,5 +4,5 @@ AFFECTS_RESULTS = False
 
 
 def counted(number: int, noun: str) -> str:
-    """For example "1 clip" or "1,200 clips". The noun must form its plural with an s."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Such as "1 clip", "2 clips" or "3 classes"."""
+    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

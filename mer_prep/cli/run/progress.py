@@ -110,7 +110,7 @@ def _clips_done(tasks: list[Job], log: str) -> int:
 
 
 def _count(name: str, done: int, total: int, unit: str) -> Row:
-    return Row(name, done / total, f"{done:,} of {counted(total, unit)}")
+    return Row(name, done / total, f"{done} of {counted(total, unit)}")
 
 
 def _step(name: str, log: str) -> Row:
