@@ -13,7 +13,7 @@ from mer_cache.layout import BundleError
 from mer_cache.table import clip_table
 from mer_prep.datasets.clips import Clip
 
-# Under this key the file holds a hash of its own rows. That proves it to be ours, and not edited since.
+# Under this key the file holds a hash of its own rows. It shows that we wrote the file, and nobody edited it.
 MARK = b"mer-prep check"
 
 
