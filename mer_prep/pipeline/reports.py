@@ -25,18 +25,21 @@ def bundle_report(plan: Plan, name: str) -> Result:
         feature for feature in used if feature not in shown and type(features[feature]).preview != Stage.preview
     ]
     tiles = {asked.name_of(f): [_tile(plan, task) for task in plan.bundled(name, f)] for f in pictured}
-    arguments = {"bundle": results.bundle(plan, name).path, "checks": _checks(plan, name, used), "tiles": tiles}
-    previews = [*arguments["checks"], *(task for tasks in tiles.values() for task in tasks)]
-    function = "mer_prep.report.bundle:write_bundle_report"
-    return _report(plan, results.bundle(plan, name), function, arguments, previews, pictured)
+    bundle, checks = results.bundle(plan, name), _checks(plan, name, used)
+    arguments = {"bundle": bundle.path, "checks": checks, "tiles": tiles, "version": bundle.digest}
+    previews = [*checks, *(task for tasks in tiles.values() for task in tasks)]
+    return _report(plan, bundle, "mer_prep.report.bundle:write_bundle_report", arguments, previews, pictured)
 
 
 @once
 def experiment_report(plan: Plan, name: str, trainer: Any) -> Result:
     asked, result = plan.config.experiments[name], results.experiment(plan, name, trainer)
-    checks = experiment_previews(plan, name)
-    arguments = {"experiment": result.path, "bundle": asked.bundle, "checks": checks}
-    return _report(plan, result, "mer_prep.report.experiment:write_experiment_report", arguments, checks, asked.bundle)
+    checks, version = experiment_previews(plan, name), results.bundle(plan, asked.bundle).digest
+    arguments = {"experiment": result.path, "bundle": asked.bundle, "checks": checks, "version": version}
+    function = "mer_prep.report.experiment:write_experiment_report"
+    report = _report(plan, result, function, arguments, checks, asked.bundle)
+    report.inputs["linked"] = [bundle_report(plan, asked.bundle)]
+    return report
 
 
 def experiment_previews(plan: Plan, name: str) -> list[Task]:

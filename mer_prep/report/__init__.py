@@ -1,4 +1,4 @@
-"""Reports: one HTML file for a bundle or an experiment, which needs nothing else to be read."""
+"""Reports: self-contained HTML pages for bundles, experiments and spotted recordings."""
 
 from pathlib import Path
 

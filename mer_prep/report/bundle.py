@@ -1,5 +1,6 @@
 """A bundle's report: what it holds, each class's mean flow, and every clip, with the doubtful ones first."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,8 +25,10 @@ Clip = dict[str, Any]
 Entries = dict[str, Any]  # of a preview, by clip
 
 
-def write_bundle_report(bundle: str, checks: list[Spec], tiles: dict[str, list[Spec]], output: str) -> None:
-    """`checks`, and `tiles` for each feature, are files of previews."""
+def write_bundle_report(
+    bundle: str, checks: list[Spec], tiles: dict[str, list[Spec]], version: str, output: str
+) -> None:
+    """`checks`, and `tiles` for each feature, are files of previews. `version` is the bundle's digest."""
     opened, checked = open_bundle(bundle), read_previews(checks)
     pictures = {name: read_previews(files) for name, files in tiles.items()}
     flows = [name for name, found in pictures.items() if all(tile and "summary" in tile for tile in found.values())]
@@ -39,6 +42,7 @@ def write_bundle_report(bundle: str, checks: list[Spec], tiles: dict[str, list[S
         "bundle.html",
         output,
         name=Path(bundle).name,
+        version=version,
         features=opened.manifest["features"],
         excluded=opened.excluded,
         clips=clips,
@@ -46,7 +50,7 @@ def write_bundle_report(bundle: str, checks: list[Spec], tiles: dict[str, list[S
         joins=joins(clips),
         classes=classes,
         largest=largest,
-        kinds=Counter(finding.kind for clip in clips for finding in clip["findings"]),
+        kinds=sorted({finding.kind for clip in clips for finding in clip["findings"]}),
         means={name: _mean_flows(clips, pictures[name], largest) for name in flows},
         cards=_cards(clips, checked, pictures),
     )
@@ -70,11 +74,12 @@ def _cards(clips: list[Clip], checked: Entries, pictures: dict[str, Entries]) ->
         entry = checked.get(clip["clip_id"], {})
         tiles: list[tuple[str, Picture]] = [(name, entry[name]) for name in ("onset", "apex") if name in entry]
         tiles += [(name, tile) for name, entries in pictures.items() if (tile := entries[clip["clip_id"]])]
-        yield clip | {"tiles": tiles, "plot": _plot(entry, clip["apex"]) if "curve" in entry else None}
+        plot = _plot(entry, clip["apex"]) if "curve" in entry else None
+        yield clip | {"tiles": tiles, "plot": plot, "units": re.findall(r"[1-9][0-9]*", clip["aus"] or "")}
 
 
 def _plot(entry: dict[str, Any], annotated: int | None) -> dict[str, Any]:
-    """The motion curve as a path, and each apex with its share of the way along."""
+    """The motion curve as a path, and each apex with its position on the plot."""
     first, *_, last = numbers = entry["numbers"]
     heights = (1 - np.clip(entry["curve"], CURVE_FLOOR, 1)) / (1 - CURVE_FLOOR)
     points = np.column_stack([(np.array(numbers) - first) / (last - first), heights]) * CURVE

@@ -1,4 +1,4 @@
-"""An experiment's report: its scores, where it errs, how it trained and what it looked at."""
+"""An experiment's report: its scores, predictions, training loss and heat maps."""
 
 import json
 from collections import Counter
@@ -18,13 +18,13 @@ from mer_prep.stages.records import Spec
 PLOT = (1000, 400)  # units across and down a training curve's plot
 MOST_EPOCHS = 200  # that are drawn
 EXAMPLES = 5  # of each class, of which up to half are mistakes
-HEAT_SHARE = 0.55  # of a picture; the rest is the face
+HEAT_OPACITY = 0.55  # over the face
 
 Prediction = dict[str, Any]
 
 
-def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], output: str) -> None:
-    """`checks` are the files of the previews that hold the clips' faces."""
+def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], output: str, version: str = "") -> None:
+    """`checks` are the files of the previews that hold the clips' faces. `version` is the bundle's digest."""
     folder = Path(experiment)
     metrics = json.loads((folder / "metrics.json").read_bytes())
     with pq.ParquetFile(folder / "predictions.parquet") as file:
@@ -35,33 +35,34 @@ def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], ou
     units = metrics["task"] == "aus"
     for row in predictions:
         row |= _unit_verdict(row, metrics["classes"]) if units else _class_verdict(row)
-    predictions.sort(key=lambda row: -row["confidence"])
-    mistakes = [row for row in predictions if row["predicted"] != row["label"]]
-    for row in mistakes:
         row["findings"] = [worded(finding).kind for finding in checked[row["clip_id"]]["findings"]] if checked else []
+    predictions.sort(key=lambda row: -row["confidence"])
     maps = folder / "heatmaps.npz"
     write_page(
         "experiment.html",
         output,
         name=folder.name,
         bundle=bundle,
+        version=version,
         metrics=metrics,
         units=units,
         chosen={key: Counter(str(c["settings"][key]) for c in metrics["choices"]) for key in metrics["search"]},
         by_seed={scores["seed"]: scores for scores in metrics["seeds"]},
-        mistakes=mistakes,
+        mistakes=[row for row in predictions if row["predicted"] != row["label"]],
+        correct=[row for row in predictions if row["predicted"] == row["label"]],
+        untested=sorted(checked.keys() - {row["clip_id"] for row in predictions}),
         curves=_curves(folder / "curves.parquet"),
         heatmaps=_heatmaps(maps, predictions, metrics["classes"], checked) if maps.exists() and checked else {},
     )
 
 
 def _class_verdict(row: Prediction) -> Prediction:
-    """The classes that a clip `has`, those that were `found`, and how sure the model was."""
+    """The classes that a clip `has`, those that were `found`, and the model's confidence."""
     return {"has": {row["label"]}, "found": {row["predicted"]}, "confidence": row[f"p_{row['predicted']}"]}
 
 
 def _unit_verdict(row: Prediction, units: list[str]) -> Prediction:
-    """A wrong set of units is as sure as its surest wrong unit, and a right one as its least sure unit."""
+    """A wrong set of units has the confidence of its most confident error, and a right set that of its weakest unit."""
     has, found = (set(row[key].split("+")) - {""} for key in ("label", "predicted"))
     sure = {unit: max(row[f"p_{unit}"], 1 - row[f"p_{unit}"]) for unit in units}
     return {
@@ -102,7 +103,7 @@ def _plot(epochs: np.ndarray, losses: np.ndarray) -> dict[str, Any]:
 
 
 def _heatmaps(file: Path, predictions: list[Prediction], classes: list[str], checked: dict[str, Any]) -> dict[str, Any]:
-    """For each class, the mean map on the mean face, and its surest right and wrong predictions."""
+    """For each class, the mean map on the mean face, and its most confident right and wrong predictions."""
     with np.load(file) as stored:
         maps = dict(zip(stored["clip_id"].tolist(), stored["heatmap"], strict=True))
 
@@ -126,4 +127,4 @@ def _heatmaps(file: Path, predictions: list[Prediction], classes: list[str], che
 
 def _overlay(face: np.ndarray, values: np.ndarray) -> Picture:
     colours = heat(cv2.resize(values.astype(np.float32), face.shape[::-1]))
-    return picture(np.rint(HEAT_SHARE * colours + (1 - HEAT_SHARE) * face[..., None]).astype(np.uint8))
+    return picture(np.rint(HEAT_OPACITY * colours + (1 - HEAT_OPACITY) * face[..., None]).astype(np.uint8))

@@ -10,11 +10,12 @@ import numpy as np
 from mer_prep.face import scheme
 from mer_prep.flow.drawing import flow_arrows, flow_colours
 
-WIDTH = 176  # pixels of a JPEG
+WIDTH = 176  # pixels of the smallest JPEG
+MOST_WIDTH = 320  # up to which an image keeps all its pixels, for the enlarged view
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
 CANVAS = 500  # units across a picture, in which its paths are given as whole numbers
 SUMMARY_WIDTH = 48  # of the flow that is kept for its class's mean
-# The flow's full colour is the first of these lengths that holds it, so that noise stays pale.
+# The flow's full colour is the first of these lengths that holds the skin's motion, so that noise stays pale.
 SCALES = (0.5, 1, 2, 3, 5, 10, 20, 50, 100)
 
 Picture = dict[str, Any]
@@ -23,7 +24,7 @@ Picture = dict[str, Any]
 def picture(image: np.ndarray, **paths: Iterable[np.ndarray]) -> Picture:
     """From RGB or grey uint8. Each of `paths` is N×2 lines in its pixels, named by the style that draws them."""
     height, width = image.shape[:2]
-    size = (WIDTH, max(1, round(WIDTH * height / width)))
+    size = _size(image, min(max(width, WIDTH), MOST_WIDTH))
     small = cv2.resize(image, size, interpolation=cv2.INTER_AREA if width > WIDTH else cv2.INTER_LINEAR)
     jpeg = cv2.imencode(".jpg", small[..., ::-1] if small.ndim == 3 else small, JPEG)[1]
     return {
@@ -35,18 +36,18 @@ def picture(image: np.ndarray, **paths: Iterable[np.ndarray]) -> Picture:
 
 
 def flicking(before: np.ndarray, after: np.ndarray, caption: str) -> Picture:
-    """Motion of a pixel shows only when two pictures take turns."""
+    """A motion of one pixel is visible only when the two pictures alternate."""
     return picture(after) | {"before": picture(before)["jpeg"], "caption": caption}
 
 
-def bars(shares: Mapping[str, float], mark: float) -> Picture:
-    """A bar for each named share of 1. Those that reach `mark` are dark."""
-    row, left, longest = WIDTH // len(shares), 44, WIDTH - 50
-    image = np.full((row * len(shares) + 4, WIDTH, 3), 255, np.uint8)
+def bars(fractions: Mapping[str, float], mark: float) -> Picture:
+    """A bar for each named fraction. Those that reach `mark` are dark."""
+    row, left, longest = WIDTH // len(fractions), 44, WIDTH - 50
+    image = np.full((row * len(fractions) + 4, WIDTH, 3), 255, np.uint8)
     image[:, [left, left + round(mark * longest), left + longest]] = 200
-    for index, (name, share) in enumerate(shares.items(), 1):
-        colour = (30, 80, 160) if share >= mark else (165, 185, 215)
-        cv2.rectangle(image, (left, row * (index - 1) + 5), (left + round(share * longest), row * index), colour, -1)
+    for index, (name, value) in enumerate(fractions.items(), 1):
+        colour = (30, 80, 160) if value >= mark else (165, 185, 215)
+        cv2.rectangle(image, (left, row * (index - 1) + 5), (left + round(value * longest), row * index), colour, -1)
         cv2.putText(image, name, (3, row * index), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (0, 0, 0), 1, cv2.LINE_AA)
     return picture(image)
 
@@ -71,7 +72,7 @@ def heat(values: np.ndarray) -> np.ndarray:
 
 
 def skin_top(values: np.ndarray, landmarks: np.ndarray) -> float:
-    """What nearly all of a map stays under, leaving out the background and a blink."""
+    """The 99.5th percentile of a map on the skin, which leaves out the background and the eyelids."""
     skin = scheme.skin_region(values.shape, landmarks)
     return float(np.quantile(values[skin] if skin.any() else values, 0.995))
 
@@ -82,17 +83,17 @@ def flow_scale(flow: np.ndarray, landmarks: np.ndarray) -> float:
 
 
 def flow_picture(flow: np.ndarray, landmarks: np.ndarray, scale: float | None = None) -> Picture:
-    """The colours are full at the length `scale`, which by default suits the skin's motion."""
-    (height, width), scale = flow.shape[:2], scale or flow_scale(flow, landmarks)
-    smooth = cv2.resize(flow / np.float32(scale), (WIDTH, max(1, round(WIDTH * height / width))))
-    outline = scheme.strokes((landmarks + 0.5) * WIDTH / width - 0.5)
-    return picture(flow_colours(smooth), outline=outline, arrows=flow_arrows(smooth)) | {"scale": scale}
+    """The colours are full at the length `scale`, which by default suits the skin. The eyelids may move further."""
+    scale = scale or flow_scale(flow, landmarks)
+    smooth = cv2.resize(flow / np.float32(scale), _size(flow, WIDTH))
+    outline = scheme.strokes((landmarks + 0.5) * WIDTH / flow.shape[1] - 0.5)
+    lengths = {"scale": scale, "largest": float(cv2.magnitude(*cv2.split(flow)).max())}
+    return picture(flow_colours(smooth), outline=outline, arrows=flow_arrows(smooth)) | lengths
 
 
 def flow_summary(flow: np.ndarray, landmarks: np.ndarray) -> dict[str, Any]:
     """A small copy, as JSON can hold it, for the mean of the clip's class."""
-    height, width = flow.shape[:2]
-    size = (SUMMARY_WIDTH, max(1, round(SUMMARY_WIDTH * height / width)))
+    width, size = flow.shape[1], _size(flow, SUMMARY_WIDTH)
     return {
         "flow": base64.b64encode(cv2.resize(flow, size, interpolation=cv2.INTER_AREA).astype(np.float16)).decode(),
         "landmarks": ((landmarks + 0.5) * SUMMARY_WIDTH / width - 0.5).astype(float).round(2).tolist(),
@@ -103,3 +104,8 @@ def read_summary(summary: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     """The small flow, in pixels of the full one, and the landmarks on its grid."""
     flow = np.frombuffer(base64.b64decode(summary["flow"]), np.float16)
     return flow.reshape(-1, SUMMARY_WIDTH, 2).astype(np.float32), np.array(summary["landmarks"])
+
+
+def _size(image: np.ndarray, width: int) -> tuple[int, int]:
+    """The width and height of the image, when it is scaled to this width."""
+    return width, max(1, round(width * image.shape[0] / image.shape[1]))

@@ -1,4 +1,4 @@
-"""Find a clip's entry among the subjects' stored previews."""
+"""Read the stored previews of all subjects."""
 
 import json
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from mer_prep.stages.records import Spec, WorkingFile
 
 
 def read_previews(files: Iterable[Spec]) -> dict[str, Any]:
-    """Each clip's entry, which is about 10 kB."""
+    """Each clip's entry, which is about 20 kB."""
     entries, problems = {}, []
     for spec in files:
         with WorkingFile(spec) as file:

@@ -35,6 +35,8 @@ def write_report(recordings: Sequence[tuple[Row, Found]], folder: Path) -> None:
 
 def _write(path: Path, listed: Sequence[tuple[Row, Found]], shown: Sequence[tuple[Row, Found]]) -> None:
     events = [event for _, found in listed for event in found.events]
+    present = Counter(unit for event in events for unit, _ in event["units"])
+    names = {number: f"AU{number} {unit.name}" for number, unit in UNIT_TABLE.items()}
     write_page(
         "recordings.html",
         str(path),
@@ -43,7 +45,9 @@ def _write(path: Path, listed: Sequence[tuple[Row, Found]], shown: Sequence[tupl
         pages=None if shown else PAGES,
         types=Counter(event["type"] for event in events),
         units=UNIT_TABLE,
-        present=Counter(unit for event in events for unit, _ in event["units"]),
+        names=names,
+        present=present,
+        occurring=[names[number] for number in sorted(present)],
         regions=REGIONS,
         width=WIDTH,
         lane=LANE,
@@ -61,7 +65,7 @@ def _cards(recording: Row, found: Found) -> Iterator[Row]:
 
 def _timelines(recording: Row, found: Found) -> Row:
     curves = read_curves(Path(recording["file"]))
-    # One wild moment must not flatten the rest.
+    # One extreme moment must not flatten the rest.
     top = _rounded_up(max(1.0, float(np.quantile(curves[:, 1:].max(axis=1), 0.99)))) if len(curves) else 1
     starts = range(0, math.ceil(found.seconds), STRIP) if found.seconds > 1.5 * STRIP else ()
     return {
@@ -94,10 +98,10 @@ def _timeline(recording: Row, found: Found, curves: np.ndarray, top: float, star
     }
 
 
-def _areas(places: np.ndarray, shares: np.ndarray, gap: float) -> list[str]:
+def _areas(places: np.ndarray, fractions: np.ndarray, gap: float) -> list[str]:
     """For each region an SVG path, of its highest value in each unit of the width, so that no brief peak is lost."""
     columns, firsts = np.unique(places.astype(int), return_index=True)
-    heights = np.rint(np.minimum(np.maximum.reduceat(shares, firsts), 1) * (LANE - 2)).astype(int)
+    heights = np.rint(np.minimum(np.maximum.reduceat(fractions, firsts), 1) * (LANE - 2)).astype(int)
     runs = np.split(np.arange(len(columns)), np.flatnonzero(np.diff(columns) > max(gap, 1)) + 1)
 
     def area(run: np.ndarray, values: np.ndarray) -> str:

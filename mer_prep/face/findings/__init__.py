@@ -1,4 +1,4 @@
-"""What looks wrong in a clip. Lengths are judged in eye distances, and told in pixels of the crop."""
+"""What looks wrong in a clip. Lengths are compared in inter-ocular distances, and reported in pixels of the crop."""
 
 from typing import NamedTuple
 

@@ -26,7 +26,7 @@ def landmark_findings(onset: np.ndarray, landmarks: np.ndarray) -> Iterator[Find
 
 
 def landmark_fit(image: np.ndarray, landmarks: np.ndarray) -> tuple[float, float]:
-    """The correlation of the landmarks' lines with the image's level edges: where they are, and at best nearby.
+    """The correlation of the landmarks' lines with the image's horizontal edges: where they are, and at best nearby.
 
     Edges count whether dark or light: on dark skin, the eyes are the bright parts.
     """

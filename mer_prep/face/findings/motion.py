@@ -69,7 +69,7 @@ class _Views(NamedTuple):
         return quantile(upper, 0.25), quantile(lengths[self.skin], 0.98) - quantile(upper, 0.5)
 
     def rough_drift(self) -> float:
-        """The first of `sizes`, from one step of Lucas and Kanade in each cell."""
+        """The first of `sizes`, from one step of Lucas-Kanade in each cell."""
         first, second = (cv2.GaussianBlur(v, (0, 0), 1) - cv2.blur(v, (11, 11)) for v in (self.first, self.second))
         dx, dy = (cv2.Sobel(first + second, -1, x, 1 - x, ksize=1, scale=0.25) for x in (1, 0))
         change = second - first

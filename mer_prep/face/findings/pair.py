@@ -1,4 +1,4 @@
-"""All that is wrong between an onset and an apex."""
+"""All findings between an onset and an apex."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What spoils a recording of an expression: a cover, a blink or a moving head."""
+"""Faults of a recording: an occlusion (a cover), a blink or a moving head."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ MAX_COVER = 0.03  # of the face
 
 
 def cover_findings(covers: np.ndarray, numbers: Sequence[int]) -> Iterator[Finding]:
-    """`covers` is the share of the face that is covered in each of these frames."""
+    """`covers` is the fraction of the face that is covered in each of these frames."""
     if (most := covers.max()) > MAX_COVER:
         number = numbers[int(covers.argmax())]
         yield Finding("cover", 2 + float(most), {"frame": number, "share": float(most)})

@@ -1,4 +1,4 @@
-"""Look for covers and blinks in the key frames while they are tracked."""
+"""Look for occlusions and blinks in the key frames while they are tracked."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,20 +1,25 @@
-"""How findings are told. The words are kept apart from the checks, so that rewording them recomputes nothing."""
+"""The text of findings. The words are kept apart from the checks, so that rewording them recomputes nothing."""
 
 from typing import NamedTuple
 
 from mer_prep.face.findings import Finding
 
 WORDING = {
-    "cover": ("Covered", "In frame {frame}, {share:.0%} of the face is covered or has changed beyond recognition."),
-    "blink": ("Blink", "The lids close or open between the onset and frame {frame} (likeness {likeness:.2f})."),
-    "turn": ("Head motion", "The head has nodded or turned by {degrees:.1f}° in frame {frame}."),
-    "drift": ("Head motion", "Three quarters of the upper face move by {pixels:.1f} px or more."),
+    "cover": ("Covered", "In frame {frame}, {share:.0%} of the face is covered (occluded) or cannot be recognised."),
+    "blink": (
+        "Blink",
+        "The eyelids close or open between the onset and frame {frame}. "
+        "The eyes in these two frames have a correlation of {likeness:.2f}, where 1 means no change.",
+    ),
+    "turn": ("Head motion", "The head nods or turns by {degrees:.1f}° between the onset and frame {frame}."),
+    "drift": ("Head motion", "After alignment, three quarters of the upper face move by {pixels:.1f} px or more."),
     "landmarks": (
         "Doubtful landmarks",
-        "They miss the face's edges, or the face is covered (fit {fit:.2f}, best nearby {best:.2f}).",
+        "The landmarks do not follow the face's edges, or the face is covered. "
+        "Their correlation with the edges is {fit:.2f}, and {best:.2f} at the best position nearby.",
     ),
-    "still": ("No motion", "The part that moves most is only {pixels:.2f} px ahead of the rest."),
-    "off peak": ("Apex off the peak", "The motion at the apex is {share:.0%} of the clip's peak."),
+    "still": ("No motion", "The skin that moves most moves only {pixels:.2f} px further than the upper face."),
+    "off peak": ("Apex off the peak", "The motion at the apex is only {share:.0%} of the clip's largest motion."),
 }
 
 
