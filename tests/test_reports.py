@@ -1,15 +1,17 @@
 """Reports, as the workflow makes them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 from zipfile import ZipFile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import own_config, snakemake
+from helpers import REPO, own_config, snakemake
 from pages import parse
 from reruns import Finished, install, jobs
 
@@ -32,7 +34,7 @@ def previews(done):
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory, pristine_videos):
     done = Finished(tmp_path_factory.mktemp("reports"), CONFIG)
-    install(done.code)
+    done.code.symlink_to(REPO)
     shutil.copytree(pristine_videos, done.folder / "videos")
     first, *others = done.frames("s02/clip03")
     for frame in others:
@@ -47,13 +49,14 @@ def first_run(tmp_path_factory, pristine_videos):
     done.edit_rows(rename)
     done.rerun("results/bundles/mine")
     assert not (done.folder / "results/reports").exists()
-    assert done.rerun() == REPORTS | {"experiments/base"}
+    # An experiment's page links to its bundle's, so asking for it gives both.
+    assert done.rerun("results/reports/experiments/base.html") == REPORTS | {"experiments/base"}
     return done
 
 
 @pytest.fixture
 def done(first_run, tmp_path):
-    shutil.copytree(first_run.folder, tmp_path / "copy")
+    shutil.copytree(first_run.folder, tmp_path / "copy", symlinks=True)
     return Finished(tmp_path / "copy", json.loads(json.dumps(CONFIG)))
 
 
@@ -69,10 +72,13 @@ def test_every_clip_is_shown_and_the_still_one_comes_first(first_run):
         onset, apex, flow, motion = card.texts("figcaption")
         used = first_run.bundle()["flow"].extra("apex", clip["clip_id"])
         assert (onset, apex) == (f"onset frame {clip['onset']}", f"apex frame {used}")
-        assert flow.endswith(" px")
+        largest = np.linalg.norm(first_run.bundle()["flow"][clip["clip_id"]], axis=2).max()
+        assert float(re.fullmatch(r"flow largest motion (.+) px full colour at .+ px", flow)[1]) == pytest.approx(
+            largest, abs=0.05
+        )
         assert f"{'annotated' if clip['apex'] else 'estimated'} apex {used}" in motion
         assert ("annotated" in motion) == bool(clip["apex"])
-        assert len(card.pictures()) == 3
+        assert [len(picture) for picture in card.pictures()] == [256, 256, 176]
 
 
 def test_a_class_has_the_mean_of_its_own_flows(first_run):
@@ -80,7 +86,7 @@ def test_a_class_has_the_mean_of_its_own_flows(first_run):
     bundle, colours, lengths = first_run.bundle(), [], []
     for figure in figures:
         flows = [bundle["flow"][clip["clip_id"]] for clip in bundle.clips if [clip["label"]] == figure.texts("b")]
-        scale = float(figure.texts("span")[0].removesuffix(" px"))
+        scale = float(figure.texts("span")[-1].split()[-2])
         lengths.append(np.linalg.norm(np.mean(flows, axis=0) / scale, axis=2).clip(0, 1).mean())
         colours.append(1 - figure.pictures()[0].min(axis=2).mean() / 255)
     assert len(figures) == 3
@@ -95,7 +101,31 @@ def test_a_page_needs_no_other_file_and_keeps_text_as_text(first_run, name):
     for element in root.inside:
         assert not any(key.startswith("on") for key in element.attributes)
         assert element.attributes.get("src", "data:").startswith("data:")
-        assert element.attributes.get("href", "#").startswith("#")
+
+
+def linked(done, name):
+    """The names of the other pages that a page links to. Every link must have its target."""
+    names, pages = set(), {"": page(done, name)}
+    for link in pages[""].all("a"):
+        file, _, address = unquote(link.attributes["href"]).partition("#")
+        if file not in pages:
+            names.add(other := re.fullmatch(r"\.\./(.+)\.html", file)[1])
+            pages[file] = page(done, other)
+        assert not address or [element.attributes.get("id") for element in pages[file].inside].count(address) == 1
+    return names
+
+
+def test_the_pages_link_to_each_other(first_run):
+    assert linked(first_run, "bundles/mine") == {"experiments/base"}
+    assert linked(first_run, "experiments/base") == {"bundles/mine"}
+
+
+def test_another_config_adds_its_experiment_and_remakes_no_other_page(done):
+    done.config["experiments"] = {"other": CONFIG["experiments"]["base"]}
+    assert done.rerun() == {"experiments/other", "reports/experiments/other"}
+    assert linked(done, "bundles/mine") == {"experiments/base", "experiments/other"}
+    done.config = CONFIG
+    assert done.planned() == set()
 
 
 def test_an_experiment_shows_its_metrics(first_run):
@@ -126,13 +156,15 @@ def test_training_curves_and_heat_maps(done, monkeypatch):
         {"path": path} for path in Path("results/.store/preview").glob("*/*.h5") if b'"onset"' in path.read_bytes()
     ]
     write_experiment_report(folder, "mine", checks, "results/reports/experiments/base.html")
+    assert linked(done, "experiments/base") == {"bundles/mine"}
 
     root = page(done, "experiments/base")
     training = root.section("Training loss")
     assert "ends at 0.5." in training.text
     assert training.all("path")[-1].attributes["d"] == "M0 100 1000 350"
     shown = root.section("Heat maps")
-    lower = [image[120:].mean() > image[:60].mean() for image in shown.pictures()]
+    assert sorted(shown.texts("a")) == sorted(" ".join(clip["clip_id"].split()) for clip in clips)
+    lower = [image[170:].mean() > image[:85].mean() for image in shown.pictures()]
     assert lower == [label == "disgust" for label in shown.texts("h3") for _ in range(3)]
 
 
@@ -154,10 +186,15 @@ def test_only_the_pictures_of_what_was_recomputed_are_redone(done):
     }
     assert previews(done).items() > before.items()
     assert [Path(name).stem for name in previews(done).keys() - before.keys()] == ["s02", "s02"]
+    # The experiment was not run again, so its page is about an earlier version of the bundle.
+    assert linked(done, "bundles/mine") == set()
+    assert page(done, "experiments/base").texts("nav") == [""]
 
 
 def test_a_template_redoes_only_the_pages(done):
     before = previews(done)
+    done.code.unlink()
+    install(done.code)
     done.edit_code("mer_prep/report/templates/base.html", "Made by", "Written by")
     assert done.rerun() == REPORTS
     assert previews(done) == before

@@ -14,6 +14,7 @@ from mer_prep.face.findings.wording import worded
 from mer_prep.report.page import write_page
 from mer_prep.report.pictures import Picture, flow_picture, flow_scale, path, read_summary
 from mer_prep.report.preview_cache import read_previews
+from mer_prep.report.related import read_pages, related
 from mer_prep.stages.records import Spec
 
 MOST_CLASSES = 24  # that get a mean flow
@@ -42,7 +43,7 @@ def write_bundle_report(
         "bundle.html",
         output,
         name=Path(bundle).name,
-        version=version,
+        related=related("bundles", Path(bundle).name, version, read_pages()),
         features=opened.manifest["features"],
         excluded=opened.excluded,
         clips=clips,

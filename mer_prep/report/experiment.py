@@ -13,6 +13,7 @@ from mer_prep.face.findings.wording import worded
 from mer_prep.report.page import write_page
 from mer_prep.report.pictures import Picture, decode, heat, path, picture
 from mer_prep.report.preview_cache import read_previews
+from mer_prep.report.related import read_pages, related
 from mer_prep.stages.records import Spec
 
 PLOT = (1000, 400)  # units across and down a training curve's plot
@@ -43,7 +44,7 @@ def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], ou
         output,
         name=folder.name,
         bundle=bundle,
-        version=version,
+        related=related("experiments", bundle, version, read_pages()),
         metrics=metrics,
         units=units,
         chosen={key: Counter(str(c["settings"][key]) for c in metrics["choices"]) for key in metrics["search"]},
