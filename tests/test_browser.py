@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from browser import PHONE, chromium, visit  # noqa: F401
+from browser import chromium, visit  # noqa: F401
 from helpers import decode
 from playwright.sync_api import expect
 
@@ -112,8 +112,10 @@ def choices(page, menu):
 
 
 def assert_just_below_the_bar(card):
+    """Once the cards around it have been drawn."""
     gap = "card => card.getBoundingClientRect().top - document.forms[0].getBoundingClientRect().bottom"
-    card.page.wait_for_function(f"card => ({gap})(card) >= 0 && ({gap})(card) < 20", arg=card.element_handle())
+    card.page.evaluate("async () => { for (let n = 0; n < 15; n++) await new Promise(requestAnimationFrame) }")
+    assert 0 <= card.evaluate(gap) < 20
     expect(card.locator("h3")).to_be_in_viewport()
 
 
@@ -124,17 +126,22 @@ def face_in(image):
 
 
 def states(image, count=3):
-    """The label on the picture at each beat of the flick."""
+    """The label on the picture at each step of the flick."""
     labels = []
     for _ in range(count):
         labels.append(image.evaluate("image => getComputedStyle(image, '::after').content").strip('"'))
-        image.page.clock.run_for(400)
+        image.page.evaluate("intervals.forEach((step) => step())")
     return labels
 
 
 def stop_time(page):
-    page.clock.install(time=0)
-    page.clock.pause_at(10_000)
+    """The page's intervals then run only when `states` calls them."""
+    page.evaluate("""() => {
+        let last = 0;
+        window.intervals = new Map();
+        window.setInterval = (step) => intervals.set(++last, step) && last;
+        window.clearInterval = (id) => intervals.delete(id);
+    }""")
 
 
 def test_every_name_has_its_own_address(show):
@@ -150,9 +157,9 @@ def test_every_name_has_its_own_address(show):
     expect(again.get_by_text("nothing at the address #d/s09/gone%.")).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
-def test_a_mistake_leads_to_its_card_and_the_card_to_its_prediction(show, device):
-    page = show(EXPERIMENT, **device)
+@pytest.mark.parametrize("phone", [False, True])
+def test_a_mistake_leads_to_its_card_and_the_card_to_its_prediction(show, phone):
+    page = show(EXPERIMENT, phone=phone)
     page.locator("section", has_text="Mistakes").get_by_role("link").click()
     card = page.locator("article:target")
     expect(card.locator("h3")).to_have_text(MISTAKE)
@@ -254,10 +261,12 @@ def test_nothing_flicks_by_itself_with_reduced_motion(show):
 
 
 def test_the_flick_works_by_touch(show):
-    page = show(BUNDLE, **PHONE)
+    page = show(BUNDLE, phone=True)
     page.locator("article .picture").nth(1).tap()
     large = page.locator("dialog .picture")
     expect(page.locator("dialog")).to_be_in_viewport(ratio=1)
+    for face in ("apex", "onset"):  # in real time
+        page.wait_for_function(f"() => document.querySelector('dialog [data-showing={face}]')")
     page.get_by_role("button", name="Onset", exact=True).tap()
     assert face_in(large) == "onset"
     large.tap()

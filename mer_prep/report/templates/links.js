@@ -4,10 +4,17 @@ function reveal() {
   const target = document.getElementById(id);
   const missing = document.getElementById("missing");
   missing.hidden = Boolean(target || !id);
-  missing.textContent = missing.hidden ? "" : `This page has nothing at the address #${id}. It may have been renamed or excluded.`;
+  if (!id) return;
+  if (!target) missing.textContent = `This page has nothing at the address #${id}. It may have been renamed or excluded.`;
   if (target?.hidden) document.querySelector("[name=clear]").click();
   target?.closest("details")?.setAttribute("open", "");
-  (missing.hidden ? target : missing)?.scrollIntoView({ block: target?.matches("tr") ? "center" : "start" });
+  scrollToElement(target ?? missing);
+}
+
+// The cards nearby get their true heights only during the next few frames, and that moves the element.
+function scrollToElement(element, frames = 10) {
+  element.scrollIntoView({ block: element.matches("tr") ? "center" : "start" });
+  if (frames) requestAnimationFrame(() => scrollToElement(element, frames - 1));
 }
 
 function decoded(escapes) {
