@@ -217,4 +217,6 @@ def test_snakemakes_report_includes_them(done):
     snakemake(done.folder, done.config, "--report", "all.zip", code=done.code)
     with ZipFile(done.folder / "all.zip") as archive:
         packed = {archive.read(name) for name in archive.namelist()}
-    assert all((done.folder / f"results/{name}.html").read_bytes() in packed for name in REPORTS)
+    for name in REPORTS:  # The links to other pages are in the header, and may have been added later.
+        body = (done.folder / f"results/{name}.html").read_bytes().split(b"</header>")[1]
+        assert any(file.endswith(body) for file in packed)
