@@ -1,4 +1,4 @@
-"""How a user goes on without a clip."""
+"""Tell a user how to go on without a clip."""
 
 import json
 
@@ -8,5 +8,10 @@ AFFECTS_RESULTS = False
 def with_remedy(clip_id: str, cause: object) -> str:
     """Why a clip cannot be processed, and how to go on without it."""
     dataset, name = clip_id.split("/", 1)
-    quoted = json.dumps(name, ensure_ascii=False)  # as YAML reads it, whatever the name holds
-    return f"{clip_id}: {cause} To go on without it, add {quoted} to datasets.{dataset}.exclude."
+    return f"{clip_id}: {cause} To go on without it, add {quoted(name)} to datasets.{dataset}.exclude."
+
+
+def quoted(text: str) -> str:
+    """Any text as a YAML string on one line. The jobs' conda environments have no YAML library."""
+    # JSON leaves some characters as they are that YAML refuses, or reads as the end of a line.
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(text, ensure_ascii=False))

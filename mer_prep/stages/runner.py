@@ -15,7 +15,7 @@ from mer_cache._shared.errors import InputError
 from mer_cache._shared.files import whole_file
 from mer_cache._shared.hashes import sha256_file
 from mer_cache._shared.views import MAIN
-from mer_prep.datasets.exclusion import with_remedy
+from mer_prep.pipeline.failed_clips import note_failure
 from mer_prep.pipeline.file_hashes import check_unchanged
 from mer_prep.pipeline.store import HEADER_BYTES, is_final, write_header
 from mer_prep.stages.base import Context, Item, Record, Stage
@@ -64,11 +64,11 @@ def _write(stage: Stage, task: Spec, hashes: dict[str, str], path: Path) -> list
             """A function, so that one batch's arrays are let go before the next one's are made."""
             records = _attempt(stage, [(view, item) for *_, view, item in batch], task["name"])
             for (position, clip_id, view, _), record in zip(batch, records, strict=True):
-                if isinstance(record, str):
-                    problems.setdefault(clip_id, with_remedy(clip_id, record))
-                else:
+                if not isinstance(record, InputError):
                     facts[clip_id] |= record.pop("facts")
                     write_views(file, position, view, record)
+                elif clip_id not in problems:
+                    problems[clip_id] = note_failure(clip_id, task["name"], record)
 
         waiting = items()
         while batch := list(islice(waiting, stage.batch_size())):
@@ -82,7 +82,7 @@ def _write(stage: Stage, task: Spec, hashes: dict[str, str], path: Path) -> list
     return list(problems.values())
 
 
-def _attempt(stage: Stage, batch: list[tuple[str, Item]], name: str) -> list[Record | str]:
+def _attempt(stage: Stage, batch: list[tuple[str, Item]], name: str) -> list[Record | InputError]:
     """Each item's record, or why it has none. A batch that fails is tried singly, so that only the culprit is named.
 
     Only an `InputError` is a clip's fault. Any other error ends the job.
@@ -91,7 +91,7 @@ def _attempt(stage: Stage, batch: list[tuple[str, Item]], name: str) -> list[Rec
         records = stage.compute_batch([item for _, item in batch])
         return [_completed(stage, *entry, record, name) for entry, record in zip(batch, records, strict=True)]
     except InputError as error:
-        return [str(error)] if len(batch) == 1 else [r for entry in batch for r in _attempt(stage, [entry], name)]
+        return [error] if len(batch) == 1 else [r for entry in batch for r in _attempt(stage, [entry], name)]
     except Exception as error:
         error.add_note(f"This was raised while computing {name} for {', '.join(item.name for _, item in batch)}.")
         raise

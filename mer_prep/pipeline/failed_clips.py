@@ -1,0 +1,48 @@
+"""The notes that jobs leave about the clips that they cannot process, for the report of a failed run.
+
+Each note is a file of its own, so jobs on several nodes never write to the same file.
+"""
+
+import json
+import shutil
+from typing import NamedTuple
+
+from mer_cache._shared.errors import InputError
+from mer_cache._shared.files import whole_file
+from mer_cache._shared.hashes import digest
+from mer_prep.datasets.exclusion import with_remedy
+from mer_prep.pipeline.paths import NOTES
+from mer_prep.video.errors import FrameError
+
+AFFECTS_RESULTS = False
+
+FOLDER = NOTES / ".clips"
+
+
+class Failure(NamedTuple):
+    """`step` is the work that found the problem, and `frame` is the number of the frame that has it, if known."""
+
+    clip_id: str
+    step: str
+    cause: str
+    frame: int | None = None
+
+    @property
+    def line(self) -> str:
+        return with_remedy(self.clip_id, self.cause)
+
+
+def note_failure(clip_id: str, step: str, error: InputError) -> str:
+    """Returns the line that reports the failure in the terminal."""
+    failure = Failure(clip_id, step, str(error), error.frame if isinstance(error, FrameError) else None)
+    with whole_file(FOLDER / f"{digest(failure.line)}.json") as partial:
+        partial.write_text(json.dumps(failure))
+    return failure.line
+
+
+def noted_failures() -> list[Failure]:
+    return [Failure(*json.loads(file.read_bytes())) for file in sorted(FOLDER.glob("*.json"))]
+
+
+def forget_failures() -> None:
+    shutil.rmtree(FOLDER, ignore_errors=True)
