@@ -6,7 +6,8 @@ decoder that crashes on a damaged file cannot take the run's last lines with it.
 
 import json
 import subprocess
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,10 +36,13 @@ class FailureReport:
         if read_receipt(self.path).is_whole():
             self.path.unlink()
 
-    def write(self, plan: Plan, causes: Sequence[str], python: str) -> str:
-        """`causes` are all the run's lines of errors. Returns a line that names the page, or says why there is none."""
+    def write(self, plan: Plan, causes: Sequence[str], environments: Iterable[Any]) -> str:
+        """Returns a line that names the page, or says why there is none.
+
+        `causes` are all the run's lines of errors, and `environments` are the conda environments that Snakemake built.
+        """
         try:
-            fault = self._run(python, _contents(plan, causes) | {"config": self._config})
+            fault = self._run(_python(environments), _contents(plan, causes) | {"config": self._config})
         except subprocess.TimeoutExpired:
             fault = f"it took more than {LONGEST} seconds."
         except Exception as error:  # The causes of the run's own failure must still be printed.
@@ -58,6 +62,13 @@ class FailureReport:
             status = subprocess.run(command, stdout=file, stderr=file, timeout=LONGEST).returncode
         last = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
         return f"{last or f'its process ended with status {status}.'} (See {log})" if status else ""
+
+
+def _python(environments: Iterable[Any]) -> str:
+    """Every run with conda has `light`, unless it stops while spotting in `torch`, which can also write the page."""
+    built = {Path(environment.file.get_filename()).stem: environment for environment in environments}
+    chosen = built.get("light") or next(iter(built.values()), None)
+    return str(Path(chosen.address, "bin", "python")) if chosen else sys.executable
 
 
 def _contents(plan: Plan, causes: Sequence[str]) -> dict[str, Any]:

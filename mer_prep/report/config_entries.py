@@ -64,7 +64,7 @@ def exclusion(clip: Mapping[str, Any]) -> str:
     return quoted(clip["clip_id"].split("/", 1)[1])
 
 
-def entries(clip: Mapping[str, Any]) -> dict[str, str]:
+def config_entries(clip: Mapping[str, Any]) -> dict[str, str]:
     """The clip's entry for `exclude`, and its entry for `corrections` with the values that it has now."""
     values = ", ".join(f"{key}: {_value(clip[key])}" for key in CORRECTABLE if key in clip)
     return {"exclude": exclusion(clip), "corrections": f"{exclusion(clip)}: {{{values}}}"}

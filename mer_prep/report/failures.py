@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mer_prep.report.config_entries import FORMS, entries, exclusion
+from mer_prep.report.config_entries import FORMS, config_entries, exclusion
 from mer_prep.report.page import write_page
 from mer_prep.report.source_frames import frame_tiles
 
@@ -44,4 +44,5 @@ def _cards(clips: list[Clip]) -> Iterator[Clip]:
             late = f"Reading the frames of the clips above took {READING_SECONDS} seconds, so the rest were skipped."
             reason = late if clip["path"] else "No file or folder was found for this clip."
             tiles = [{"title": "no frame", "number": None, "reason": reason}]
-        yield clip | {"tiles": tiles, "paste": {"exclude": exclusion(clip)} if clip["is_recording"] else entries(clip)}
+        paste = {"exclude": exclusion(clip)} if clip["is_recording"] else config_entries(clip)
+        yield clip | {"tiles": tiles, "paste": paste}
