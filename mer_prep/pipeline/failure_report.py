@@ -15,9 +15,11 @@ from mer_cache._shared.files import whole_file
 from mer_prep.config.schema import Spotted, Synthetic
 from mer_prep.datasets.clips import ENDS, Clip
 from mer_prep.pipeline.failed_clips import Failure, noted_failures
-from mer_prep.pipeline.paths import RESULTS, file_name, note_file, workflow_folder
+from mer_prep.pipeline.notes import SEE_LOG, read_note
+from mer_prep.pipeline.paths import RESULTS, file_name, job_script, note_file
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.publishing import read_receipt, state_file
+from mer_prep.pipeline.summary import distinct
 
 FOLDER = RESULTS / "reports" / "failures"
 LONGEST = 300  # seconds that the run's last lines may have to wait for the page
@@ -30,24 +32,24 @@ class FailureReport:
         files = [Path(file) for file in configfiles]
         self._config = " and ".join(file.name for file in files) or "the shipped config"
         self.path = FOLDER / f"{file_name('-'.join(file.stem for file in files) or 'default')}.html"
+        self.lines: list[str] = []  # for the end of the run: the page's path, or why there is no page
 
     def remove(self) -> None:
         """A file that does not match our receipt is the user's, and stays."""
         if read_receipt(self.path).is_whole():
             self.path.unlink()
 
-    def write(self, plan: Plan, causes: Sequence[str], environments: Iterable[Any]) -> str:
-        """Returns a line that names the page, or says why there is none.
-
-        `causes` are all the run's lines of errors, and `environments` are the conda environments that Snakemake built.
-        """
+    def write(self, plan: Plan, causes: Sequence[str], environments: Iterable[Any]) -> None:
+        """`causes` are all the run's errors, and `environments` are the conda environments that Snakemake has built."""
         try:
             fault = self._run(_python(environments), _contents(plan, causes) | {"config": self._config})
         except subprocess.TimeoutExpired:
             fault = f"it took more than {LONGEST} seconds."
         except Exception as error:  # The causes of the run's own failure must still be printed.
             fault = f"{type(error).__name__}: {error}"
-        return f"The report of this failed run was not written: {fault}" if fault else f"failure report: {self.path}"
+        self.lines = [
+            f"warning: the failure report was not written: {fault}" if fault else f"failure report: {self.path}"
+        ]
 
     def _run(self, python: str, arguments: dict[str, Any]) -> str:
         """Returns the cause if the process fails."""
@@ -57,11 +59,10 @@ class FailureReport:
         with whole_file(note_file(output, ".json")) as partial:
             partial.write_text(json.dumps({"title": str(self.path), "result": result}))
         log.parent.mkdir(parents=True, exist_ok=True)
-        command = [python, "-I", str(workflow_folder() / "workflow" / "scripts" / "run_job.py"), str(output), str(log)]
+        command = [python, "-I", str(job_script()), str(output), str(log)]
         with log.open("wb") as file:
             status = subprocess.run(command, stdout=file, stderr=file, timeout=LONGEST).returncode
-        last = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-        return f"{last or f'its process ended with status {status}.'} (See {log})" if status else ""
+        return (" ".join(read_note(output)) or f"its process has failed.{SEE_LOG}{log}") if status else ""
 
 
 def _python(environments: Iterable[Any]) -> str:
@@ -78,10 +79,10 @@ def _contents(plan: Plan, causes: Sequence[str]) -> dict[str, Any]:
     by_clip: dict[str, list[Failure]] = {}
     for failure in failures:
         by_clip.setdefault(failure.clip_id, []).append(failure)
-    shown = {line for failure in failures for line in failure.line.splitlines()}
+    shown = {line for failure in failures for line in (failure.line, *failure.line.splitlines())}
     return {
         "clips": [_described(plan, clip, by_clip[clip.clip_id]) for clip in clips if clip.clip_id in by_clip],
-        "others": [line for line in causes if line not in shown],
+        "others": distinct(line for line in causes if line not in shown),
     }
 
 

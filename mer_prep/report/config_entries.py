@@ -30,7 +30,7 @@ def _forms(key: str, opening: str, closing: str, marker: str) -> list[Form]:
         Form(
             f"has no {key} yet, and has one key on each line",
             *(whole, ", ", closing),
-            "Paste this as a new line directly below `DATASET:` in `datasets`. Indent it like the dataset's other keys.",
+            "Paste this as a new line directly below `DATASET:` in `datasets`. Indent it like the dataset's keys.",
         ),
         Form(
             f"has no {key} yet, and is written in braces {{…}}",
@@ -45,7 +45,7 @@ def _forms(key: str, opening: str, closing: str, marker: str) -> list[Form]:
         Form(
             f"already has {key}, with one entry on each line",
             *(marker, f"\n{marker}", ""),
-            f"Paste this directly below `{key}:` of the dataset `DATASET`. Indent each new line like the other entries.",
+            f"Paste this directly below `{key}:` of the dataset `DATASET`. Indent each line like the other entries.",
         ),
         Form(
             "is not there, because I run the demo with no config",
