@@ -12,7 +12,7 @@ from mer_cache._shared.files import whole_file
 from mer_cache._shared.hashes import digest
 from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.pipeline.paths import NOTES
-from mer_prep.video.errors import FrameError
+from mer_prep.video.errors import frame_of
 
 AFFECTS_RESULTS = False
 
@@ -34,7 +34,7 @@ class Failure(NamedTuple):
 
 def note_failure(clip_id: str, step: str, error: InputError) -> str:
     """Returns the line that reports the failure in the terminal."""
-    failure = Failure(clip_id, step, str(error), error.frame if isinstance(error, FrameError) else None)
+    failure = Failure(clip_id, step, str(error), frame_of(error))
     with whole_file(FOLDER / f"{digest(failure.line)}.json") as partial:
         partial.write_text(json.dumps(failure))
     return failure.line

@@ -20,6 +20,7 @@ from mer_prep.pipeline.file_hashes import check_unchanged
 from mer_prep.pipeline.store import HEADER_BYTES, is_final, write_header
 from mer_prep.stages.base import Context, Item, Record, Stage
 from mer_prep.stages.records import Inputs, Spec, build_stage, inherited, write_views
+from mer_prep.video.errors import FrameError, frame_of
 
 LIBRARIES = ("numpy", "cv2", "av", "numba", "dlib", "torch", "face_alignment", "ptlflow")
 
@@ -91,7 +92,9 @@ def _attempt(stage: Stage, batch: list[tuple[str, Item]], name: str) -> list[Rec
         records = stage.compute_batch([item for _, item in batch])
         return [_completed(stage, *entry, record, name) for entry, record in zip(batch, records, strict=True)]
     except InputError as error:
-        return [error] if len(batch) == 1 else [r for entry in batch for r in _attempt(stage, [entry], name)]
+        if len(batch) > 1:
+            return [record for entry in batch for record in _attempt(stage, [entry], name)]
+        return [FrameError(str(error), frame_of(error))]  # a copy, because the traceback would keep the clip's frames
     except Exception as error:
         error.add_note(f"This was raised while computing {name} for {', '.join(item.name for _, item in batch)}.")
         raise

@@ -11,3 +11,7 @@ class FrameError(InputError):
     def __init__(self, message: str, frame: int | None = None) -> None:
         super().__init__(message)
         self.frame = frame
+
+
+def frame_of(error: InputError) -> int | None:
+    return error.frame if isinstance(error, FrameError) else None
