@@ -151,6 +151,7 @@ def test_from_the_page_to_a_run_that_succeeds_and_removes_it(failed, visit, tmp_
     assert (to_source @ [32, 32, 1])[0] > width  # the middle of the crop is on the right face
 
     page = visit(folder / "results/reports/bundles/mine.html")
+    assert card(page, TWO).text_content().count("corrected in the config") == 1  # the face, and no unchanged value
     text, place = copied(card(page, "no").locator(".paste"), "corrections", 2)
     assert text == '"01/no": {onset: 40, apex: 42, offset: 43, label: "no", aus: null}, '
     assert clips_of(pasted(config, text.replace("42", "41"), place))["no"].apex == 41

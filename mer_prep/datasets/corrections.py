@@ -38,6 +38,9 @@ def apply_corrections(clips: Sequence[Clip], corrections: Corrections) -> None:
             setattr(clip, field, value)
             if not (value is None and field in ("onset", "offset")):
                 clip.lacks.pop(field, None)
+            # An entry from a report repeats the current values. The dataset's `landmarks` are only looked up later.
+            if value == old and field != "landmarks":
+                continue
             clip.repairs = [
                 text for text in clip.repairs if not text.startswith((field, f"the sheet gives no {field}"))
             ]

@@ -12,8 +12,8 @@ from mer_cache._shared.fingerprints import COLUMN, parse_fingerprint
 from mer_cache._shared.people import identify, joins
 from mer_cache._shared.views import MAIN
 from mer_cache.write import FeatureRows, Row, write_bundle
-from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.face.findings.wording import worded
+from mer_prep.pipeline.failed_clips import note_failure
 from mer_prep.stages.records import Spec, WorkingFile
 
 NAMED = 5  # clips for each kind of finding
@@ -99,7 +99,7 @@ def _rows(files: list[Spec], feature: Mapping[str, Any]) -> Iterator[Row]:
                         extras = ({k: np.asarray(record[k]) for k in feature[key]} for key in ("extras", "step_extras"))
                         yield Row(clip_id, data, view, *extras)
                 except InputError as error:
-                    problems.append(with_remedy(clip_id, error))
+                    problems.append(note_failure(clip_id, feature["name"], error))
     _refuse(problems)
 
 

@@ -23,10 +23,12 @@ from mer_prep.config.files import as_written
 from mer_prep.config.load import load_config
 from mer_prep.pipeline import summary
 from mer_prep.pipeline.environments import environment_file
+from mer_prep.pipeline.failed_clips import forget_failures
+from mer_prep.pipeline.failure_report import FailureReport
 from mer_prep.pipeline.gpus import list_gpus
 from mer_prep.pipeline.jobs import Job, Result, Task, job_spec
 from mer_prep.pipeline.notes import SKIPPED_RULE, discard_notes
-from mer_prep.pipeline.paths import NOTES, STATE, job_script, note_file
+from mer_prep.pipeline.paths import NOTES, RESULTS, STATE, job_script, note_file
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.publishing import OUTDATED, check_replaceable, is_published
 from mer_prep.pipeline.results import description
@@ -52,7 +54,7 @@ class Pipeline:
         self.requested: dict[str, Result] = {}
         self.has_recordings = False
         self.interrupted = False
-        self.failure_report: Path | None = None
+        self._failure_report = FailureReport(workflow.overwrite_configfiles)
         self._faults: list[str] = []
         # On a cluster, the process of each job reads the Snakefile too. It plans nothing, and reads the job's spec.
         if workflow.is_main_process:
@@ -75,6 +77,8 @@ class Pipeline:
         if not self.requested:
             self.targets  # noqa: B018, so that a fault ends the run before Snakemake goes on
         self.plan.hashes.save()
+        if RESULTS.is_dir():
+            self._rerun  # noqa: B018, because Snakemake lists each folder once, and would not see a later file
         if "gpu" not in self.workflow.global_resources:
             networks = any(job.environment == "torch" for job in self.plan.jobs.values())
             self.workflow.register_resource("gpu", max(1, len(self.gpus)) if networks else 1)
@@ -96,6 +100,9 @@ class Pipeline:
 
     def _await_events(self) -> None:
         """The clips of long recordings are known only after spotting. The run is then planned again."""
+        # This is not in a hook, because a run with nothing to do calls none. --dag and --report have no executor.
+        if self.workflow.executor_plugin and not self.workflow.dryrun:
+            self._failure_report.remove()
         if not self.unspotted:
             return
         self._checkpoints.spotted.get()  # raises until they are spotted
@@ -210,6 +217,7 @@ class Pipeline:
     def start(self) -> None:
         with self._without_traceback():
             discard_notes()
+            forget_failures()
             if not self.unspotted:
                 self._begin()
 
@@ -241,11 +249,16 @@ class Pipeline:
         if len(causes := summary.distinct(self._causes())) > summary.MOST_LINES:
             # The last lines give only examples, so all of them go into Snakemake's log.
             logging.getLogger("snakemake.logging").info("\n".join(f"error: {line}" for line in causes))
-        summary.say_last(self.failure())
+        try:
+            if self.wanted:  # `fetch` wants no result
+                environments = self.workflow.dag.conda_envs.values() if self.conda else ()
+                self._failure_report.write(self.plan, self._causes(), environments)
+        finally:
+            summary.say_last(self.failure())
 
     def failure(self, faults: Iterable[str] = ()) -> list[str]:
         """The last lines of a run that has failed. `faults` are causes that only Snakemake knows."""
-        report = [f"report: {self.failure_report}"] if self.failure_report else []
+        report = self._failure_report.lines
         return [*summary.errors([*faults, *self._causes()]), *report, *summary.state_after_failure(self.wanted)]
 
     def _causes(self) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from mer_cache._shared.people import count_people, identify, joins
 from mer_cache.read import open_bundle
 from mer_prep.face.findings.wording import worded
+from mer_prep.report.config_entries import FORMS, config_entries
 from mer_prep.report.page import write_page
 from mer_prep.report.pictures import Picture, flow_picture, flow_scale, path, read_summary
 from mer_prep.report.preview_cache import read_previews
@@ -33,7 +34,9 @@ def write_bundle_report(
     opened, checked = open_bundle(bundle), read_previews(checks)
     pictures = {name: read_previews(files) for name, files in tiles.items()}
     flows = [name for name, found in pictures.items() if all(tile and "summary" in tile for tile in found.values())]
-    clips: list[Clip] = [{**clip, "label": clip["label"] or NO_LABEL} for clip in identify(opened.clips)]
+    clips: list[Clip] = [
+        {**c, "label": c["label"] or NO_LABEL, "paste": config_entries(c)} for c in identify(opened.clips)
+    ]
     for clip in clips:
         clip["findings"] = [worded(finding) for finding in checked.get(clip["clip_id"], {}).get("findings", [])]
     classes = Counter(clip["label"] for clip in clips)
@@ -53,6 +56,7 @@ def write_bundle_report(
         largest=largest,
         kinds=sorted({finding.kind for clip in clips for finding in clip["findings"]}),
         means={name: _mean_flows(clips, pictures[name], largest) for name in flows},
+        forms=FORMS,
         cards=_cards(clips, checked, pictures),
     )
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from mer_cache._shared.errors import InputError
 from mer_cache._shared.views import MAIN
 from mer_prep.datasets.clips import Clip
 from mer_prep.face.detectors import Found
@@ -15,6 +14,7 @@ from mer_prep.face.framing import EYE_DISTANCE, EYE_HEIGHT, SIZE
 from mer_prep.stages.base import Item, QuickStage, Record, Size
 from mer_prep.stages.faces import Faces, Steps, raw_frames
 from mer_prep.stages.settings import Grid
+from mer_prep.video.errors import FrameError
 
 if TYPE_CHECKING:
     from mer_prep.face.aligned import AlignedFaces
@@ -82,4 +82,5 @@ def _naming_the_frame(frames: Any) -> Iterator[None]:
     try:
         yield
     except FaceLost as error:
-        raise InputError(f"at {frames.name(frames.numbers[error.position])}, {error}") from error
+        number = frames.numbers[error.position]
+        raise FrameError(f"at {frames.name(number)}, {error}", number) from error

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 
 from mer_cache._shared.errors import InputError
+from mer_prep.video.errors import FrameError
 from mer_prep.video.images import Images
 
 if TYPE_CHECKING:
@@ -72,11 +73,15 @@ class Frames(Sequence[np.ndarray]):
         position = range(len(self))[position]
         if position and not self._shape:
             self._shape = self._reader.read(0).shape
-        frame = self._reader.read(position)
+        try:
+            frame = self._reader.read(position)
+        except InputError as error:
+            raise FrameError(str(error), self.numbers[position]) from error
         self._shape = self._shape or frame.shape
         if frame.shape != self._shape:
-            raise InputError(
+            raise FrameError(
                 f"{self.name(self.numbers[position])} is {frame.shape[1]}x{frame.shape[0]}, "
-                f"but the clip's first frame is {self._shape[1]}x{self._shape[0]}. All its frames must have one size."
+                f"but the clip's first frame is {self._shape[1]}x{self._shape[0]}. All its frames must have one size.",
+                self.numbers[position],
             )
         return frame
