@@ -6,10 +6,10 @@ BIN := $(VENV)/bin
 .PHONY: demo papers bench test lint install
 
 demo: install
-	$(BIN)/snakemake --cores $(CORES)
+	$(BIN)/mer-prep run --cores $(CORES)
 
 papers: install
-	$(BIN)/snakemake --cores $(CORES) --configfile examples/papers-demo.yaml
+	$(BIN)/mer-prep run --cores $(CORES) --configfile examples/papers-demo.yaml
 
 bench: $(VENV)/.contrib
 	PYTHONPATH=$(abspath $(VENV))/contrib $(BIN)/python -m benchmarks $(ARGS)

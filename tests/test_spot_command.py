@@ -81,7 +81,8 @@ def test_ffmpeg_reads_the_subtitles(spotted):
 def test_the_report_shows_each_event_and_claims_no_feeling(spotted):
     page = (spotted[0] / "report.html").read_text()
     clips = [row["clip"] for row in rows_of(spotted[0] / "events.csv")]
-    assert re.findall(r'<article id="event-(.*?)"', page) == re.findall(r'href="#event-(.*?)"', page) == clips
+    assert re.findall(r'<article id="event-(.*?)"', page) == clips
+    assert re.findall(r'href="#event-(.*?)"', page) == 2 * clips  # on the timelines, and on the cards
     assert page.count("<img ") == 3 * len(clips)
     assert "no claim about feelings or lying" in page
     assert "is not a video" in page

@@ -10,6 +10,8 @@ EXTRAS = {
         "python_calamine",
         "cv2",
         "av",
+        "rich",
+        "psutil",
         "simplejpeg",
         "numba",
         "jinja2",

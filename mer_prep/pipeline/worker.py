@@ -16,6 +16,7 @@ from mer_cache._shared.install_hints import import_remedy
 from mer_cache._shared.memory import keep_freed_memory
 from mer_cache._shared.plugins import allow_working_folder
 from mer_prep.pipeline.gpus import using_one_of
+from mer_prep.pipeline.links import link_pages
 from mer_prep.pipeline.notes import KILLED, SEE_LOG, SKIPPED_RULE, write_note
 from mer_prep.pipeline.paths import note_file
 from mer_prep.pipeline.publishing import publish, read_receipt
@@ -71,6 +72,7 @@ def _carry_out(spec: dict[str, Any], output: Path) -> list[str]:
 
         fetch(Weights(**given | {"path": Path(given["path"]), "wheel": given["wheel"] and Wheel(**given["wheel"])}))
     if result and output.suffix == ".html":
+        link_pages()
         shutil.copyfile(result["path"], output)
     else:
         output.touch()

@@ -68,7 +68,7 @@ def run(command: str, words: list[str]) -> None:
 
     from snakemake.cli import args_to_api
 
-    from mer_prep.cli.run.session import run_and_report
+    from mer_prep.cli.run.execution import run_and_report
     from mer_prep.config.files import read_yaml
 
     # `Pipeline` finds the results that are asked for by their paths in sys.argv.
