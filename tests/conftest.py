@@ -13,6 +13,9 @@ from mer_prep.face.detectors.registry import METHODS
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
+# The tests start hundreds of processes. With this variable, each of them would compile the project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 LONGEST = "reruns manual networks workflow histories nothing_lost interruptions install weights reports"
 
 

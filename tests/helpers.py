@@ -1,10 +1,14 @@
+import atexit
 import csv
+import json
 import os
 import re
 import subprocess
 import sys
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import cv2
 import numpy as np
@@ -30,10 +34,29 @@ def own_config(**changes):
 
 
 def snakemake(folder, config, *arguments, code=REPO, succeeds=True, env=None):
-    """Run the workflow in `folder`, and return what it printed. `config` is a dict, or the file's text."""
+    """Run the workflow in `folder`, and return what it printed. `config` is a dict, or the file's text.
+
+    Snakemake starts as a fork of `snakemake_server.py`. With `env`, it starts in a new interpreter instead, because
+    Python reads some variables only when it starts.
+    """
     (folder / "my.yaml").write_text(config if isinstance(config, str) else yaml.safe_dump(config))
-    command = [sys.executable, "-m", "snakemake", "-s", code / "Snakefile", *arguments, "--configfile", "my.yaml"]
-    return run(command, folder, succeeds, env)
+    arguments = ["-s", str(code / "Snakefile"), *map(str, arguments), "--configfile", "my.yaml"]
+    if env:
+        return run([sys.executable, "-m", "snakemake", *arguments], folder, succeeds, env)
+    with NamedTemporaryFile("r") as output:
+        request = {"arguments": arguments, "folder": str(folder.absolute()), "env": dict(os.environ)}
+        print(json.dumps(request | {"output": output.name}), file=_server().stdin, flush=True)
+        status, printed = int(_server().stdout.readline()), output.read()
+    assert (status == 0) == succeeds, printed
+    return printed
+
+
+@cache
+def _server():
+    command = [sys.executable, "-P", "-u", Path(__file__).with_name("snakemake_server.py")]
+    server = subprocess.Popen(command, cwd=REPO, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    atexit.register(server.communicate)
+    return server
 
 
 def run(command, folder, succeeds=True, env=None):
