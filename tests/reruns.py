@@ -1,4 +1,4 @@
-"""Run a project again and again, and see which jobs each run took."""
+"""Run a project again and again, and see which jobs each run does."""
 
 import os
 import re
@@ -17,13 +17,27 @@ from helpers import REPO, edit_sheet, snakemake
 from mer_cache import open_bundle
 
 RESULTS = ("bundles/", "experiments/", "reports/")
+# Previews and reports are almost half of the jobs of a run. A test that does not read them asks for these targets.
+BUNDLE, EXPERIMENT = "results/bundles/mine", "results/experiments/base"
+# All forks of one process order their sets alike. A first run with this `env` shows a digest that depends on the order.
+NEW_PROCESS = {"PYTHONHASHSEED": "random"}
 
 
 def computed_in(folder):
-    """The features that the logs tell of, as `jobs` names them."""
+    """The features that were computed, according to the logs, with the names that `jobs` gives them."""
     text = "".join(log.read_text() for log in (folder / "results/logs").rglob("*.log"))
     found = re.findall(r"^([\w.-]+), \d+ of \d+: (\w+)/(\w+)/", text, re.MULTILINE)
     return {f"{dataset}/{feature}/{subject}" for feature, dataset, subject in found}
+
+
+def to_make(printed):
+    """The items of the list of work that a run prints before it starts."""
+    return [line.strip() for line in printed.partition("To make:\n")[2].partition("\n\n")[0].splitlines()]
+
+
+def ending(printed):
+    """The summary that a run prints after Snakemake's last line."""
+    return printed.split("Elapsed time")[-1]
 
 
 def stored(folder, stage, subject):
@@ -47,17 +61,17 @@ class Finished:
     def code(self):
         return self.folder / "code"
 
-    def rerun(self, *arguments):
+    def rerun(self, *arguments, env=None):
         """Run the workflow, and return the features that it computed and the results that it made."""
         logs = self.folder / "results/logs"
         shutil.rmtree(logs, ignore_errors=True)
-        self.printed = snakemake(self.folder, self.config, *arguments, code=self.code)
+        self.printed = snakemake(self.folder, self.config, *arguments, code=self.code, env=env)
         results = {str(log.relative_to(logs).with_suffix("")) for log in logs.rglob("*.log")}
         return computed_in(self.folder) | {name for name in results if name.startswith(RESULTS)}
 
-    def planned(self):
-        """The same by a dry run, which takes a fraction of the time. The features must have their usual names."""
-        printed = snakemake(self.folder, self.config, "--dry-run", code=self.code)
+    def planned(self, *arguments):
+        """What `rerun` would return, from a dry run, which is much faster. A feature is named after its stage."""
+        printed = snakemake(self.folder, self.config, "--dry-run", *arguments, code=self.code)
         logs = re.findall(r"log: results/logs/(\S+)\.log", printed)
         steps = (log.split("/")[:2] for log in logs if not log.startswith((*RESULTS, "preview/")))
         features = {f"mine/{rule.replace('crop', 'faces')}/{subject}" for rule, subject in steps}
@@ -78,16 +92,17 @@ class Finished:
         return open_bundle(self.folder / "results/bundles/mine")
 
 
-def install(target):
+def install(target, copy=shutil.copy2):
+    """Copy the code. Its compiled files stay valid only if `copy` keeps the modification times."""
     for name in ("mer_prep", "mer_cache", "mer_train", "workflow", "envs", "profiles"):
-        shutil.copytree(REPO / name, target / name, copy_function=shutil.copyfile)
+        shutil.copytree(REPO / name, target / name, copy_function=copy)
     for name in ("Snakefile", "config.yaml"):
-        shutil.copyfile(REPO / name, target / name)
+        copy(REPO / name, target / name)
 
 
 @contextmanager
 def running(folder, config, *arguments, **options):
-    """A run in a process group of its own, of which nothing is left afterwards."""
+    """Start a run in its own process group, and kill the whole group at the end."""
     (folder / "my.yaml").write_text(yaml.safe_dump(config))
     command = [
         sys.executable,
@@ -111,4 +126,4 @@ def running(folder, config, *arguments, **options):
 def wait_for(process, happened):
     while not happened():
         assert process.poll() is None, "the run ended before the moment to kill it"
-        time.sleep(0.002)
+        time.sleep(0.005)

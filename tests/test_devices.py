@@ -1,4 +1,4 @@
-"""GPUs that torch can and cannot use. A script stands in for nvidia-smi, and mocks for what torch would find."""
+"""GPUs that torch can and cannot use. A script replaces nvidia-smi, and mocks replace what torch would find."""
 
 import json
 import os
@@ -30,7 +30,7 @@ CUDA_12 = "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
-    """Gives it one GPU. `found` is whether torch counts that GPU, and `script` replaces all that nvidia-smi does."""
+    """Adds one fake GPU. `found` says whether torch finds it, and `script` replaces the output of nvidia-smi."""
     for name in (*ALLOCATIONS, *GRANTS):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
@@ -98,7 +98,7 @@ def test_a_gpu_that_torch_has_code_for_is_used(machine, capability, built):
         ({VISIBLE: "GPU-5ca1"}, True),
     ],
 )
-def test_only_a_gpu_that_is_meant_for_the_job_is_missed(machine, monkeypatch, environment, offered):
+def test_an_unusable_gpu_is_an_error_only_if_the_job_was_given_it(machine, monkeypatch, environment, offered):
     machine(driver="535.183.01")
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
@@ -111,7 +111,7 @@ def test_a_node_with_the_drivers_tools_and_no_gpu_uses_its_cpu(machine):
     assert torch_device("auto") == "cpu"
 
 
-def test_a_network_is_not_trained_on_the_cpu_instead_and_an_svm_is(machine, tmp_path):
+def test_an_unusable_gpu_stops_a_network_but_not_an_svm(machine, tmp_path):
     machine(driver="535.183.01")
     path = bundle(tmp_path / "b", LABELS, flows(LABELS))
     with pytest.raises(SystemExit, match=r"needs driver 580.*--device cpu"):
@@ -120,7 +120,7 @@ def test_a_network_is_not_trained_on_the_cpu_instead_and_an_svm_is(machine, tmp_
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="the job's own torch must find no GPU")
-def test_the_last_line_of_a_run_tells_of_the_gpu(machine, project):
+def test_the_last_line_of_a_run_explains_an_unusable_gpu(machine, project):
     machine(driver="390.157", capability=(6, 1))
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["shape"]}})
     config["features"]["faces"] = {"size": 64}
@@ -146,7 +146,7 @@ def test_conda_gets_the_build_that_the_config_names(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(f"torch=={torch.__version__.partition('+')[0]}" not in RELEASE, reason="another release of torch")
-def test_the_table_of_builds_is_torchs():
+def test_the_table_of_builds_agrees_with_torch():
     for name, build in BUILDS.items():
         known = [divmod(code, 10) for code in torch.cuda.PYTORCH_RELEASES_CODE_CC[f"{name[2:4]}.{name[4:]}"]["x86_64"]]
         assert (build.oldest, build.newest[0]) == (min(known), max(known)[0])
@@ -180,7 +180,7 @@ def test_a_saved_model_names_its_device(tmp_path, capsys):
     assert load_model(tmp_path / "model.npz")[0].libraries["device"] == "cpu"
 
 
-def test_algorithms_are_deterministic_while_a_gpu_trains_and_no_longer(monkeypatch):
+def test_algorithms_are_deterministic_while_a_gpu_trains_and_not_afterwards(monkeypatch):
     def flags():
         return torch.are_deterministic_algorithms_enabled(), torch.backends.cudnn.benchmark
 

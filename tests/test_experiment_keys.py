@@ -22,7 +22,7 @@ NAMES, UNITS = ["joy", "a=b, <i>", "fear"], ["6+12", "4+7", "1+2"]
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """Does an experiment's job on a made-up bundle, and gives its metrics and its page."""
+    """Runs an experiment's job on a made-up bundle, and returns its metrics and its report."""
     monkeypatch.chdir(tmp_path)
     clips = [*clip_rows(LABELS, "demo"), *clip_rows(LABELS, "other")]
     for clip in clips:
@@ -58,11 +58,11 @@ def test_several_features_own_classes_and_another_dataset(run):
     task = {"joy": "good", "a=b, <i>": "<i>bad"}
     metrics, page = run(feature=["flow", "apex_landmarks"], task=task, train=["demo"], test="other", set={"c": 2})
     assert (metrics["task"], metrics["train"], metrics["test"], metrics["clips"]) == (task, ["demo"], ["other"], 12)
-    told = " ".join(page.texts("p"))
-    assert "svm on flow and apex_landmarks of the bundle b: 12 clips, 3 subjects, 2 classes." in told
-    assert "Trained on demo, and tested on other." in told
-    assert "By label: fear (12)." in told
-    assert "a=b, <i> → <i>bad" in told
+    text = " ".join(page.texts("p"))
+    assert "svm on flow and apex_landmarks of the bundle b: 12 clips, 3 subjects, 2 classes." in text
+    assert "Trained on demo, and tested on other." in text
+    assert "By label: fear (12)." in text
+    assert "a=b, <i> → <i>bad" in text
 
 
 def test_the_choices_of_a_search_are_shown_by_fold(run):

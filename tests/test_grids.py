@@ -62,7 +62,7 @@ def test_each_combination_is_an_experiment_on_its_own_features():
     assert config.features["faces"].size == (256, 256)
 
 
-def test_what_is_upstream_is_planned_once_and_what_is_not_read_never():
+def test_shared_features_are_planned_once_and_unused_features_are_not_planned():
     jobs = planned(written(GRID))
     tasks = Counter(job.rule for job in jobs if isinstance(job, Task) and job.output.stem == "s01")
     assert tasks == {"landmarks": 1, "crop": 2, "apex": 2, "flow": 4, "preview": 6}
@@ -135,7 +135,7 @@ def test_a_fault_is_refused_before_any_work(grid, message):
         planned(user)
 
 
-def test_only_a_network_takes_a_gpus_environment():
+def test_only_a_network_needs_the_torch_environment():
     jobs = planned(written("{method: [default, 'sklearn.svm:SVC', ststnet]}"))
     assert [job.environment for job in jobs if job.rule == "experiment"] == ["light", "light", "torch"]
 

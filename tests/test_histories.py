@@ -12,13 +12,13 @@ import time
 import cv2
 import pytest
 from helpers import edit_sheet, own_config, snakemake
-from reruns import running
+from reruns import BUNDLE, EXPERIMENT, running
 
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
 
 STEPS = 3
-TARGETS = ["results/bundles/mine", "results/experiments/base"]
+TARGETS = [BUNDLE, EXPERIMENT]
 OWN_FLOW = """
 import numpy as np
 
@@ -88,14 +88,14 @@ class History:
                 file.unlink()
 
     def kill_a_run(self):
-        """Some time after one of its jobs has begun. Whatever bundle is there must be whole."""
+        """Kill a run soon after one of its jobs has begun. If a bundle is there, it must be complete."""
         shutil.rmtree(self.folder / "results/logs", ignore_errors=True)
         jobs, delay = self.random.randint(1, 3), self.random.uniform(0, 0.6)
         with running(self.folder, self.config, *TARGETS) as process:
             while process.poll() is None and len(list(self.folder.glob("results/logs/**/*.log"))) < jobs:
-                time.sleep(0.01)
+                time.sleep(0.05)
             time.sleep(delay)
-        assert not (self.folder / TARGETS[0]).exists() or verify_bundle(self.folder / TARGETS[0]) == []
+        assert not (self.folder / BUNDLE).exists() or verify_bundle(self.folder / BUNDLE) == []
         shutil.rmtree(self.folder / self.random.choice([".snakemake", ".snakemake/locks"]), ignore_errors=True)
 
     def step(self):
@@ -118,7 +118,7 @@ def test_any_history_ends_as_a_clean_build(project, tmp_path, seed):
         shutil.rmtree(clean, ignore_errors=True)
         shutil.copytree(project, clean, symlinks=True, ignore=shutil.ignore_patterns("results", ".*", "__pycache__"))
         snakemake(clean, history.config, *TARGETS)
-        assert differences(*(open_bundle(folder / TARGETS[0]) for folder in (project, clean))) == []
+        assert differences(*(open_bundle(folder / BUNDLE) for folder in (project, clean))) == []
         for target in TARGETS:
             ours, theirs = ({f.name: f.read_bytes() for f in (root / target).iterdir()} for root in (project, clean))
             assert ours == theirs

@@ -1,4 +1,4 @@
-"""A result is replaced only by a whole new one, and nothing that a user has written is deleted."""
+"""A result is replaced only by a complete new one, and nothing that a user has written is deleted."""
 
 import shutil
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import edit_sheet, own_config, run, snakemake
-from reruns import computed_in, stored
+from reruns import EXPERIMENT, computed_in, stored
 
 from mer_cache import verify_bundle
 from mer_cache._shared.errors import InputError
@@ -38,7 +38,9 @@ def contents(folder):
 def test_a_failed_run_keeps_the_results_and_says_that_they_are_old(folder):
     bundle, scores = (contents(folder / "results" / name) for name in ("bundles/mine", "experiments/base"))
     shutil.rmtree(folder / "results/.store")
-    (folder / "videos/s01").rename(folder / "unplugged")
+    (folder / "unplugged").mkdir()
+    for subject in ("s01", "s02"):
+        shutil.move(folder / "videos" / subject, folder / "unplugged")
     printed = snakemake(folder, CONFIG, succeeds=False)
     assert contents(folder / "results/bundles/mine") == bundle
     assert contents(folder / "results/experiments/base").items() > scores.items()
@@ -49,18 +51,23 @@ def test_a_failed_run_keeps_the_results_and_says_that_they_are_old(folder):
     with pytest.raises(SystemExit, match="not clear what it needs"):
         main(["clean", "--configfile", "my.yaml", "--delete"])
 
-    (folder / "unplugged").rename(folder / "videos/s01")
-    snakemake(folder, CONFIG)
+    for subject in ("s01", "s02"):
+        shutil.move(folder / "unplugged" / subject, folder / "videos")
+    snakemake(folder, CONFIG, EXPERIMENT)
     assert contents(folder / "results/experiments/base") == scores
 
 
-def test_a_users_file_stops_the_run_before_any_work_and_a_lost_receipt_does_not(folder):
+def test_a_users_file_stops_the_run_before_any_work(folder):
     (figure := folder / "results/experiments/base/.figure.pdf").write_text("mine")
     assert "Nothing to be done" in snakemake(folder, CONFIG)
     edit_sheet(folder / "videos/clips.csv", lambda rows: rows[0].update(label="contempt"))
     assert ".figure.pdf would be deleted" in snakemake(folder, CONFIG, succeeds=False).splitlines()[-1]
     figure.rename(folder / "figure.pdf")
-    snakemake(folder, CONFIG)
+    snakemake(folder, CONFIG, EXPERIMENT)
+    assert "contempt" in (folder / EXPERIMENT / "metrics.json").read_text()
+
+
+def test_lost_receipts_do_not_stop_a_run(folder):
     shutil.rmtree(folder / "results/.state")
     snakemake(folder, CONFIG)
     assert verify_bundle(folder / "results/bundles/mine") == []
@@ -97,7 +104,7 @@ def test_a_file_that_was_added_or_edited_is_never_replaced(tmp_path, monkeypatch
     assert contents(path.parent) == before
 
 
-def test_a_result_outlasts_a_failure_and_is_mended_when_it_was_cut_off(tmp_path, monkeypatch):
+def test_a_result_survives_a_failed_job_and_is_repaired_when_it_was_cut_off(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = published("first")
     with pytest.raises(InputError, match="it failed"):
@@ -112,7 +119,8 @@ def test_a_result_outlasts_a_failure_and_is_mended_when_it_was_cut_off(tmp_path,
 def test_clean_frees_only_what_no_given_config_needs(folder, capsys):
     shutil.copyfile("my.yaml", "old.yaml")
     [old] = stored(folder, "flow", "s01")
-    snakemake(folder, changed := CONFIG | {"features": CONFIG["features"] | {"flow": {"method": "dis"}}})
+    changed = CONFIG | {"features": CONFIG["features"] | {"flow": {"method": "dis"}}}
+    snakemake(folder, changed, EXPERIMENT)
     (old.parent / "mine.h5").write_text("mine")
     before = contents(folder / "results")
 
@@ -127,19 +135,20 @@ def test_clean_frees_only_what_no_given_config_needs(folder, capsys):
     gone = before.keys() - contents(folder / "results").keys()
     assert {path.parts[1] for path in gone} == {"flow", "preview", "folds"}
     assert [path.name for path in old.parent.iterdir()] == ["mine.h5"]
+    assert len(stored(folder, "preview", "s01")) == 1  # the preview of the apex, which has not changed
 
     shutil.rmtree(folder / "results/logs")
     for name in ("bundles", "experiments", "reports"):
         shutil.rmtree(folder / "results" / name)
-    snakemake(folder, changed)
+    snakemake(folder, changed, EXPERIMENT)
     assert computed_in(folder) == set()
     assert "resuming: 2 of 2" in (folder / "results/logs/experiments/base.log").read_text()
 
 
 def test_check_estimates_the_disk_space(folder, capsys):
     main(["check", "--configfile", "my.yaml"])
-    told = float(capsys.readouterr().out.split("disk space: about ")[1].split(" MB")[0])
-    assert told == pytest.approx(sum(map(len, contents(folder / "results").values())) / 1e6, rel=0.25)
+    estimate = float(capsys.readouterr().out.split("disk space: about ")[1].split(" MB")[0])
+    assert estimate == pytest.approx(sum(map(len, contents(folder / "results").values())) / 1e6, rel=0.25)
 
 
 def test_folders_named_after_profiles_do_not_stop_a_run(folder):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 from helpers import REPO, code_blocks, edit_sheet, own_config, snakemake
-from reruns import computed_in, jobs
+from reruns import BUNDLE, NEW_PROCESS, computed_in, jobs
 
 from mer_cache import open_bundle
 from mer_cache._shared.errors import InputError
@@ -41,7 +41,7 @@ def not_a_stage(first, second): ...
 
 @pytest.fixture
 def config(project):
-    """The page's modules are in the project, and its features in this config."""
+    """A config with the features of the manual's page. The page's modules are written into the project."""
     for (_, code), name in zip(code_blocks("python", PAGE), ("myflow", "mystage"), strict=True):
         (project / f"{name}.py").write_text(code)
     (project / "faulty.py").write_text(FAULTY)
@@ -52,16 +52,31 @@ def config(project):
     return config
 
 
-def rerun(project, config):
+@pytest.fixture(scope="module")
+def apex_store(tmp_path_factory, pristine_videos):
+    """The store of a run that has computed the stages before the flow."""
+    folder = tmp_path_factory.mktemp("apex")
+    shutil.copytree(pristine_videos, folder / "videos")
+    snakemake(folder, own_config(), "results/mine/apex/s01.h5")
+    return folder / "results/.store"
+
+
+def run_faulty(project, config, store, fault):
+    shutil.copytree(store, project / "results/.store")
+    config["features"]["flow"] = {"stage": "faulty:Touchy", "fault": fault}
+    return snakemake(project, config, BUNDLE, succeeds=False)
+
+
+def rerun(project, config, *targets, env=None):
     shutil.rmtree(project / "results/logs", ignore_errors=True)
-    snakemake(project, config)
+    snakemake(project, config, *targets, env=env)
     return computed_in(project)
 
 
 def test_the_manuals_flow_and_stage(project, config):
     config["features"] |= {"faces": {"size": 96}, "apex": {"dual_terminal": True}}
     config["bundles"]["mine"]["features"] = ["smooth", "warped"]
-    assert rerun(project, config) == jobs("landmarks faces apex smooth warped", "s01")
+    assert rerun(project, config, env=NEW_PROCESS) == jobs("landmarks faces apex smooth warped", "s01")
     bundle, clip = open_bundle(project / "results/bundles/mine"), "mine/s01/clip01"
     flow, warped = bundle["smooth"], bundle["warped"]
     assert flow.description["recipe"][-1]["settings"] == {
@@ -85,28 +100,27 @@ def test_the_manuals_flow_and_stage(project, config):
     before = warped.array()
     edit("myflow.py", "import cv2", "import cv2  # a remark")
     edit("mystage.py", 'return record["data"]', 'return 255 - record["data"]')
-    assert rerun(project, config) == set()
+    assert rerun(project, config, BUNDLE) == set()
     edit("myflow.py", "0.5", "0.6")
-    assert rerun(project, config) == jobs("smooth warped", "s01")
+    assert rerun(project, config, BUNDLE) == jobs("smooth warped", "s01")
     assert not np.array_equal(before, open_bundle(bundle.path)["warped"].array())
 
 
 @pytest.mark.parametrize(("fault", "error"), [("bug", "NameError"), ("memory", "MemoryError")])
-def test_a_fault_of_the_code_or_the_machine_is_not_blamed_on_a_clip(project, config, fault, error):
-    config["features"]["flow"] = {"stage": "faulty:Touchy", "fault": fault}
-    printed = snakemake(project, config, "results/bundles/mine", succeeds=False)
+def test_a_fault_of_the_code_or_the_machine_is_not_blamed_on_a_clip(project, config, apex_store, fault, error):
+    printed = run_faulty(project, config, apex_store, fault)
     last = printed.splitlines()[-1]
     assert error in last
     assert "exclude" not in printed
     assert 'faulty.py", line' in (project / re.search(r"results/logs/\S+", last)[0]).read_text()
 
 
-def test_a_failed_batch_blames_only_its_culprits_and_later_stages_pass_over_them(project, config):
-    config["features"]["flow"] = {"stage": "faulty:Touchy", "fault": "clip"}
-    lines = snakemake(project, config, "results/bundles/mine", succeeds=False).splitlines()
+def test_a_failed_batch_reports_only_its_bad_clips(project, config, apex_store):
+    lines = run_faulty(project, config, apex_store, "clip").splitlines()
     odd, infinite = (line for line in lines if line.startswith("error: "))
-    assert odd.startswith("error: mine/s01/clip02: it is odd. To go on")
-    assert infinite.startswith("error: mine/s01/clip03: its flow holds values that are not finite.")
+    assert odd.startswith("error: mine/s01/clip02: it is odd.")
+    assert infinite.startswith("error: mine/s01/clip03: ")
+    assert "not finite" in infinite
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""One person is one fold and no new subject, under whatever names their frames come."""
+"""One person is in one fold and never counts as a new subject, even if their frames come under several names."""
 
 import json
 import random
@@ -26,7 +26,7 @@ from mer_train.request import check_request
 
 @pytest.fixture
 def rows(tmp_path, monkeypatch):
-    """Plan a sheet's clips. Planning decodes nothing, so any bytes do for frames and videos."""
+    """Plan a sheet's clips. Planning decodes nothing, so frames and videos can hold any bytes."""
     monkeypatch.chdir(tmp_path)
     for lab in ("one", "two"):
         for name in (f"{s}/{c}/{n}.jpg" for s in ("s01", "s02") for c in "ab" for n in range(1, 13)):
@@ -103,7 +103,7 @@ def test_an_unknown_subject_links_nobody_and_is_never_new(rows):
     assert are_new(identify(clips), ["b/cy"]) == [True, False, True]
 
 
-def test_a_publishers_two_names_for_one_person_are_told():
+def test_a_publishers_two_names_for_one_person_are_reported():
     clips = [{"dataset": d, "corpus": d, "subject": s, "clip": "c"} for d, s in (("smic", "s01"), ("smic_nir", "s1"))]
     assert joins(identify(clips)) == [
         "one dataset: smic = smic_nir, because they name the same people",
@@ -111,7 +111,7 @@ def test_a_publishers_two_names_for_one_person_are_told():
     ]
 
 
-def test_the_place_of_a_face_tells_whether_two_choices_mean_one():
+def test_the_position_of_a_face_shows_whether_two_clips_chose_the_same_face():
     faces = {"ann": ("left", 100), "anna": ("90 210", 104), "largest": ("", 97), "bob": ("300 200", 290)}
     clips = [
         {"dataset": "d", "corpus": None, "subject": name, "clip": "c"}
@@ -172,7 +172,7 @@ def test_a_code_for_each_class_joins_nobody(tmp_path):
 def test_an_unlabelled_clip_links_two_names(tmp_path):
     clips, values = [*clip_rows(LABELS), {"dataset": "d", "subject": 2, "clip": "copy"}], flows(LABELS)
     path = write_bundle(tmp_path / "b", clips, {"x": np.concatenate([values, values[:1]])})
-    for _ in range(2):  # the second run must know the first one's summary for its own
+    for _ in range(2):  # The second run must recognise the first summary as its own, and replace it.
         metrics, table = loso(path, "svm")
     assert "one person: d/0 = d/2, because they have clips with equal" in (tmp_path / "out/summary.txt").read_text()
     assert metrics["subjects"] == 2
@@ -197,7 +197,7 @@ def test_a_model_knows_its_people_by_their_values(tmp_path, capsys):
     values = flows(labels)
     known = write_bundle(tmp_path / "known", clip_rows(LABELS[:12]), {"x": values[:12]})
     train("fit", known, *options("svm"), "--out", tmp_path / "model.npz")
-    # Of the second person it has one clip that was trained on, and five that were not.
+    # The second person has one clip that the model was trained on, and five new clips.
     values[7:12] += 0.01
     names = ["ann", "bob", "cy", "unknown"]
     clips = [clip | {"subject": names[clip["subject"]], "clip": n} for n, clip in enumerate(clip_rows(labels, "e"))]
@@ -241,7 +241,7 @@ def test_a_second_name_through_the_workflow(project, monkeypatch, capsys):
     assert open_bundle(merge_bundles([plain, path], "merged")).clips == bundle.clips
 
 
-def test_merge_keeps_both_folders_and_diff_tells_of_other_frames(tmp_path):
+def test_merge_keeps_both_folders_and_diff_reports_other_frames(tmp_path):
     def written(name, frames):
         found = Fingerprint("r", 0, 9, [frames], [name], "")
         clip = {"dataset": "d", "subject": "s", "clip": "c", "fingerprint": found.text()}
@@ -255,7 +255,7 @@ def test_merge_keeps_both_folders_and_diff_tells_of_other_frames(tmp_path):
 
 
 @pytest.mark.parametrize("cell", ["left thumb", "[" * 9999, '{"recording": 1}', "[]", 7])
-def test_any_other_fingerprint_is_passed_over(tmp_path, cell):
+def test_any_other_fingerprint_is_ignored(tmp_path, cell):
     path = write_bundle(tmp_path / "b", [clip | {"fingerprint": cell} for clip in clip_rows(LABELS)], {"x": LABELS})
     assert count_people(identify(open_bundle(path).clips)) == 3
 
@@ -281,6 +281,6 @@ def test_units_may_be_listed_and_equal_numbers_are_one_label(tmp_path):
 
 
 @pytest.mark.parametrize("cell", [[0, 1, 0], [True], [[4], [7]], {4: "A"}, b"4+7", [4, None]])
-def test_other_collections_are_no_units(tmp_path, cell):
+def test_other_collections_are_refused_as_action_units(tmp_path, cell):
     with pytest.raises(BundleError, match=r"clips\[0\]"):
         stored(tmp_path, "aus", [cell])

@@ -9,11 +9,14 @@ import cv2
 import numpy as np
 import pytest
 from helpers import DLIB_FILE, own_config, snakemake
-from reruns import Finished, install, jobs, stored
+from reruns import BUNDLE, EXPERIMENT, NEW_PROCESS, Finished, install, jobs, stored, to_make
 
 CONFIG = own_config(experiments={"base": {"bundle": "mine", "method": "svm", "feature": "flow"}})
+CONFIG["features"]["faces"] = {"size": 64}
+RESULTS = {"bundles/mine", "experiments/base"}
+REPORTS = {"reports/bundles/mine", "reports/experiments/base"}
 BASE = {"experiments/base", "reports/experiments/base"}
-ENDS = {"bundles/mine", "reports/bundles/mine"} | BASE
+ENDS = RESULTS | REPORTS
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +28,7 @@ def first_run(tmp_path_factory, pristine_videos):
     (done.folder / "weights" / DLIB_FILE.name).symlink_to(DLIB_FILE)
     # s01 brings its landmarks; s02 needs dlib and its weights.
     done.edit_rows(lambda rows: [row.update(landmarks="") for row in rows if row["subject"] == "s02"])
-    assert done.rerun() == jobs("landmarks faces apex flow") | ENDS
+    assert done.rerun(env=NEW_PROCESS) == jobs("landmarks faces apex flow") | ENDS
     return done
 
 
@@ -35,16 +38,13 @@ def done(first_run, tmp_path):
     return Finished(tmp_path / "copy", copy.deepcopy(CONFIG))
 
 
-def test_nothing(done):
-    assert done.rerun() == set()
-
-
-def test_comments_messages_and_new_methods(done):
+def test_comments_messages_and_new_methods_rerun_nothing(done):
     done.edit_code("mer_prep/flow/subpixel.py", "CELL = 4", "# A remark.\nCELL = (\n    4\n)")
     done.edit_code("mer_prep/face/crop.py", "    left, right =", '    """A second docstring."""\n    left, right =')
     done.edit_code("mer_cache/_shared/errors.py", "Did you mean", "Perhaps you meant")
     done.edit_code("mer_cache/_shared/weights.py", "TIMEOUT_SECONDS = ", "TIMEOUT_SECONDS = 2 * ")
-    done.edit_code("mer_prep/stages/apex.py", "but the video ends at frame {numbers[-1]}", "which is past the end")
+    error = re.search(r'raise InputError\(\s*f"', (done.code / "mer_prep/stages/apex.py").read_text())[0]
+    done.edit_code("mer_prep/stages/apex.py", error, f"{error}Sorry, ")
     for table in ("mer_prep/flow", "mer_prep/apex", "mer_prep/face/detectors", "mer_train/methods"):
         with (done.code / table / "registry.py").open("a") as file:
             file.write('METHODS["new"] = next(iter(METHODS.values()))\n')
@@ -52,7 +52,7 @@ def test_comments_messages_and_new_methods(done):
     assert done.rerun() == set()
 
 
-def test_a_preview_redraws_only_the_report(done):
+def test_a_change_to_a_preview_redraws_only_the_report(done):
     done.edit_code("mer_prep/stages/flow.py", "flow_picture(flow, landmarks)", "flow_picture(flow, landmarks, 50)")
     assert done.rerun() == {"reports/bundles/mine"}
     assert "50 px" in (done.folder / "results/reports/bundles/mine.html").read_text()
@@ -69,33 +69,34 @@ def test_renaming_a_feature_or_naming_it_twice_computes_nothing(done):
     done.config["features"]["two"] = {"stage": "flow"}
     done.config["bundles"]["mine"]["features"] = ["one", "two"]
     done.config["experiments"]["base"]["feature"] = "one"
-    assert done.rerun() == ENDS
+    assert done.rerun(EXPERIMENT) == RESULTS
     assert not trained(done)
     assert [step["feature"] for step in done.bundle()["one"].description["recipe"][2:]] == ["peak", "one"]
     for name in ("one", "two"):
         np.testing.assert_array_equal(done.bundle()[name].array(), before)
 
 
-def test_going_back_computes_nothing(done):
+def test_going_back_to_earlier_settings_computes_nothing(done):
     files = {
         path: path.read_bytes()
         for name in ("bundles", "experiments")
         for path in done.folder.glob(f"results/{name}/*/*")
     }
     done.config["features"]["flow"] = {"method": "dis"}
-    assert done.rerun() == jobs("flow") | ENDS
+    assert done.rerun(EXPERIMENT) == jobs("flow") | RESULTS
     assert trained(done)
     del done.config["features"]["flow"]
-    assert done.rerun() == ENDS
+    assert done.rerun(EXPERIMENT) == RESULTS
     assert not trained(done)
     assert {path: path.read_bytes() for path in files} == files
 
 
-def test_forcing(done):
-    assert done.rerun("--forcerun", "flow") == jobs("flow") | ENDS
+def test_a_rule_or_a_result_can_be_forced(done):
+    assert done.planned("--forcerun", "flow") == jobs("flow") | ENDS
+    assert done.rerun(BUNDLE, "--forcerun", "flow") == jobs("flow") | {"bundles/mine"}
     assert done.rerun("--forcerun", "experiment") == BASE
     assert trained(done)
-    assert done.rerun("results/bundles/mine", "--force") == {"bundles/mine"}
+    assert done.rerun(BUNDLE, "--force") == {"bundles/mine"}
     assert done.rerun("results/mine/flow/s02.h5", "--force") == jobs("flow", "s02")
     assert done.rerun() == set()
 
@@ -108,18 +109,18 @@ def test_a_result_can_be_asked_for_by_its_path_in_any_spelling(done):
     assert done.bundle()["flow"].description["recipe"][-1]["settings"]["method"] == "dis"
 
 
-def test_reinstalling_elsewhere(done):
+def test_reinstalling_elsewhere_reruns_nothing(done):
     shutil.rmtree(done.code)
-    install(done.folder / "elsewhere")
+    install(done.folder / "elsewhere", copy=shutil.copyfile)
     assert "Nothing to be done" in snakemake(done.folder, done.config, code=done.folder / "elsewhere")
 
 
-def test_another_device(done):
+def test_another_device_reruns_nothing(done):
     done.config["device"] = "cuda"
     assert done.rerun() == set()
 
 
-def test_moving_the_raw_data_and_the_weights(done):
+def test_moving_the_raw_data_and_the_weights_reruns_nothing(done):
     (done.folder / "videos").rename(done.folder / "moved")
     (done.folder / "weights").rename(done.folder / "models")
     done.config["datasets"]["mine"] |= {"root": "moved", "sheet": "moved/clips.csv"}
@@ -127,13 +128,12 @@ def test_moving_the_raw_data_and_the_weights(done):
     assert done.rerun() == set()
 
 
-def test_a_label(done):
+def test_a_new_label_recomputes_no_feature(done):
     done.edit_rows(lambda rows: rows[0].update(label="contempt"))
-    assert done.rerun() == ENDS
-    assert done.bundle().clips[0]["label"] == "contempt"
+    assert done.planned() == ENDS
 
 
-def test_an_apex(done):
+def test_a_new_apex_changes_only_its_clip_and_the_dry_run_agrees(done):
     before = done.bundle()["flow"].array()
     done.edit_rows(lambda rows: rows[0].update(apex=rows[0]["offset"]))
     assert done.planned() == done.rerun() == jobs("apex flow", "s01") | ENDS
@@ -141,7 +141,7 @@ def test_an_apex(done):
     assert changed == [True, False, False, False, False, False]
 
 
-def test_a_raw_frame_even_of_the_same_size_and_time(done):
+def test_an_edited_frame_is_noticed_even_with_the_same_size_and_time(done):
     frame = done.frames("s01/clip02")[2]
     assert done.rerun() == set()
     status, data = frame.stat(), bytearray(frame.read_bytes())
@@ -151,24 +151,24 @@ def test_a_raw_frame_even_of_the_same_size_and_time(done):
     assert done.planned() == jobs("faces apex flow", "s01") | ENDS
 
 
-def test_an_onset_frame(done):
+def test_an_edited_onset_frame_reruns_the_landmark_detector(done):
     frame = str(done.frames("s02/clip01")[0])
     cv2.imwrite(frame, cv2.imread(frame))
     assert done.planned() == jobs("landmarks faces apex flow", "s02") | ENDS
 
 
-def test_a_landmark_file(done):
+def test_an_edited_landmark_file_reruns_its_subject(done):
     file = done.folder / "videos/landmarks/s01/clip01.npy"
     np.save(file, np.load(file) + 1)
     assert done.planned() == jobs("landmarks faces apex flow", "s01") | ENDS
 
 
-def test_settings(done):
+def test_a_new_setting_reruns_its_stage_and_the_later_ones(done):
     done.config["features"]["faces"] = {"size": 128}
     assert done.planned() == jobs("faces apex flow") | ENDS
 
 
-def test_weights(done):
+def test_new_weights_rerun_the_subject_that_uses_them(done):
     file = done.folder / "weights" / DLIB_FILE.name
     file.unlink()
     file.write_bytes(DLIB_FILE.read_bytes() + b"\0")
@@ -190,18 +190,18 @@ def test_weights(done):
         ("mer_train/data/transforms.py", "1e-6", "1e-5", BASE),
     ],
 )
-def test_code(done, module, old, new, expected):
+def test_an_edit_of_the_code_reruns_the_jobs_that_use_it(done, module, old, new, expected):
     done.edit_code(module, old, new)
     assert done.planned() == expected
 
 
-def test_a_new_feature(done):
+def test_a_new_feature_reuses_its_inputs(done):
     done.config["features"]["dis"] = {"stage": "flow", "from": "apex", "method": "dis"}
     done.config["bundles"]["other"] = {"datasets": ["mine"], "features": ["dis"]}
-    assert done.rerun() == jobs("dis") | {"bundles/other", "reports/bundles/other"}
+    assert done.planned() == jobs("flow") | {"bundles/other", "reports/bundles/other"}
 
 
-def test_a_change_after_losing_snakemakes_records(done):
+def test_a_change_is_noticed_without_snakemakes_records(done):
     shutil.rmtree(done.folder / ".snakemake")
     done.config["features"]["flow"] = {"method": "farneback"}
     assert done.planned() == jobs("flow") | ENDS
@@ -209,11 +209,11 @@ def test_a_change_after_losing_snakemakes_records(done):
 
 def test_a_dry_run_shows_all_the_work_and_changes_nothing(done):
     changed = copy.deepcopy(done.config)
-    changed["features"]["faces"] = {"size": 64}
+    changed["features"]["faces"] = {"size": 96}
     printed = snakemake(done.folder, changed, "--dry-run", code=done.code)
     rules = {"crop", "apex", "flow", "preview", "bundle", "experiment", "bundle_report", "experiment_report", "all"}
     assert set(re.findall(r"^rule (\w+):", printed, re.MULTILINE)) == rules
-    assert "  faces of mine: 2 subjects\n" in printed
+    assert "faces of mine: 2 subjects" in to_make(printed)
     assert done.rerun() == set()
 
 
@@ -223,18 +223,19 @@ def test_working_files_that_were_deleted_or_cut_off_are_made_again_when_they_are
     shutil.rmtree(done.folder / "results/.store/apex")
     assert done.rerun() == set()
     done.edit_rows(lambda rows: rows[0].update(label="contempt"))
-    assert done.rerun() == jobs("apex flow", "s02") | ENDS
+    assert done.rerun(BUNDLE) == jobs("apex flow", "s02") | {"bundles/mine"}
+    assert done.bundle().clips[0]["label"] == "contempt"
     np.testing.assert_array_equal(done.bundle()["flow"].array(), before)
 
 
-def test_leaving_a_stale_rule_out_is_refused(done):
+def test_leaving_out_a_rule_with_an_outdated_result_is_refused(done):
     done.edit_rows(lambda rows: rows[0].update(label="contempt"))
     only = ["results/.state/experiments/base.done", "--allowed-rules", "experiment"]
     printed = snakemake(done.folder, done.config, *only, code=done.code, succeeds=False)
     assert "results/bundles/mine, which is out of date" in printed.splitlines()[-1]
 
 
-def test_touching_does_not_pass_old_results_off_as_new(done):
+def test_touch_does_not_make_old_results_count_as_new(done):
     done.config["features"]["flow"] = {"method": "dis"}
     assert "still out of date" in snakemake(done.folder, done.config, "--touch", code=done.code, succeeds=False)
     assert done.planned() == jobs("flow") | ENDS

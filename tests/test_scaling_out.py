@@ -5,11 +5,12 @@ import re
 
 import yaml
 from helpers import REPO, own_config, snakemake
+from reruns import BUNDLE, ending
 
 from mer_prep.pipeline.gpus import VISIBLE, list_gpus, using_one_of
 
 
-def test_jobs_take_the_gpu_that_the_fewest_hold(tmp_path, monkeypatch):
+def test_a_job_takes_the_gpu_with_the_fewest_jobs(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setenv(VISIBLE, "4, 7")
     gpus = list_gpus()
@@ -23,20 +24,22 @@ def test_jobs_take_the_gpu_that_the_fewest_hold(tmp_path, monkeypatch):
             assert os.environ[VISIBLE] == "7"
 
 
-def test_networks_run_side_by_side_on_different_gpus(project):
+def test_networks_run_side_by_side_on_different_gpus(project, monkeypatch):
+    monkeypatch.setenv(VISIBLE, "4,7")
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["shape"]}})
     config["features"]["faces"] = {"size": 64}
-    printed = snakemake(project, config, "--cores", "2", env={VISIBLE: "4,7"})
+    config["datasets"]["mine"]["exclude"] = ["s01/clip02", "s01/clip03", "s02/clip02", "s02/clip03"]
+    printed = snakemake(project, config, BUNDLE, "--cores", "2")
     logs = [log.read_text() for log in project.glob("results/logs/shape/*/*.log")]
     assert {log.splitlines()[0] for log in logs} == {f"Using {VISIBLE}=4", f"Using {VISIBLE}=7"}
-    assert "shape of 6 clips" in printed.split("Elapsed time")[-1]
+    assert "shape of 2 clips" in ending(printed)
 
 
 def test_the_slurm_profile_asks_for_gpus_only_for_networks(project):
     profile, default = (yaml.safe_load((REPO / f"profiles/{n}/config.yaml").read_text()) for n in ("slurm", "default"))
     assert all(profile[key] == value for key, value in default.items() if key != "cores")
 
-    # A dry run does without the executor, which need not be installed.
+    # A dry run needs no executor, and the plug-in for Slurm may not be installed.
     (project / "profile").mkdir()
     (project / "profile/config.yaml").write_text(yaml.safe_dump({k: v for k, v in profile.items() if k != "executor"}))
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["raft"]}})

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from helpers import REPO, code_blocks, snakemake, write_video
 from long_videos import FPS, SPOTTER, calls, film, rows_of
+from reruns import NEW_PROCESS, to_make
 from trees import touch
 
 from mer_cache import open_bundle
@@ -22,7 +23,9 @@ from mer_prep.pipeline.publishing import is_published, publish
 from mer_prep.spotting.results.stored import Found, writing
 
 
-def test_from_recordings_to_a_bundle_and_on_with_more_recordings(tmp_path, mesh_weights, monkeypatch, capsys):
+def test_recordings_become_a_bundle_and_only_new_recordings_are_spotted_later(
+    tmp_path, mesh_weights, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     config = yaml.safe_load(code_blocks("yaml", REPO / "docs/spotting.md")[0][1]) | {"weights": str(mesh_weights)}
@@ -31,21 +34,19 @@ def test_from_recordings_to_a_bundle_and_on_with_more_recordings(tmp_path, mesh_
     Path("ours.py").write_text(SPOTTER)
     Path("videos/ann").mkdir(parents=True)
     write_video("videos/ann/a.avi", film(1)[29:38], FPS)
-    assert "events of talks: 1 recording" in snakemake(tmp_path, config, "--dry-run")
+    assert "events of talks: 1 recording" in to_make(snakemake(tmp_path, config, "--dry-run"))
     with pytest.raises(SystemExit, match="not spotted"):
         main(["clean", "--configfile", "my.yaml", "--delete"])
 
-    printed = snakemake(tmp_path, config, "results/bundles/spotted", "results/talks/spotted")
+    printed = snakemake(tmp_path, config, "results/bundles/spotted", "results/talks/spotted", env=NEW_PROCESS)
     assert "ann_a: 2 micro and 0 macro events" in printed
     bundle, events = open_bundle("results/bundles/spotted"), rows_of(Path("results/talks/spotted/events.csv"))
     assert [(c["clip_id"], c["apex"], c["type"], c["aus"], c["spotted_aus"]) for c in bundle.clips] == [
         (f"talks/ann/{event['clip']}", 6, "micro", None, event["aus"]) for event in events
     ]
     assert bundle["flow"]["talks/ann/ann_a_1-8"][..., 1].min() < -1
-    assert (calls(tmp_path), "Nothing to be done" in snakemake(tmp_path, config, "results/bundles/spotted")) == (
-        1,
-        True,
-    )
+    assert calls(tmp_path) == 1
+    assert "Nothing to be done" in snakemake(tmp_path, config, "results/bundles/spotted")
 
     config["targets"] = ["talks"]
     write_video("videos/b.avi", film(1)[28:38], FPS)

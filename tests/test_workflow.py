@@ -1,3 +1,5 @@
+"""Whole runs of the workflow: the demo, bad clips, unusual names and real videos."""
+
 import json
 import shutil
 import sys
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 from helpers import PAGES, REPO, code_blocks, decode, edit_sheet, length, own_config, snakemake, write_video
-from reruns import stored
+from reruns import BUNDLE, NEW_PROCESS, ending, stored
 
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
@@ -29,14 +31,13 @@ def demo(tmp_path_factory):
         "bundles": {"demo": {"features": FEATURES}},
         "targets": ["demo-svm", "demo-ststnet"],
     }
-    return folder, snakemake(folder, config)
+    return folder, snakemake(folder, config, env=NEW_PROCESS)
 
 
 def test_the_run_ends_with_its_results(demo):
     folder, printed = demo
-    ending = printed.split("Elapsed time")[-1]
-    assert "results/bundles/demo" in ending
-    assert ending.count("not how well a model recognises emotion") == 2
+    assert "results/bundles/demo" in ending(printed)
+    assert ending(printed).count("clips are synthetic") == 2
     assert verify_bundle(folder / "results/bundles/demo") == []
     for method in ("svm", "ststnet"):
         metrics = json.loads((folder / f"results/experiments/demo-{method}/metrics.json").read_text())
@@ -126,8 +127,9 @@ def test_one_run_lists_the_bad_clips_of_every_stage_last_and_keeps_the_rest(proj
     shutil.rmtree(project / "videos/s02/clip03")
     edit_sheet(project / "videos/clips.csv", lambda rows: rows[0].update(landmarks=""))
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["flow", "strain"]}})
-    config["features"]["strain"] = {"stage": "strain"}  # whose axes depend on its input, of which s01 has none
-    lines = sorted(snakemake(project, config, succeeds=False).splitlines()[-4:])
+    # The axes of strain depend on its input, and s01 has no input left.
+    config["features"] |= {"faces": {"size": 64}, "strain": {"stage": "strain"}}
+    lines = sorted(snakemake(project, config, BUNDLE, succeeds=False).splitlines()[-4:])
     bad = ["s01/clip01", "s01/clip02", "s01/clip03", "s02/clip03"]
     causes = [f"{onset.name}, no face", f"{cut.name} is cut off", f"{linked.name} is missing", "clip03 does not exist"]
     for line, name, cause in zip(lines, bad, causes, strict=True):
@@ -139,7 +141,7 @@ def test_one_run_lists_the_bad_clips_of_every_stage_last_and_keeps_the_rest(proj
     assert "no face" in snakemake(project, config, "results/mine/landmarks/s01.h5", succeeds=False).splitlines()[-1]
 
     config["datasets"]["mine"]["exclude"] = bad
-    snakemake(project, config)
+    snakemake(project, config, BUNDLE)
     bundle = open_bundle(project / "results/bundles/mine")
     assert [clip["clip_id"] for clip in bundle.excluded] == [f"mine/{name}" for name in bad]
     assert len(bundle["flow"].array()) == len(bundle.clips) == 2
@@ -150,13 +152,13 @@ def test_a_bundles_own_config_rebuilds_it_elsewhere(project, tmp_path):
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["coarse"]}})
     config["datasets"]["mine"] |= {"root": str(project / "videos"), "exclude": ["s02", "s01/clip02"]}
     config["features"] |= {"faces": {"size": [96, 80]}, "coarse": {"stage": "flow", "method": "dis"}}
-    snakemake(project, config)
+    snakemake(project, config, BUNDLE)
     bundle = open_bundle(project / "results/bundles/mine")
     text = bundle.file("config.yaml").read_text()
     assert "1. landmarks: those that came with the dataset" in bundle.file("README.md").read_text()
     assert tmp_path.name not in text + bundle.file("README.md").read_text()
     shutil.copytree(project / "videos", tmp_path / "other/data/mine")
-    snakemake(tmp_path / "other", yaml.safe_load(text))
+    snakemake(tmp_path / "other", yaml.safe_load(text), BUNDLE)
     assert differences(bundle, open_bundle(tmp_path / "other/results/bundles/mine")) == []
 
 
@@ -187,11 +189,11 @@ def test_findings_are_in_the_table_and_the_last_lines(project):
     )
     misplaced = project / "videos/landmarks/s02/clip01.npy"
     np.save(misplaced, np.load(misplaced) + np.array([0, 22]))
-    ending = snakemake(project, own_config()).split("Elapsed time")[-1]
+    summary = ending(snakemake(project, own_config()))
     found = {clip["clip_id"]: clip["findings"] or "" for clip in open_bundle(project / "results/bundles/mine").clips}
     for kind, clip_id in (("covered", "mine/s01/clip02"), ("doubtful landmarks", "mine/s02/clip01")):
         assert [key for key, kinds in found.items() if kind in kinds.split("; ")] == [clip_id]
-        assert f"  {kind} in 1 of them: {clip_id}\n" in ending
+        assert f"  {kind} in 1 of them: {clip_id}\n" in summary
         assert f"<b>{kind.capitalize()}</b>" in (project / "results/reports/bundles/mine.html").read_text()
 
 
@@ -200,10 +202,10 @@ def test_real_videos_go_through_dlib_to_flow(project, shared):
     rows = [f"s{index % 2},{video.stem},{video.name},10,35" for index, video in enumerate(videos)]
     (project / "real.csv").write_text("\n".join(["subject,clip,path,onset,offset", *rows]))
     datasets = {"mine": {"reader": "manifest", "root": str(shared / "faces"), "sheet": "real.csv"}}
-    snakemake(project, own_config(datasets=datasets))
+    snakemake(project, own_config(datasets=datasets), BUNDLE)
     flows = open_bundle(project / "results/bundles/mine")["flow"]
     assert len(flows) == 11
-    for clip_id in flows.clip_ids[1:]:  # the ten who talk: the mouth moves and the bridge of the nose does not
+    for clip_id in flows.clip_ids[1:]:  # These ten people talk: the mouth moves, and the nose does not.
         speed, landmarks = length(flows[clip_id]), flows.extra("landmarks", clip_id)
         mouth = speed[scheme.region(speed.shape, landmarks[scheme.MOUTH])].mean()
         assert speed[scheme.region(speed.shape, landmarks[scheme.NOSE_BRIDGE], 8)].mean() < 0.6 * mouth
