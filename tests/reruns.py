@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import yaml
@@ -32,12 +33,18 @@ def computed_in(folder):
 
 def to_make(printed):
     """The items of the list of work that a run prints before it starts."""
-    return [line.strip() for line in printed.partition("To make:\n")[2].partition("\n\n")[0].splitlines()]
+    lines = printed.partition("To make:\n")[2].splitlines()
+    return [line.strip() for line in takewhile(lambda line: line.startswith("  "), lines)]
 
 
 def ending(printed):
-    """The summary that a run prints after Snakemake's last line."""
-    return printed.split("Elapsed time")[-1]
+    """The last paragraph that a run prints, which is its summary."""
+    return printed.rpartition("\n\n")[2]
+
+
+def errors(printed):
+    """The errors in a run's summary."""
+    return [line.removeprefix("error: ") for line in ending(printed).splitlines() if line.startswith("error: ")]
 
 
 def stored(folder, stage, subject):

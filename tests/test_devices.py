@@ -12,6 +12,7 @@ import torch
 import yaml
 from experiments import LABELS, bundle, flows, loso, options, train
 from helpers import REPO, own_config, snakemake
+from reruns import errors
 
 from mer_cache._shared.devices import torch_device
 from mer_cache._shared.errors import InputError
@@ -120,12 +121,12 @@ def test_an_unusable_gpu_stops_a_network_but_not_an_svm(machine, tmp_path):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="the job's own torch must find no GPU")
-def test_the_last_line_of_a_run_explains_an_unusable_gpu(machine, project):
+def test_the_summary_of_a_run_explains_an_unusable_gpu(machine, project):
     machine(driver="390.157", capability=(6, 1))
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["shape"]}})
     config["features"]["faces"] = {"size": 64}
-    last = snakemake(project, config, "results/mine/shape/s01.h5", succeeds=False).splitlines()[-1]
-    assert last.startswith("error: torch ")
+    [last] = errors(snakemake(project, config, "results/mine/shape/s01.h5", succeeds=False))
+    assert last.startswith("torch ")
     assert "`torch_build: cu126`" in last
 
 

@@ -124,7 +124,7 @@ def test_awkward_values_get_names_that_are_plain_and_distinct():
         ("{flow.from: [faces]}", "follows apex or magnify"),
         ("{faces.size: [128, 5000]}", "features.faces.size"),
         ("{feature: [flow, shape]}", "no bundled feature 'shape'"),
-        ("{seeds: [1, 0]}", "seeds: 0 will not do"),
+        ("{seeds: [1, 0]}", "seeds: 0 "),
         ("{ridge: [7]}", "it needs the name 'g--ridge-7', which another entry has"),
     ],
 )

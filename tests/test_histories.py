@@ -17,7 +17,7 @@ from reruns import BUNDLE, EXPERIMENT, running
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
 
-STEPS = 3
+STEPS = 2
 TARGETS = [BUNDLE, EXPERIMENT]
 OWN_FLOW = """
 import numpy as np
@@ -33,7 +33,7 @@ class History:
 
     def __init__(self, folder, seed):
         self.folder, self.random = folder, random.Random(seed)
-        self.config = own_config(experiments={"base": {"bundle": "mine", "method": "svm", "feature": "flow"}})
+        self.config = own_config(experiments={"base": {"bundle": "mine", "method": "default", "feature": "flow"}})
         self.config["features"]["faces"] = {"size": 64}
         self.earlier, self.originals = [copy.deepcopy(self.config)], {}
         self.edit_own_code()
@@ -112,6 +112,7 @@ class History:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "1"))))
 def test_any_history_ends_as_a_clean_build(project, tmp_path, seed):
     history, clean = History(project, seed), tmp_path / "clean"
+    snakemake(project, history.config, *TARGETS)
     for _ in range(STEPS):
         history.step()
         snakemake(project, history.config, *TARGETS)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import edit_sheet, own_config, run, snakemake
-from reruns import EXPERIMENT, computed_in, stored
+from reruns import EXPERIMENT, computed_in, errors, stored
 
 from mer_cache import verify_bundle
 from mer_cache._shared.errors import InputError
@@ -61,7 +61,7 @@ def test_a_users_file_stops_the_run_before_any_work(folder):
     (figure := folder / "results/experiments/base/.figure.pdf").write_text("mine")
     assert "Nothing to be done" in snakemake(folder, CONFIG)
     edit_sheet(folder / "videos/clips.csv", lambda rows: rows[0].update(label="contempt"))
-    assert ".figure.pdf would be deleted" in snakemake(folder, CONFIG, succeeds=False).splitlines()[-1]
+    assert ".figure.pdf would be deleted" in errors(snakemake(folder, CONFIG, succeeds=False))[-1]
     figure.rename(folder / "figure.pdf")
     snakemake(folder, CONFIG, EXPERIMENT)
     assert "contempt" in (folder / EXPERIMENT / "metrics.json").read_text()

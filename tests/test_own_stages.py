@@ -1,5 +1,6 @@
 """A user's own flow and stage, as the manual shows them, through the workflow."""
 
+import os
 import re
 import shutil
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from helpers import REPO, code_blocks, edit_sheet, own_config, snakemake
-from reruns import BUNDLE, NEW_PROCESS, computed_in, jobs
+from reruns import BUNDLE, NEW_PROCESS, computed_in, errors, jobs
 
 from mer_cache import open_bundle
 from mer_cache._shared.errors import InputError
@@ -93,9 +94,11 @@ def test_the_manuals_flow_and_stage(project, config):
     assert export_bundle(bundle.path, project / "out.zip") == ["smooth"]
 
     def edit(name, old, new):
-        text = (project / name).read_text()
+        """It keeps the file's time, so Python cannot notice the last edit below, which also keeps the size."""
+        text, status = (project / name).read_text(), (project / name).stat()
         assert old in text
         (project / name).write_text(text.replace(old, new))
+        os.utime(project / name, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     before = warped.array()
     edit("myflow.py", "import cv2", "import cv2  # a remark")
@@ -109,17 +112,16 @@ def test_the_manuals_flow_and_stage(project, config):
 @pytest.mark.parametrize(("fault", "error"), [("bug", "NameError"), ("memory", "MemoryError")])
 def test_a_fault_of_the_code_or_the_machine_is_not_blamed_on_a_clip(project, config, apex_store, fault, error):
     printed = run_faulty(project, config, apex_store, fault)
-    last = printed.splitlines()[-1]
+    [last] = errors(printed)
     assert error in last
     assert "exclude" not in printed
     assert 'faulty.py", line' in (project / re.search(r"results/logs/\S+", last)[0]).read_text()
 
 
 def test_a_failed_batch_reports_only_its_bad_clips(project, config, apex_store):
-    lines = run_faulty(project, config, apex_store, "clip").splitlines()
-    odd, infinite = (line for line in lines if line.startswith("error: "))
-    assert odd.startswith("error: mine/s01/clip02: it is odd.")
-    assert infinite.startswith("error: mine/s01/clip03: ")
+    odd, infinite = errors(run_faulty(project, config, apex_store, "clip"))
+    assert odd.startswith("mine/s01/clip02: it is odd.")
+    assert infinite.startswith("mine/s01/clip03: ")
     assert "not finite" in infinite
 
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers import DLIB_FILE, own_config, snakemake
-from reruns import BUNDLE, EXPERIMENT, NEW_PROCESS, Finished, install, jobs, stored, to_make
+from reruns import BUNDLE, EXPERIMENT, NEW_PROCESS, Finished, errors, install, jobs, stored, to_make
 
 CONFIG = own_config(experiments={"base": {"bundle": "mine", "method": "svm", "feature": "flow"}})
 CONFIG["features"]["faces"] = {"size": 64}
@@ -232,7 +232,8 @@ def test_leaving_out_a_rule_with_an_outdated_result_is_refused(done):
     done.edit_rows(lambda rows: rows[0].update(label="contempt"))
     only = ["results/.state/experiments/base.done", "--allowed-rules", "experiment"]
     printed = snakemake(done.folder, done.config, *only, code=done.code, succeeds=False)
-    assert "results/bundles/mine, which is out of date" in printed.splitlines()[-1]
+    [error] = errors(printed)
+    assert "results/bundles/mine, which is out of date" in error
 
 
 def test_touch_does_not_make_old_results_count_as_new(done):

@@ -1,6 +1,5 @@
 """Long recordings in the workflow: their events become clips in the same run."""
 
-import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,7 +8,7 @@ import pytest
 import yaml
 from helpers import REPO, code_blocks, snakemake, write_video
 from long_videos import FPS, SPOTTER, calls, film, rows_of
-from reruns import NEW_PROCESS, to_make
+from reruns import NEW_PROCESS, ending, errors, to_make
 from trees import touch
 
 from mer_cache import open_bundle
@@ -51,10 +50,12 @@ def test_recordings_become_a_bundle_and_only_new_recordings_are_spotted_later(
     config["targets"] = ["talks"]
     write_video("videos/b.avi", film(1)[28:38], FPS)
     Path("videos/c.mp4").write_text("no video")
-    last = snakemake(tmp_path, config, succeeds=False).split("out of date: results/talks/spotted")[1]
-    assert re.fullmatch(
-        r'.*\nerror: talks/unknown/c: .* not a video.* add "unknown/c" to datasets.talks.exclude.\n', last
-    )
+    printed = snakemake(tmp_path, config, succeeds=False)
+    [error] = errors(printed)
+    assert error.startswith("talks/unknown/c: ")
+    assert "not a video" in error
+    assert '"unknown/c" to datasets.talks.exclude' in error
+    assert "out of date: results/talks/spotted" in ending(printed)
     assert calls(tmp_path) == 1
     with pytest.raises(SystemExit, match=r"c\.mp4 is cut off"):
         main(["check", "--configfile", "my.yaml"])

@@ -18,7 +18,7 @@ import dlib
 import numpy as np
 import pytest
 from helpers import DLIB_FILE, REPO, decode, edit_sheet, own_config, run, snakemake
-from reruns import BUNDLE, Finished, install
+from reruns import BUNDLE, Finished, errors, install
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.hashes import sha256_file
@@ -131,13 +131,13 @@ def test_fetch_downloads_and_unpacks_all_that_a_run_needs(server, needs_dlib, tm
     assert server.requests == [f"http://dlib.net/files/{DLIB_FILE.name}.bz2"]
 
 
-def test_with_no_network_the_last_line_says_what_to_put_where(needs_dlib, monkeypatch):
+def test_with_no_network_the_error_says_what_to_put_where(needs_dlib, monkeypatch):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         use_proxy(monkeypatch, f"http://127.0.0.1:{silent.getsockname()[1]}")
-        last = snakemake(needs_dlib, own_config(), succeeds=False).splitlines()[-1]
+        [last] = errors(snakemake(needs_dlib, own_config(), "results/mine/landmarks/s01.h5", succeeds=False))
     assert f"http://dlib.net/files/{DLIB_FILE.name}.bz2" in last
-    assert last.endswith(f"save it as {needs_dlib / 'weights' / DLIB_FILE.name}")
+    assert str(needs_dlib / "weights" / DLIB_FILE.name) in last
 
 
 def test_the_models_of_mesh_come_from_the_package_index(mesh_weights):

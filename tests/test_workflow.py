@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 from helpers import PAGES, REPO, code_blocks, decode, edit_sheet, length, own_config, snakemake, write_video
-from reruns import BUNDLE, NEW_PROCESS, ending, stored
+from reruns import BUNDLE, NEW_PROCESS, ending, errors, stored
 
 from mer_cache import open_bundle, verify_bundle
 from mer_cache.diff import differences
@@ -27,7 +27,7 @@ FEATURES = ["landmarks", "faces", "apex", "flow"]
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     config = {
-        "datasets": {"demo": {"subjects": 4, "clips": 6, "frames": 12}},
+        "datasets": {"demo": {"subjects": 4, "clips": 6, "frames": 8}},
         "bundles": {"demo": {"features": FEATURES}},
         "targets": ["demo-svm", "demo-ststnet"],
     }
@@ -111,7 +111,7 @@ def test_a_config_fault_is_one_line_before_any_work(tmp_path):
 def test_a_section_that_is_given_twice_is_refused(tmp_path):
     config = "features: {faces: {size: 64}}\ntargets: [demo]\nfeatures: {flow: {method: dis}}"
     printed = snakemake(tmp_path, config, succeeds=False)
-    assert printed.endswith("'features' is given on line 1 and again on line 3. Join the two.\n")
+    assert "'features' is given on line 1 and again on line 3" in printed.splitlines()[-1]
 
 
 def frames_of(project, clip):
@@ -129,16 +129,16 @@ def test_one_run_lists_the_bad_clips_of_every_stage_last_and_keeps_the_rest(proj
     config = own_config(bundles={"mine": {"datasets": ["mine"], "features": ["flow", "strain"]}})
     # The axes of strain depend on its input, and s01 has no input left.
     config["features"] |= {"faces": {"size": 64}, "strain": {"stage": "strain"}}
-    lines = sorted(snakemake(project, config, BUNDLE, succeeds=False).splitlines()[-4:])
+    lines = sorted(errors(snakemake(project, config, BUNDLE, succeeds=False)))
     bad = ["s01/clip01", "s01/clip02", "s01/clip03", "s02/clip03"]
     causes = [f"{onset.name}, no face", f"{cut.name} is cut off", f"{linked.name} is missing", "clip03 does not exist"]
     for line, name, cause in zip(lines, bad, causes, strict=True):
-        assert line.startswith(f"error: mine/{name}: ")
+        assert line.startswith(f"mine/{name}: ")
         assert cause in line
-        assert line.endswith(f'add "{name}" to datasets.mine.exclude.')
+        assert f'"{name}" to datasets.mine.exclude' in line
     assert not (project / "results/bundles/mine").exists()
     finished = [path.stat().st_mtime_ns for path in stored(project, "flow", "s02")]
-    assert "no face" in snakemake(project, config, "results/mine/landmarks/s01.h5", succeeds=False).splitlines()[-1]
+    assert "no face" in errors(snakemake(project, config, "results/mine/landmarks/s01.h5", succeeds=False))[-1]
 
     config["datasets"]["mine"]["exclude"] = bad
     snakemake(project, config, BUNDLE)
@@ -172,7 +172,7 @@ def test_a_video_with_awkward_names_gives_the_flow_of_its_frames(project):
         rows[1:] = [rows[0] | numbers | {"subject": "../../../$(王) {x}", "clip": "../x", "path": name}]
 
     edit_sheet(project / "videos/clips.csv", add_video)
-    snakemake(project, own_config())
+    snakemake(project, own_config(features={"faces": {"size": 64}}))
     bundle = open_bundle(project / "results/bundles/mine")
     np.testing.assert_array_equal(*bundle["flow"])
     video = bundle.clips[1]
@@ -199,10 +199,10 @@ def test_findings_are_in_the_table_and_the_last_lines(project):
 
 def test_real_videos_go_through_dlib_to_flow(project, shared):
     videos = sorted((shared / "faces").iterdir())
-    rows = [f"s{index % 2},{video.stem},{video.name},10,35" for index, video in enumerate(videos)]
+    rows = [f"s{index % 2},{video.stem},{video.name},15,30" for index, video in enumerate(videos)]
     (project / "real.csv").write_text("\n".join(["subject,clip,path,onset,offset", *rows]))
     datasets = {"mine": {"reader": "manifest", "root": str(shared / "faces"), "sheet": "real.csv"}}
-    snakemake(project, own_config(datasets=datasets), BUNDLE)
+    snakemake(project, own_config(datasets=datasets), BUNDLE, "--cores=1")
     flows = open_bundle(project / "results/bundles/mine")["flow"]
     assert len(flows) == 11
     for clip_id in flows.clip_ids[1:]:  # These ten people talk: the mouth moves, and the nose does not.

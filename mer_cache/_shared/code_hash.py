@@ -8,6 +8,7 @@ import ast
 import hashlib
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -57,6 +58,8 @@ def code_of(modules: Iterable[str], without: str = "", memo: dict[str, Any] = _S
             libraries.add(top)
         if path is None or (installed and name not in named):
             continue
+        if top not in OWN_PACKAGES and not installed:
+            _discard_old_bytecode(path)
         package = name if path.stem == "__init__" else name.rpartition(".")[0]
         source = path.read_bytes()
         left_out = without if f"def {without}(".encode() in source else ""
@@ -69,6 +72,18 @@ def code_of(modules: Iterable[str], without: str = "", memo: dict[str, Any] = _S
             libraries.update(module.partition(".")[0] for module in scanned[1] if installed)
             waiting += () if installed else scanned[1]
     return Code(digest(hashes), files, libraries)
+
+
+def _discard_old_bytecode(source: Path) -> None:
+    """Make sure that the code which runs is the code that was hashed.
+
+    Python misses an edit that keeps the file's size and its modification time in whole seconds. It would run the old
+    bytecode, and the result would be stored under the new digest.
+    """
+    for compiled in source.parent.glob(f"__pycache__/{source.stem}.*.pyc"):
+        with suppress(OSError):  # The folder may be read-only.
+            if compiled.stat().st_mtime_ns <= source.stat().st_ctime_ns:
+                compiled.unlink()
 
 
 @cache
