@@ -16,12 +16,17 @@ settings.load_profile("seeded")
 # The tests start hundreds of processes. With this variable, each of them would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-LONGEST = "reruns manual networks workflow histories nothing_lost interruptions install weights reports"
+# The test files that take longest, in descending order.
+LONGEST = """
+    manual workflow reruns networks install histories terminal reports nothing_lost interruptions browser weights
+    own_stages failure_report grids spot_workflow reruns_of_papers
+"""
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that no worker is left with one at the end."""
-    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST.split())
+    """The longest files go first, so that both workers end at about the same time."""
+    ranks = {f"test_{name}": rank for rank, name in enumerate(LONGEST.split())}
+    items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
 
 
 @pytest.fixture(scope="session")
