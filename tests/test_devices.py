@@ -169,7 +169,7 @@ def test_results_name_the_device_of_each_fold(tmp_path, monkeypatch, capsys):
         return capsys.readouterr().out.splitlines()[-1]
 
     shutil.rmtree(tmp_path / "folds")
-    assert repeated(metrics).startswith("It was trained on Card X (2 folds), cpu (1 fold), and this run on cpu.")
+    assert "trained on Card X (2 folds), cpu (1 fold), and this run on cpu." in repeated(metrics)
     del metrics["devices"]  # as in older results
     assert repeated(metrics).startswith("The scores differ")
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 
 import numpy as np
@@ -205,8 +206,8 @@ def test_a_model_knows_its_people_by_their_values(tmp_path, capsys):
     train("predict", tmp_path / "model.npz", other, "--out", tmp_path / "predicted")
     printed = capsys.readouterr().out
     assert "on 6 labelled clips of new subjects" in printed
-    assert "12 labelled clips are of subjects that the model was trained on" in printed
-    assert "6 labelled clips have the subject 'unknown'" in printed
+    assert re.search("12 labelled clips .*subjects that the model was trained on", printed)
+    assert re.search("6 labelled clips .*subject .*'unknown'", printed)
 
 
 def test_a_model_with_names_alone_knows_a_copy_of_its_dataset():

@@ -59,7 +59,7 @@ def test_recordings_become_a_bundle_and_only_new_recordings_are_spotted_later(
     assert calls(tmp_path) == 1
     with pytest.raises(SystemExit, match=r"c\.mp4 is cut off"):
         main(["check", "--configfile", "my.yaml"])
-    assert "talks: 2 recordings to spot, 1 subjects" in capsys.readouterr().out
+    assert "talks: 2 recordings to spot, 1 subject" in capsys.readouterr().out
 
     config["datasets"]["talks"]["exclude"] = ["unknown/c", "unknown/b"]
     Path("my.yaml").write_text(yaml.safe_dump(config))

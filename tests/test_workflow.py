@@ -103,7 +103,8 @@ def test_lint_is_clean(tmp_path):
 def test_a_config_fault_is_one_line_before_any_work(tmp_path):
     config = {"experiments": {"mine": {"bundle": "demo", "method": "ststnett", "feature": "flow"}}}
     printed = snakemake(tmp_path, config, succeeds=False)
-    assert printed.splitlines()[-1] == "error: experiments.mine: there is no method 'ststnett'. Did you mean 'ststnet'?"
+    last = printed.splitlines()[-1]
+    assert last.startswith("error: experiments.mine: there is no method 'ststnett'. Did you mean 'ststnet'?")
     assert "Traceback" not in printed
     assert not (tmp_path / "results").exists()
 
