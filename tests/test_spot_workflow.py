@@ -1,6 +1,5 @@
 """Long recordings in the workflow: their events become clips in the same run."""
 
-import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,6 +8,7 @@ import pytest
 import yaml
 from helpers import REPO, code_blocks, snakemake, write_video
 from long_videos import FPS, SPOTTER, calls, film, rows_of
+from reruns import NEW_PROCESS, ending, errors, to_make
 from trees import touch
 
 from mer_cache import open_bundle
@@ -22,7 +22,9 @@ from mer_prep.pipeline.publishing import is_published, publish
 from mer_prep.spotting.results.stored import Found, writing
 
 
-def test_from_recordings_to_a_bundle_and_on_with_more_recordings(tmp_path, mesh_weights, monkeypatch, capsys):
+def test_recordings_become_a_bundle_and_only_new_recordings_are_spotted_later(
+    tmp_path, mesh_weights, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     config = yaml.safe_load(code_blocks("yaml", REPO / "docs/spotting.md")[0][1]) | {"weights": str(mesh_weights)}
@@ -31,33 +33,33 @@ def test_from_recordings_to_a_bundle_and_on_with_more_recordings(tmp_path, mesh_
     Path("ours.py").write_text(SPOTTER)
     Path("videos/ann").mkdir(parents=True)
     write_video("videos/ann/a.avi", film(1)[29:38], FPS)
-    assert "events of talks: 1 recording" in snakemake(tmp_path, config, "--dry-run")
+    assert "events of talks: 1 recording" in to_make(snakemake(tmp_path, config, "--dry-run"))
     with pytest.raises(SystemExit, match="not spotted"):
         main(["clean", "--configfile", "my.yaml", "--delete"])
 
-    printed = snakemake(tmp_path, config, "results/bundles/spotted", "results/talks/spotted")
+    printed = snakemake(tmp_path, config, "results/bundles/spotted", "results/talks/spotted", env=NEW_PROCESS)
     assert "ann_a: 2 micro and 0 macro events" in printed
     bundle, events = open_bundle("results/bundles/spotted"), rows_of(Path("results/talks/spotted/events.csv"))
     assert [(c["clip_id"], c["apex"], c["type"], c["aus"], c["spotted_aus"]) for c in bundle.clips] == [
         (f"talks/ann/{event['clip']}", 6, "micro", None, event["aus"]) for event in events
     ]
     assert bundle["flow"]["talks/ann/ann_a_1-8"][..., 1].min() < -1
-    assert (calls(tmp_path), "Nothing to be done" in snakemake(tmp_path, config, "results/bundles/spotted")) == (
-        1,
-        True,
-    )
+    assert calls(tmp_path) == 1
+    assert "Nothing to be done" in snakemake(tmp_path, config, "results/bundles/spotted")
 
     config["targets"] = ["talks"]
     write_video("videos/b.avi", film(1)[28:38], FPS)
     Path("videos/c.mp4").write_text("no video")
-    last = snakemake(tmp_path, config, succeeds=False).split("out of date: results/talks/spotted")[1]
-    assert re.fullmatch(
-        r'.*\nerror: talks/unknown/c: .* not a video.* add "unknown/c" to datasets.talks.exclude.\n', last
-    )
+    printed = snakemake(tmp_path, config, succeeds=False)
+    [error] = errors(printed)
+    assert error.startswith("talks/unknown/c: ")
+    assert "not a video" in error
+    assert '"unknown/c" to datasets.talks.exclude' in error
+    assert "out of date: results/talks/spotted" in ending(printed)
     assert calls(tmp_path) == 1
     with pytest.raises(SystemExit, match=r"c\.mp4 is cut off"):
         main(["check", "--configfile", "my.yaml"])
-    assert "talks: 2 recordings to spot, 1 subjects" in capsys.readouterr().out
+    assert "talks: 2 recordings to spot, 1 subject" in capsys.readouterr().out
 
     config["datasets"]["talks"]["exclude"] = ["unknown/c", "unknown/b"]
     Path("my.yaml").write_text(yaml.safe_dump(config))
