@@ -18,7 +18,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # The test files that take longest, in descending order.
 LONGEST = """
-    manual workflow reruns networks install histories terminal reports nothing_lost interruptions browser weights
+    readme manual workflow reruns networks install histories terminal reports nothing_lost interruptions browser weights
     own_stages failure_report grids spot_workflow reruns_of_papers
 """
 

@@ -23,6 +23,6 @@ def keep_freed_memory() -> None:
 
 
 def collect_garbage_rarely() -> None:
-    """For commands and their workers only. Python spends seconds walking torch's objects, on import and on exit."""
+    """For commands and their workers only. Python can spend seconds on walking libraries' objects."""
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)

@@ -18,6 +18,7 @@ from uuid import uuid4
 
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.files import whole_file
+from mer_cache._shared.memory import collect_garbage_rarely
 from mer_cache._shared.plugins import allow_working_folder, is_plugin
 from mer_prep.config.files import as_written
 from mer_prep.config.load import load_config
@@ -65,6 +66,7 @@ class Pipeline:
         self.stages = list(dict.fromkeys([*STAGES, *(rule_name(name) for name in named if is_plugin(name))]))
 
     def _plan(self, config: Mapping[str, Any]) -> None:
+        collect_garbage_rarely()
         allow_working_folder()
         logging.getLogger("mer_prep").addHandler(logging.StreamHandler())
         logging.getLogger("mer_prep").setLevel(logging.INFO)
