@@ -1,6 +1,6 @@
 # Graph-TCN (Lei et al. 2020) on CASME II and SAMM, with ablations on CASME II: see docs/papers.md.
 # Set the roots, and then:
-#   snakemake --cores 8 --configfile examples/graph-tcn.yaml
+#   mer-prep run --cores 8 --configfile examples/graph-tcn.yaml
 #   mer-train compare results/experiments/graph-tcn-*
 
 datasets:

@@ -1,6 +1,6 @@
 # Our default model and the baselines on the 442 clips of MEGC2019: see docs/methods.md.
 # Set the roots, and then:
-#   snakemake --cores 8 --configfile examples/megc2019.yaml
+#   mer-prep run --cores 8 --configfile examples/megc2019.yaml
 #   mer-train compare results/experiments/megc-*
 
 datasets:

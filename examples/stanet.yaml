@@ -1,6 +1,6 @@
 # STANet (Li et al. 2020) on CASME, CASME II and SMIC, with each attention module switched off: see docs/papers.md.
 # Set the roots, and then:
-#   snakemake --cores 8 --configfile examples/stanet.yaml
+#   mer-prep run --cores 8 --configfile examples/stanet.yaml
 #   mer-train compare results/experiments/stanet-*
 
 datasets:

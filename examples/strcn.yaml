@@ -1,6 +1,6 @@
 # STRCN-A and STRCN-G (Xia et al. 2020) on CASME II, SAMM and SMIC, with ablations on CASME II: see docs/papers.md.
 # Set the roots, and then:
-#   snakemake --cores 8 --configfile examples/strcn.yaml
+#   mer-prep run --cores 8 --configfile examples/strcn.yaml
 #   mer-train compare results/experiments/strcn-*
 
 datasets:

@@ -1,6 +1,6 @@
 # MER-Supcon (Zhi et al. 2022) on CASME II and SAMM, with ablations on three classes: see docs/papers.md.
 # Set the roots, and then:
-#   snakemake --cores 8 --configfile examples/supcon.yaml
+#   mer-prep run --cores 8 --configfile examples/supcon.yaml
 #   mer-train compare results/experiments/supcon-*
 
 datasets:

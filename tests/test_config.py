@@ -10,6 +10,8 @@ from mer_prep.config.schema import DATASETS, Bundle, Config, Experiment
 from mer_prep.stages.registry import STAGES, find_stage
 from mer_train.methods.registry import METHODS, resolve_settings
 
+RUN_ELSEWHERE = ("README.md", "own-features.md")  # pages whose configs need files that their own tests make
+
 
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
@@ -72,7 +74,7 @@ def test_a_users_file_is_merged_over_the_shipped_one():
 
 
 def test_every_config_in_the_docs_loads():
-    examples = code_blocks("yaml", *(page for page in PAGES if page.name != "own-features.md"))
+    examples = code_blocks("yaml", *(page for page in PAGES if page.name not in RUN_ELSEWHERE))
     assert len(examples) >= 3
     for _, example in examples:
         assert load_config(yaml.safe_load(re.sub(r"/data/\w+", "videos", example))).targets

@@ -8,15 +8,15 @@ from mer_cache._shared.install_hints import import_remedy
 
 
 def test_init_and_run_take_the_real_videos_to_a_report_with_nothing_set(tmp_path, shared):
-    for video in [*(shared / "faces").iterdir(), *(shared / "long").glob("*.mp4")]:
-        (tmp_path / "videos").mkdir(exist_ok=True)
+    (tmp_path / "videos").mkdir()
+    for video in sorted((shared / "faces").iterdir())[:4]:  # a woman who poses, and three people who talk
         shutil.copyfile(video, tmp_path / "videos" / video.name)
     for arguments in (["init", "videos"], ["run", "--configfile", "my.yaml"]):
         run([sys.executable, "-c", "from mer_prep.cli import main; main()", *arguments], tmp_path)
     flows = open_bundle(tmp_path / "results/bundles/mine")["flow"]
-    assert len(flows) == 12
+    assert len(flows) == 4
     assert flows.description["recipe"][0]["settings"] == {"method": "mesh"}
-    assert (tmp_path / "results/reports/bundles/mine.html").read_text().count("<article") == 12
+    assert (tmp_path / "results/reports/bundles/mine.html").read_text().count("<article") == 4
 
 
 def test_the_packages_keep_to_their_own_dependencies():

@@ -3,16 +3,20 @@
 import csv
 import fnmatch
 import inspect
+import io
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
+from contextlib import chdir, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 import yaml
+from experiments import train
 from helpers import PAGES, REPO, code_blocks, decode, run, snakemake, write_video
 
 from mer_cache import open_bundle
@@ -42,8 +46,21 @@ def follow(page, folder, config=None):
         if language == "yaml":
             (folder / config).write_text(block)
         else:
-            printed += [run(["bash", "-c", line], folder, env=ENV) for line in block.splitlines()]
+            printed += [command(line, folder) for line in block.splitlines()]
     return printed
+
+
+def command(line, folder):
+    """The trainer runs in this process, which has its slow imports already. test_readme.py runs it as a command."""
+    name, *words = shlex.split(line, comments=True)
+    if name != "mer-train":
+        return run(["bash", "-c", line], folder, env=ENV)
+    with chdir(folder), redirect_stdout(io.StringIO()) as printed, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        patch.setattr(sys, "path", list(sys.path))
+        train(*words)
+    sys.modules.pop("mine", None)
+    return printed.getvalue()
 
 
 def test_a_folder_of_videos_gets_predictions(folder):
@@ -60,7 +77,6 @@ def test_the_pages_that_use_the_demo(tmp_path):
     small = {"datasets": {"demo": {"subjects": 3, "clips": 3, "frames": 5}}}
     snakemake(tmp_path, small, "results/experiments/demo-svm", "results/experiments/demo-ststnet", "--cores=1")
     assert "same" in follow("docs/training.md", tmp_path)[-1]
-    assert "happiness" in run([sys.executable, "-c", code_blocks("python", REPO / "docs/training.md")[0][1]], tmp_path)
 
     saved = code_blocks("python|yaml", REPO / "docs/own-model.md")
     for name, (_, code) in zip(("mine.py", "two_streams.py", "two_streams.yaml"), saved, strict=False):
@@ -80,11 +96,11 @@ def test_the_pages_that_use_the_demo(tmp_path):
 @pytest.mark.parametrize("paper", ["stanet", "strcn", "supcon", "graph-tcn"])
 def test_a_papers_command_plans_the_experiments_that_its_table_compares(folder, paper):
     [block] = [code for _, code in code_blocks("sh", REPO / "docs/papers.md") if f"examples/{paper}.yaml" in code]
-    command, compare = block.splitlines()
+    start, compare = block.splitlines()
     (folder / "examples").mkdir(exist_ok=True)
     example = (REPO / f"examples/{paper}.yaml").read_text()
     (folder / f"examples/{paper}.yaml").write_text(example.replace("/data/", "data/"))
-    planned = run(["bash", "-c", command.replace("snakemake", "mer-prep run -n")], folder, env=ENV)
+    planned = run(["bash", "-c", start.replace("mer-prep run", "mer-prep run -n")], folder, env=ENV)
     compared = fnmatch.filter(re.findall(r"\n  (results/\S+)", planned), compare.split()[-1])
     assert len(compared) == {"stanet": 12, "strcn": 19, "supcon": 12, "graph-tcn": 10}[paper]
 

@@ -14,7 +14,7 @@ from long_videos import FPS, OFFSET, ONSET, film, rows_of
 from mer_cache import open_bundle
 from mer_prep.magnify.weights import SHIPPED_WEIGHTS
 
-SAVED_AS = {"python": "mine.py", "yaml": "my.yaml"}
+SAVED_AS = {"python": "mine.py", "yaml": "tvl1.yaml"}
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_a_video_becomes_events(follow, folder):
     frames = film(1)
     with av.open(folder / "interview.mp4", "w") as video:
         stream = video.add_stream("libx264", FPS, {"crf": "16", "preset": "veryfast"})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for frame in [*map(av.VideoFrame.from_ndarray, frames), None]:
             video.mux(stream.encode(frame))
     follow("2. ")
