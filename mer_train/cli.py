@@ -137,7 +137,7 @@ def _parser() -> argparse.ArgumentParser:
     for add in (repeat, predict):
         add("--trust", metavar="MODULE:NAME", help="allow this custom model's code to be imported and run")
     for add in (loso, repeat):
-        workers = "how many folds to train at once (default: one per core, or one on a GPU)"
+        workers = "how many folds to train at once (default: one per core, at most 8, or one on a GPU)"
         add("--workers", type=_count, metavar="N", help=workers)
     for add in (fit, predict):
         threads = "the number of CPU threads; it can change the last digits of the results (default: 1)"

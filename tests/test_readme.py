@@ -14,8 +14,6 @@ from long_videos import FPS, OFFSET, ONSET, film, rows_of
 from mer_cache import open_bundle
 from mer_prep.magnify.weights import SHIPPED_WEIGHTS
 
-SAVED_AS = {"python": "mine.py", "yaml": "tvl1.yaml"}
-
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -36,7 +34,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def follow(site, folder, tmp_path_factory):
     """Follows the section whose heading starts with the given words, and returns what each command printed."""
-    env = {"PATH": f"{site / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(site), "OMP_NUM_THREADS": "1"}
+    env = {"PATH": f"{site / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(site)}
     where = "from mer_prep.pipeline.paths import workflow_folder; print(workflow_folder())"
     assert Path(run([sys.executable, "-c", where], folder, env=env).strip()).is_relative_to(site)
     section = tmp_path_factory.mktemp("readme") / "section.md"
@@ -47,9 +45,12 @@ def follow(site, folder, tmp_path_factory):
         for language, code in code_blocks("sh|python|yaml", section):
             if language == "sh":
                 printed += [run(["bash", "-c", line], folder, env=env) for line in code.splitlines()]
+            elif language == "python":
+                (folder / "mine.py").write_text(code)
             else:
-                assert f"`{SAVED_AS[language]}`" in section.read_text()
-                (folder / SAVED_AS[language]).write_text(code)
+                kept, _ = (folder / "my.yaml").read_text().split("\nfeatures:")
+                (folder / "my.yaml").write_text(f"{kept}\n{code}")
+        assert "Warning" not in "".join(printed)
         for path in re.findall(r"`((?:results|found)/\S+)`", section.read_text()):
             assert (folder / path).exists()
         return printed

@@ -181,7 +181,8 @@ def test_a_dry_run_lists_the_work_and_no_job(folder):
     [
         ("--cors 2", 2, "unrecognized arguments: --cors"),
         ("--configfile lost.yaml", 1, "lost.yaml cannot be read"),
-        ("--configfile bad.yaml", 1, "bad.yaml cannot be read: .* line 1"),
+        ("--configfile bad.yaml", 1, "bad.yaml is not valid YAML at line 1: .* indentation"),
+        ("bad.yaml", 1, "bad.yaml is not a result.* --configfile"),
         ("--workflow-profile=slrum", 1, "no workflow profile 'slrum'"),
     ],
 )
@@ -291,3 +292,9 @@ for module, words in (mer_cache.cli, []), (mer_train.cli, []), (mer_prep.cli, []
         assert ending.code == 0, ending
 """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).count("mer-") == 4
+
+
+def test_a_run_without_a_config_says_first_that_it_is_the_demo(tmp_path):
+    command = [sys.executable, "-c", "from mer_prep.cli import main; main()", "run", "--dry-run"]
+    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert printed.startswith("No --configfile was given")

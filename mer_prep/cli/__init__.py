@@ -93,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--layout", choices=READERS, default="manifest", metavar="NAME", help=layouts)
     add("--subjects", type=int, metavar="N", help="the number of subjects (default: 8)")
     add("--clips", type=int, metavar="N", help="the number of clips of each subject (default: 9)")
-    add("--frames", type=int, metavar="N", help="the number of frames in each clip (default: 24)")
+    add("--frames", type=int, metavar="N", help="the mean number of frames in a clip (default: 24)")
     add("--seed", type=int, metavar="N", help="the random seed (default: 0)")
     return parser
 

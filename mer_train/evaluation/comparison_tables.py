@@ -15,10 +15,12 @@ from mer_train.summary import SYNTHETIC_NOTE
 LAYOUTS = {"text": text_table, "markdown": markdown_table, "latex": latex_table}
 LEGEND_END = "from the first experiment on the same clips, labels and protocol."  # identifies tables of any release
 LEGEND = (
-    "± is the standard deviation over seeds. Brackets hold a 95% bootstrap confidence interval over subjects. "
+    "Brackets hold a 95% bootstrap confidence interval over subjects. "
     f"Each difference is paired, and is measured {LEGEND_END}"
 )
-TEST_NOTE = "p is from a paired permutation test over subjects, with Holm's correction for the {} tests in this table."
+TEST_NOTE = "p is from a paired permutation test over subjects."
+HOLM_NOTE = " It has Holm's correction for the {} tests in this table."
+SPREAD_NOTE = "± is the standard deviation over seeds."
 UNITS_NOTE = "For action units, UF1 is the mean F1, UAR the mean recall, and accuracy the fraction of exact matches."
 OUTDATED_NOTE = "Outdated: these scores are from earlier data or settings. Run the workflow again to remake them."
 OPENING = ["Experiment", "Method", "Feature"]
@@ -41,7 +43,8 @@ def _tables(records: list[Record], form: str) -> str:
     if form == "csv":
         return csv_table([record | {"note": " ".join(_warnings([record])) or None} for record in records])
     tests = sum(record["p"] is not None for record in records)
-    notes = [TEST_NOTE.format(tests).replace("the 1 tests", "the one test")] * bool(tests)
+    notes = [TEST_NOTE + HOLM_NOTE.format(tests) * (tests > 1)] * bool(tests)
+    notes += [SPREAD_NOTE] * any(record["uf1_spread"] is not None for record in records)
     notes += [UNITS_NOTE] * any(record["task"] == ACTION_UNITS for record in records)
     *first, last = filter(None, [_main_table(records), _dataset_table(records)])
     return "\n".join([*map(LAYOUTS[form], first), LAYOUTS[form](last, [*notes, LEGEND, *_warnings(records)])])

@@ -10,6 +10,8 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+from tqdm import tqdm
+
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.memory import collect_garbage_rarely, keep_freed_memory
 
@@ -56,5 +58,6 @@ def _start_worker(lifeline: Any) -> None:
 
     keep_freed_memory()
     collect_garbage_rarely()
+    tqdm.set_lock(threading.RLock())  # Its default lock is a semaphore, which `os._exit` would leak.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()

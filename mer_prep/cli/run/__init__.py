@@ -11,6 +11,7 @@ from mer_cache._shared.errors import InputError
 from mer_prep.pipeline.paths import workflow_folder
 
 PROFILE = "--workflow-profile"
+DEMO_NOTE = "No --configfile was given, so this is the synthetic demo and not your own data."
 
 HELP = {
     "run": """\
@@ -74,10 +75,14 @@ def run(command: str, words: list[str]) -> None:
     # `Pipeline` finds the results that are asked for by their paths in sys.argv.
     sys.argv = ["snakemake", "--help"] if ours.snakemake_help else _snakemake_command(command, words)
     snakemake_parser, args, remarks = _parse(command)
+    if misplaced := [target for target in args.targets if target.endswith((".yaml", ".yml"))]:
+        raise InputError(f"{misplaced[0]} is not a result. To use it as the config, write --configfile before it.")
     for file in args.configfile or ():
         read_yaml(Path(file))  # our message for a bad file is clearer than Snakemake's
     if any(getattr(args, option) for option in DIRECT.split()):
         sys.exit(0 if args_to_api(args, snakemake_parser) else 1)
+    if not (args.configfile or args.config):
+        print(DEMO_NOTE, file=sys.stderr)
     adds_output = args.printshellcmds or args.debug_dag or args.show_failed_logs
     verbose, args.verbose = bool(args.verbose or adds_output), args.verbose and ours.verbose != 1
     sys.exit(run_and_report(snakemake_parser, args, remarks, verbose))
