@@ -23,8 +23,8 @@ onstart:
 
 
 onsuccess:
-    pipeline.succeed()
+    ending.succeed(pipeline)
 
 
 onerror:
-    pipeline.fail()
+    ending.fail(pipeline)

@@ -20,7 +20,7 @@ from mer_cache._shared.nvidia import ALLOCATIONS, GRANTS, VISIBLE
 from mer_cache._shared.torch_builds import BUILDS, RELEASE
 from mer_cache._shared.weights import loading
 from mer_prep.pipeline.gpus import list_gpus
-from mer_prep.pipeline.snakemake_adapter import Wiring
+from mer_prep.pipeline.wiring import Wiring
 from mer_train.nn.layers import AveragePool
 from mer_train.process import restoring_state
 from mer_train.storage.model_file import load_model

@@ -180,7 +180,8 @@ def test_synthetic_clips_and_whole_recordings_get_what_fits_them(report, visit):
         note_failure(clip.clip_id, "flow", InputError("one.\ntwo.")),
         note_failure(clip.clip_id, "lwm", FrameError("x.")),
     ]
-    report.write(plan, [part for line in lines for part in line.splitlines()], ())
+    note_failure(plan.clips("demo")[0].clip_id, "flow", InputError("this one is from another run."))
+    report.write(plan, "\n".join(lines).splitlines(), ())
 
     demo, talk = parse(PAGE).all("article")
     assert not parse(PAGE).texts("h2")[0].startswith("Errors") and {"flow one. two.", "lwm x."} <= set(demo.texts("p"))

@@ -26,7 +26,7 @@ def test_the_packages_keep_to_their_own_dependencies():
     assert not imported("mer_cache.cli") & {"mer_prep", "mer_train", "cv2", "torch", "yaml", "pydantic"}
     assert not imported("mer_train.cli, mer_train.evaluation.comparison_tables") & {"pydantic", "sklearn", "scipy"}
     assert not imported("mer_train.cli, mer_train.methods.svm") & {"mer_prep", "cv2", "torch"}
-    assert not imported("mer_prep.pipeline.snakemake_adapter") & {"mer_train", "cv2", "torch", "h5py"}
+    assert not imported("mer_prep.pipeline.wiring, mer_prep.pipeline.ending") & {"mer_train", "cv2", "torch", "h5py"}
 
 
 def test_a_missing_library_comes_with_its_remedy():

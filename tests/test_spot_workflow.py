@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 from helpers import REPO, code_blocks, snakemake, write_video
-from long_videos import FPS, SPOTTER, calls, film, rows_of
+from long_videos import FPS, SPOTTER, calls, film, mer_prep, rows_of
 from reruns import NEW_PROCESS, ending, errors, to_make
 from trees import touch
 
@@ -65,6 +65,18 @@ def test_recordings_become_a_bundle_and_only_new_recordings_are_spotted_later(
     Path("my.yaml").write_text(yaml.safe_dump(config))
     main(["clean", "--configfile", "my.yaml", "--delete"])
     assert [len(list(Path("results/.store").glob(f"{rule}/*/*"))) for rule in ("spot", "flow")] == [1, 1]
+
+
+def test_a_fault_that_only_the_events_reveal_ends_the_run_like_any_other(tmp_path, mesh_weights):
+    spot = {"method": "ours:fixed", "set": {"spans": [[0, 1, 2]]}}
+    talks = {"reader": "recordings", "root": ".", "spot": spot, "exclude": ["unknown/a_0-3"]}
+    config = {"datasets": {"talks": talks}, "targets": ["talks"], "weights": str(mesh_weights)}
+    (tmp_path / "my.yaml").write_text(yaml.safe_dump(config))
+    (tmp_path / "ours.py").write_text(SPOTTER)
+    write_video(tmp_path / "a.avi", film(1)[29:32], FPS)
+    error, log = ending(mer_prep(tmp_path, "run", "--configfile", "my.yaml", succeeds=False)).splitlines()
+    assert error.endswith("Did you mean 'unknown/a_0-2'?")
+    assert error in (tmp_path / log.removeprefix("log: ")).read_text()
 
 
 @pytest.fixture

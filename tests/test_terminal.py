@@ -20,7 +20,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 import yaml
-from helpers import REPO
+from helpers import REPO, snakemake
 from snakemake.cli import get_argument_parser
 from snakemake_interface_logger_plugins.common import LogEvent
 
@@ -36,6 +36,7 @@ from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.pipeline import summary
 from mer_prep.pipeline.jobs import Result, Spot, marker
 from mer_prep.pipeline.notes import SEE_LOG
+from mer_prep.pipeline.paths import NOTES
 from mer_prep.spotting.progress import showing_progress
 from mer_train.progress import fold_progress
 
@@ -154,7 +155,9 @@ def test_a_terminal_counts_the_clips_inside_a_job_and_ctrl_c_stops_it(folder):
 def test_a_second_run_is_refused_and_sigterm_ends_even_a_job_that_ignores_interrupts(folder):
     (folder / "stubborn").touch()
     with waiting_run(folder, stderr=subprocess.PIPE, text=True) as (process, job):
-        second = run(folder, TARGET)
+        notes = {file: file.read_bytes() for file in (folder / NOTES).iterdir()}
+        second = run(folder, TARGET, "--cores=2")  # which divides the subjects in another way
+        assert notes and notes == {file: file.read_bytes() for file in (folder / NOTES).iterdir()}
         assert second.returncode == 1
         assert re.fullmatch(r"error: this folder is locked .* --unlock\.\nlog: \S+\n", second.stderr)
         # The system may deliver a signal to any thread. Linux prefers the thread whose number is given.
@@ -164,9 +167,23 @@ def test_a_second_run_is_refused_and_sigterm_ends_even_a_job_that_ignores_interr
     assert not list(folder.glob(".snakemake/locks/*"))
 
 
-def test_a_graph_has_the_standard_output_to_itself(folder):
-    graph = run(folder, TARGET, "--rulegraph").stdout
-    assert graph.startswith("digraph") and graph.rstrip().endswith("}")
+def test_runs_with_different_targets_can_share_a_folder(folder):
+    with waiting_run(folder, stderr=subprocess.PIPE, text=True) as (process, _):
+        other = {"datasets": {"demo": {"subjects": 1, "clips": 1, "frames": 5}}}
+        assert "synthesize: results/demo/raw/s01" in snakemake(folder, other, "results/demo/raw/s01")
+        (folder / "wait").unlink()
+        assert "error" not in process.communicate()[1]
+        assert process.returncode == 0
+    assert not list((folder / NOTES).iterdir())
+
+
+def test_a_graph_has_the_standard_output_to_itself_and_a_warning_comes_once(folder):
+    config = yaml.safe_load((folder / "my.yaml").read_text())
+    config["datasets"]["mine"]["corrections"] = {"s01/clip01": {"label": "happyness"}}
+    (folder / "my.yaml").write_text(yaml.safe_dump(config))
+    graph = run(folder, TARGET, "--rulegraph")
+    assert graph.stdout.startswith("digraph") and graph.stdout.rstrip().endswith("}")
+    assert graph.stderr.count("Did you mean 'happiness'?") == 1
 
 
 def test_a_dry_run_lists_the_work_and_no_job(folder):
@@ -233,6 +250,14 @@ def test_hundreds_of_failed_clips_do_not_hide_a_rare_cause():
         "  and 299 more of this kind: d/s1/c1, d/s2/c2, d/s3/c3 and 296 more",
         f"error: {rare}",
         "There are 301 errors in all. The log lists each of them.",
+    ]
+
+
+def test_a_cause_of_several_lines_stays_with_its_clip():
+    note = "\n".join(with_remedy(f"d/s/{clip}", "it is bad.\nCopy it.") for clip in "ab")
+    assert summary.errors(note.splitlines()) == [
+        f'error: d/s/{clip}: it is bad. Copy it. To go on without it, add "s/{clip}" to datasets.d.exclude.'
+        for clip in "ab"
     ]
 
 

@@ -16,7 +16,7 @@ from mer_prep.config.schema import VariantBundle
 from mer_prep.datasets.overview import problems
 from mer_prep.pipeline import results
 from mer_prep.pipeline.jobs import Spot, Task
-from mer_prep.pipeline.paths import RESULTS, STORE
+from mer_prep.pipeline.paths import NOTES, RESULTS, STORE
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.reports import bundle_report, experiment_previews
 from mer_prep.pipeline.store import DIGITS, has_header
@@ -50,6 +50,7 @@ def clean(configfiles: Sequence[Path], delete: bool) -> list[str]:
         return [*lines, f"Nothing was deleted. Add --delete to free {size_text(sizes.total())}."]
     for entry, paths in unneeded.items():
         _delete(entry, paths)
+    shutil.rmtree(NOTES, ignore_errors=True)  # what the jobs of failed runs have left
     return [*lines, f"Freed {size_text(sizes.total())}."]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mer_cache._shared.errors import InputError
+from mer_cache._shared.plurals import counted
 from mer_cache._shared.spreadsheet import csv_table
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def score(args: argparse.Namespace) -> None:
 
 def _lines(comparison: "Comparison") -> Iterator[str]:
     for dataset, scores in comparison.datasets.items():
-        yield f"{dataset}: {scores.recordings} recording{'s' * (scores.recordings > 1)}"
+        yield f"{dataset}: {counted(scores.recordings, 'recording')}"
         yield f"  {'rule':11}{'type':9}{'TP':>6}{'FP':>7}{'FN':>7}{'precision':>11}{'recall':>8}{'F1':>8}"
         for rule, types in scores.counts.items():
             for kind, c in types.items():
@@ -55,7 +56,7 @@ def _lines(comparison: "Comparison") -> Iterator[str]:
         if strs := scores.strs:
             yield (
                 f"  STRS {strs.score:.4f} = spotting F1 {strs.spotting.f1:.4f} x analysis F1 {strs.analysis:.4f}, "
-                f"from the labels of {strs.judged} hit{'s' * (strs.judged != 1)}"
+                f"from the labels of {counted(strs.judged, 'hit')}"
             )
         yield ""
     yield from comparison.notes

@@ -6,9 +6,10 @@ AFFECTS_RESULTS = False
 
 
 def with_remedy(clip_id: str, cause: object) -> str:
-    """Why a clip cannot be processed, and how to go on without it."""
+    """Why a clip cannot be processed, and how to go on without it. A run's summary needs this on one line."""
     dataset, name = clip_id.split("/", 1)
-    return f"{clip_id}: {cause} To go on without it, add {quoted(name)} to datasets.{dataset}.exclude."
+    remedy = f"To go on without it, add {quoted(name)} to datasets.{dataset}.exclude."
+    return " ".join(f"{clip_id}: {cause} {remedy}".splitlines())
 
 
 def quoted(text: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from mer_cache._shared.errors import InputError
 from mer_cache._shared.fingerprints import COLUMN, parse_fingerprint
 from mer_cache._shared.people import identify, joins
+from mer_cache._shared.plurals import counted
 from mer_cache._shared.views import MAIN
 from mer_cache.write import FeatureRows, Row, write_bundle
 from mer_prep.face.findings.wording import worded
@@ -56,11 +57,12 @@ def build_bundle(
             by_id[clip_id][COLUMN] = found._replace(place=place).text()
 
     size = sum(file.stat().st_size for file in write_bundle(output, clips, gathered, config).iterdir())
-    lines = [f"{', '.join(files)} of {sum(not clip['excluded'] for clip in clips)} clips, {size / 1e6:,.1f} MB"]
+    included = [clip for clip in clips if not clip["excluded"]]
+    lines = [f"{', '.join(files)} of {counted(len(included), 'clip')}, {size / 1e6:,.1f} MB"]
     for kind, ids in sorted(doubtful.items()):
         more = ", and more in clips.parquet" * (len(ids) > NAMED)
         lines.append(f"{kind} in {len(ids)} of them: {', '.join(ids[:NAMED])}{more}")
-    return lines + joins(identify([clip for clip in clips if not clip["excluded"]]))
+    return lines + joins(identify(included))
 
 
 def copy_working_file(file: Spec, output: str) -> None:

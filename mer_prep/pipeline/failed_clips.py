@@ -4,7 +4,8 @@ Each note is a file of its own, so jobs on several nodes never write to the same
 """
 
 import json
-import shutil
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from mer_cache._shared.errors import InputError
@@ -15,8 +16,6 @@ from mer_prep.pipeline.paths import NOTES
 from mer_prep.video.errors import frame_of
 
 AFFECTS_RESULTS = False
-
-FOLDER = NOTES / ".clips"
 
 
 class Failure(NamedTuple):
@@ -35,14 +34,19 @@ class Failure(NamedTuple):
 def note_failure(clip_id: str, step: str, error: InputError) -> str:
     """Returns the line that reports the failure in the terminal."""
     failure = Failure(clip_id, step, str(error), frame_of(error))
-    with whole_file(FOLDER / f"{digest(failure.line)}.json") as partial:
+    with whole_file(_file(failure.line)) as partial:
         partial.write_text(json.dumps(failure))
     return failure.line
 
 
-def noted_failures() -> list[Failure]:
-    return [Failure(*json.loads(file.read_bytes())) for file in sorted(FOLDER.glob("*.json"))]
+def take_failures(lines: Iterable[str]) -> list[Failure]:
+    """The failures that these lines report. Their notes are deleted, and those of any other run stay."""
+    failures = []
+    for file in filter(Path.exists, map(_file, lines)):
+        failures.append(Failure(*json.loads(file.read_bytes())))
+        file.unlink()
+    return failures
 
 
-def forget_failures() -> None:
-    shutil.rmtree(FOLDER, ignore_errors=True)
+def _file(line: str) -> Path:
+    return NOTES / f"{digest(line)}.clip"

@@ -4,19 +4,17 @@ The page is made by a process of its own, like a job. So it can use the librarie
 decoder that crashes on a damaged file cannot take the run's last lines with it.
 """
 
-import json
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from mer_cache._shared.files import whole_file
 from mer_prep.config.schema import Spotted, Synthetic
 from mer_prep.datasets.clips import ENDS, Clip
-from mer_prep.pipeline.failed_clips import Failure, noted_failures
-from mer_prep.pipeline.notes import SEE_LOG, read_note
-from mer_prep.pipeline.paths import RESULTS, file_name, job_script, note_file
+from mer_prep.pipeline.failed_clips import Failure, take_failures
+from mer_prep.pipeline.notes import SEE_LOG, read_note, write_spec
+from mer_prep.pipeline.paths import RESULTS, file_name, job_script
 from mer_prep.pipeline.plan import Plan
 from mer_prep.pipeline.publishing import read_receipt, state_file
 from mer_prep.pipeline.summary import distinct
@@ -56,8 +54,7 @@ class FailureReport:
         output, log = state_file(self.path, ".done"), RESULTS / "logs" / f"{self.path.relative_to(RESULTS)}.log"
         function = "mer_prep.report.failures:write_failure_report"
         result = {"path": str(self.path), "digest": "", "function": function, "arguments": arguments, "watched": {}}
-        with whole_file(note_file(output, ".json")) as partial:
-            partial.write_text(json.dumps({"title": str(self.path), "result": result}))
+        write_spec(output, {"title": str(self.path), "result": result})
         log.parent.mkdir(parents=True, exist_ok=True)
         command = [python, "-I", str(job_script()), str(output), str(log)]
         with log.open("wb") as file:
@@ -75,11 +72,11 @@ def _python(environments: Iterable[Any]) -> str:
 def _contents(plan: Plan, causes: Sequence[str]) -> dict[str, Any]:
     """The failed clips in the order of their datasets, and the causes that belong to no clip."""
     clips = [clip for clips in plan.datasets.values() for clip in clips]
-    failures = [Failure(clip.clip_id, "", clip.problem) for clip in clips if clip.problem] + noted_failures()
+    failures = [Failure(clip.clip_id, "", clip.problem) for clip in clips if clip.problem] + take_failures(causes)
     by_clip: dict[str, list[Failure]] = {}
     for failure in failures:
         by_clip.setdefault(failure.clip_id, []).append(failure)
-    shown = {line for failure in failures for line in (failure.line, *failure.line.splitlines())}
+    shown = {failure.line for failure in failures}
     return {
         "clips": [_described(plan, clip, by_clip[clip.clip_id]) for clip in clips if clip.clip_id in by_clip],
         "others": distinct(line for line in causes if line not in shown),

@@ -31,11 +31,6 @@ def raw_folder(dataset: str) -> Path:
     return RESULTS / dataset / RAW
 
 
-def note_file(output: str | Path, suffix: str) -> Path:
-    """Where a job's spec or the causes of its failure are kept during a run."""
-    return NOTES / f"{Path(*Path(output).parts[2:])}{suffix}"
-
-
 def file_name(text: str) -> str:
     """A safe file name for any text. A short text of letters and digits is not changed."""
     if re.fullmatch(r"\w[\w.-]{0,59}", text):

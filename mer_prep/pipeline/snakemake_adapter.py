@@ -1,15 +1,12 @@
-"""Give the plan to Snakemake: the functions that the rules are made of, and what is done before and after a run.
+"""Give the plan to Snakemake: the targets, each job's inputs and requests, and what is done before the jobs start.
 
 The plan's digests decide which jobs are due. Snakemake learns this only through inputs and outputs. This module reads
 the settings and the jobs of Snakemake's `workflow` object, and registers one resource with it.
 """
 
-import json
 import logging
-import shlex
-import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -17,21 +14,17 @@ from typing import Any, ClassVar
 from uuid import uuid4
 
 from mer_cache._shared.errors import InputError
-from mer_cache._shared.files import whole_file
 from mer_cache._shared.memory import collect_garbage_rarely
 from mer_cache._shared.plugins import allow_working_folder, is_plugin
 from mer_prep.config.files import as_written
 from mer_prep.config.load import load_config
 from mer_prep.pipeline import summary
-from mer_prep.pipeline.environments import environment_file
-from mer_prep.pipeline.failed_clips import forget_failures
 from mer_prep.pipeline.failure_report import FailureReport
 from mer_prep.pipeline.gpus import list_gpus
 from mer_prep.pipeline.jobs import Job, Result, Task, job_spec
-from mer_prep.pipeline.notes import SKIPPED_RULE, discard_notes
-from mer_prep.pipeline.paths import NOTES, RESULTS, STATE, job_script, note_file
+from mer_prep.pipeline.paths import RESULTS, STATE
 from mer_prep.pipeline.plan import Plan
-from mer_prep.pipeline.publishing import OUTDATED, check_replaceable, is_published
+from mer_prep.pipeline.publishing import OUTDATED, check_replaceable
 from mer_prep.pipeline.results import description
 from mer_prep.pipeline.targets import batches, default_targets, downloads, due_jobs, named_result
 from mer_prep.stages.registry import STAGES, rule_name
@@ -45,7 +38,10 @@ RERUN = STATE / ".rerun"
 
 
 class Pipeline:
-    """The plan of one Snakemake run. The Snakefile creates it, and `mer-prep run` finds it as `current`."""
+    """The plan of one Snakemake run. The Snakefile creates it, and `mer-prep run` finds it as `current`.
+
+    `started` has the outputs of the jobs that this run has started. `faults` are the errors of the planning.
+    """
 
     current: ClassVar["Pipeline | None"] = None
 
@@ -55,8 +51,9 @@ class Pipeline:
         self.requested: dict[str, Result] = {}
         self.has_recordings = False
         self.interrupted = False
-        self._failure_report = FailureReport(workflow.overwrite_configfiles)
-        self._faults: list[str] = []
+        self.started: set[Path] = set()
+        self.failure_report = FailureReport(workflow.overwrite_configfiles)
+        self.faults: list[str] = []
         # On a cluster, the process of each job reads the Snakefile too. It plans nothing, and reads the job's spec.
         if workflow.is_main_process:
             with self._without_traceback():
@@ -68,8 +65,9 @@ class Pipeline:
     def _plan(self, config: Mapping[str, Any]) -> None:
         collect_garbage_rarely()
         allow_working_folder()
-        logging.getLogger("mer_prep").addHandler(logging.StreamHandler())
-        logging.getLogger("mer_prep").setLevel(logging.INFO)
+        if not (log := logging.getLogger("mer_prep")).handlers:  # `mer-prep run` shows the log already
+            log.addHandler(logging.StreamHandler())
+            log.setLevel(logging.INFO)
         config = as_written(config, self.workflow.overwrite_configfiles, self.workflow.config_settings.config)
         self.plan = Plan(load_config(config), self.conda)
         self.has_recordings = bool(self.plan.config.spotted)
@@ -102,9 +100,9 @@ class Pipeline:
 
     def _await_events(self) -> None:
         """The clips of long recordings are known only after spotting. The run is then planned again."""
-        # This is not in a hook, because a run with nothing to do calls none. --dag and --report have no executor.
-        if self.workflow.executor_plugin and not self.workflow.dryrun:
-            self._failure_report.remove()
+        # A run with nothing to do never calls `start`. --dag and --report have no executor.
+        if self.workflow.executor_plugin and not self.workflow.dryrun and not self.due:
+            self.failure_report.remove()
         if not self.unspotted:
             return
         self._checkpoints.spotted.get()  # raises until they are spotted
@@ -134,9 +132,6 @@ class Pipeline:
             return str(self.requested[path].output)
 
         return output
-
-    def wire(self, output: str) -> "Wiring":
-        return Wiring(self, output)
 
     def fetched(self, wildcards: Any) -> list[str]:
         return [str(job.output) for job in downloads(self.plan)]
@@ -181,18 +176,9 @@ class Pipeline:
             inputs["rerun"] = {self._rerun: None}
         return {role: list(files) for role, files in inputs.items()}
 
-    def may_run(self, job: Job) -> bool:
-        return not self._is_settled(job) or self._has_own_reasons
-
     def _is_settled(self, job: Job) -> bool:
         settings = self.workflow.dag_settings
         return job.is_done and job.output.exists() and not (settings.forceall or settings.forcerun or self._forced(job))
-
-    @cached_property
-    def _has_own_reasons(self) -> bool:
-        """Whether Snakemake may run a job that is done: after a kill, or with another profile's triggers."""
-        triggers = {trigger.name for trigger in self.workflow.dag_settings.rerun_triggers}
-        return triggers != {"MTIME"} or any(Path(".snakemake/incomplete").glob("*"))
 
     def spec(self, job: Job) -> dict[str, Any]:
         """All that a cluster's node must know to run the job."""
@@ -218,8 +204,8 @@ class Pipeline:
 
     def start(self) -> None:
         with self._without_traceback():
-            discard_notes()
-            forget_failures()
+            if self.wanted:  # `fetch` wants no result
+                self.failure_report.remove()
             if not self.unspotted:
                 self._begin()
 
@@ -231,48 +217,14 @@ class Pipeline:
             if result.rule == "experiment" and (result.path / "metrics.json").exists():
                 (result.path / OUTDATED).write_text(summary.OUTDATED_SCORES)
 
-    def succeed(self) -> None:
-        shutil.rmtree(NOTES, ignore_errors=True)
-        outputs = {str(output) for job in self.workflow.dag.jobs for output in job.output}
-        for result in self.wanted:
-            if str(result.output) in outputs and not is_published(result.path, result.digest):
-                sys.exit(f"error: {result.path} is still out of date. {SKIPPED_RULE}")
-        summary.say_last(self.success())
-
-    def success(self) -> list[str]:
-        """The last lines of a run that has succeeded."""
-        if "fetch" in self.workflow.dag_settings.targets:
-            return [f"A run of this config needs no network now. The weights are in {self.plan.config.weights}."]
-        return summary.results(self.wanted)
-
-    def fail(self) -> None:
-        if self.interrupted:
-            return
-        if len(causes := summary.distinct(self._causes())) > summary.MOST_LINES:
-            # The last lines give only examples, so all of them go into Snakemake's log.
-            logging.getLogger("snakemake.logging").info("\n".join(f"error: {line}" for line in causes))
-        try:
-            if self.wanted:  # `fetch` wants no result
-                environments = self.workflow.dag.conda_envs.values() if self.conda else ()
-                self._failure_report.write(self.plan, self._causes(), environments)
-        finally:
-            summary.say_last(self.failure())
-
-    def failure(self, faults: Iterable[str] = ()) -> list[str]:
-        """The last lines of a run that has failed. `faults` are causes that only Snakemake knows."""
-        report = self._failure_report.lines
-        return [*summary.errors([*faults, *self._causes()]), *report, *summary.state_after_failure(self.wanted)]
-
-    def _causes(self) -> list[str]:
-        return [*self._faults, *summary.causes(self.plan)]
-
     @contextmanager
     def _without_traceback(self) -> Iterator[None]:
         """End the run with the cause of a fault in the user's input."""
         try:
             yield
         except (InputError, OSError) as error:
-            self._faults.append(str(error))  # because Snakemake's scheduler drops the message of an exit
+            self.faults.append(str(error))  # because Snakemake's scheduler drops the message of an exit
+            self.__dict__.setdefault("wanted", [])  # or the run's last lines would plan again, and exit too
             sys.exit(f"error: {error}")
 
     @property
@@ -295,59 +247,6 @@ class Pipeline:
         RERUN.parent.mkdir(parents=True, exist_ok=True)
         RERUN.write_text(uuid4().hex)  # Snakemake overlooks a newer input whose contents are the same
         return str(RERUN)
-
-
-class Wiring:
-    """The directives of one rule, which finds its job in the plan by the rule's `output`."""
-
-    def __init__(self, pipeline: Pipeline, output: str) -> None:
-        self._pipeline, self._workflow, self.output = pipeline, pipeline.workflow, output
-
-    def inputs(self, wildcards: Any) -> dict[str, list[str]]:
-        return self._pipeline.inputs(self._job(wildcards)) if self._plans else self._spec(wildcards)["inputs"]
-
-    def environment(self, wildcards: Any) -> str:
-        build = self._workflow.config.get("torch_build") if self._pipeline.conda else None
-        return str(environment_file(self._directives(wildcards)["environment"], build))
-
-    def threads(self, wildcards: Any) -> int:
-        return self._directives(wildcards)["threads"]
-
-    @property
-    def resources(self) -> dict[str, Callable[..., int]]:
-        return {
-            "gpu": lambda wildcards: self._directives(wildcards)["gpu"],
-            "mem_mb": lambda wildcards, attempt: attempt * self._directives(wildcards)["mem_mb"],
-            "runtime": lambda wildcards, attempt: attempt * self._directives(wildcards)["runtime"],
-        }
-
-    def command(self, wildcards: Any, output: Any) -> str:
-        """Snakemake calls this before the job runs, even with --no-hooks, so the job's spec is written here.
-
-        The parameter `output` stops Snakemake from tracking the command. Another install must not cause a rerun.
-        """
-        if self._plans and not self._workflow.dryrun and self._pipeline.may_run(self._job(wildcards)):
-            spec = self._pipeline.spec(self._job(wildcards))
-            with whole_file(note_file(output[0], ".json")) as partial:
-                partial.write_text(json.dumps(spec, default=lambda v: v.spec() if isinstance(v, Task) else str(v)))
-        # A cluster's scheduler hands out its GPUs itself.
-        local = self._plans and self._workflow.local_exec
-        gpus = self._pipeline.gpus if local and self._directives(wildcards)["gpu"] else []
-        # -I keeps the user's own site-packages out of a conda environment.
-        return shlex.join(["python" if self._pipeline.conda else sys.executable, "-I", str(job_script()), *gpus])
-
-    @property
-    def _plans(self) -> bool:
-        return self._workflow.is_main_process
-
-    def _job(self, wildcards: Any) -> Job:
-        return self._pipeline.plan.jobs[self.output.format(**wildcards)]
-
-    def _spec(self, wildcards: Any) -> dict[str, Any]:
-        return json.loads(note_file(self.output.format(**wildcards), ".json").read_bytes())
-
-    def _directives(self, wildcards: Any) -> dict[str, Any]:
-        return self._pipeline.directives(self._job(wildcards)) if self._plans else self._spec(wildcards)
 
 
 def _is_older(first: Path, second: Path) -> bool:

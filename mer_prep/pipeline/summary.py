@@ -4,7 +4,8 @@ import atexit
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from pathlib import Path
 
 from mer_cache._shared.plurals import counted
 from mer_prep.datasets.overview import overview, problems
@@ -78,10 +79,10 @@ def state_after_failure(wanted: Iterable[Result]) -> list[str]:
     ]
 
 
-def causes(plan: Plan) -> list[str]:
-    """The problems of the clips, and all that the jobs have noted."""
+def causes(plan: Plan, started: Container[Path]) -> list[str]:
+    """The problems of the clips, and the notes of the jobs that this run has `started`."""
     lines = [line for clips in plan.datasets.values() for line in problems(clips)]
-    return lines + [line for output in plan.jobs for line in read_note(output)]
+    return lines + [line for job in plan.jobs.values() if job.output in started for line in read_note(job.output)]
 
 
 def errors(causes: Iterable[str]) -> list[str]:

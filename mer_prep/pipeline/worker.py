@@ -2,7 +2,6 @@
 
 import errno
 import gc
-import json
 import logging
 import os
 import shutil
@@ -17,8 +16,7 @@ from mer_cache._shared.memory import keep_freed_memory
 from mer_cache._shared.plugins import allow_working_folder
 from mer_prep.pipeline.gpus import using_one_of
 from mer_prep.pipeline.links import link_pages
-from mer_prep.pipeline.notes import KILLED, SEE_LOG, SKIPPED_RULE, write_note
-from mer_prep.pipeline.paths import note_file
+from mer_prep.pipeline.notes import KILLED, SEE_LOG, SKIPPED_RULE, read_spec, write_note
 from mer_prep.pipeline.publishing import publish, read_receipt
 
 
@@ -27,7 +25,7 @@ def main(output: str, log: str, gpus: list[str]) -> None:
     os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ.get("OMP_NUM_THREADS", "1")
     allow_working_folder()
     keep_freed_memory()
-    spec, path = json.loads(note_file(output, ".json").read_bytes()), Path(output)
+    spec, path = read_spec(output), Path(output)
     # This note is written first, because a process that is killed cannot write one.
     write_note(path, [f"{spec['title']}: {KILLED}"])
     try:

@@ -1,5 +1,7 @@
 import mer_train.workflow
+from mer_prep.pipeline import ending
 from mer_prep.pipeline.snakemake_adapter import Pipeline
+from mer_prep.pipeline.wiring import Wiring
 
 # The data flow. Each rule's inputs are named after the rules that make them, and `--dry-run --verbose` lists them.
 #

@@ -1,6 +1,6 @@
 # A path in the store contains the digest of everything that the file depends on: its settings, code, raw files and inputs.
 for position, stage in enumerate([*pipeline.stages, "preview"]):
-    computing = pipeline.wire(f"results/.store/{stage}/{{digest}}/{{subject}}.h5")
+    computing = Wiring(pipeline, f"results/.store/{stage}/{{digest}}/{{subject}}.h5")
 
     rule:
         """Compute one feature, or its previews, for a batch of subjects. The output is the last subject's file."""

@@ -1,4 +1,4 @@
-rendering = pipeline.wire("results/.state/{dataset}/raw/{subject}.done")
+rendering = Wiring(pipeline, "results/.state/{dataset}/raw/{subject}.done")
 
 
 rule synthesize:
@@ -22,7 +22,7 @@ rule synthesize:
         RUN
 
 
-fetching = pipeline.wire("results/.state/weights/{name}.done")
+fetching = Wiring(pipeline, "results/.state/weights/{name}.done")
 
 
 rule weights:

@@ -1,7 +1,7 @@
 report: "../report/workflow.rst"
 
 
-bundle_page = pipeline.wire("results/.state/reports/bundles/{name}.html")
+bundle_page = Wiring(pipeline, "results/.state/reports/bundles/{name}.html")
 
 
 rule bundle_report:
@@ -25,7 +25,7 @@ rule bundle_report:
         RUN
 
 
-experiment_page = pipeline.wire("results/.state/reports/experiments/{name}.html")
+experiment_page = Wiring(pipeline, "results/.state/reports/experiments/{name}.html")
 
 
 rule experiment_report:
@@ -54,7 +54,7 @@ rule experiment_report:
         RUN
 
 
-tabulating = pipeline.wire("results/.state/reports/grids/{name}.md.done")
+tabulating = Wiring(pipeline, "results/.state/reports/grids/{name}.md.done")
 
 
 rule table:

@@ -1,6 +1,6 @@
 # Snakemake deletes an output before it runs the job. So each job here replaces its result itself, when the new one is
 # complete. The job's output is only a marker.
-bundling = pipeline.wire("results/.state/bundles/{name}.done")
+bundling = Wiring(pipeline, "results/.state/bundles/{name}.done")
 
 
 rule bundle:
@@ -24,7 +24,7 @@ rule bundle:
         RUN
 
 
-training = pipeline.wire("results/.state/experiments/{name}.done")
+training = Wiring(pipeline, "results/.state/experiments/{name}.done")
 
 
 rule experiment:
@@ -48,7 +48,7 @@ rule experiment:
         RUN
 
 
-copying = pipeline.wire("results/.state/{dataset}/{feature}/{subject}.h5.done")
+copying = Wiring(pipeline, "results/.state/{dataset}/{feature}/{subject}.h5.done")
 
 
 rule working_file:

@@ -1,4 +1,4 @@
-spotting = pipeline.wire("results/.store/spot/{digest}/found.jsonl")
+spotting = Wiring(pipeline, "results/.store/spot/{digest}/found.jsonl")
 
 
 rule spot:
@@ -22,7 +22,7 @@ rule spot:
         RUN
 
 
-listing = pipeline.wire("results/.state/{dataset}/spotted.done")
+listing = Wiring(pipeline, "results/.state/{dataset}/spotted.done")
 
 
 rule events:

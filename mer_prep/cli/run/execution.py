@@ -19,6 +19,7 @@ from mer_prep.cli.run.listener import Listener
 from mer_prep.cli.run.progress import Progress
 from mer_prep.cli.run.stopping import Stopper
 from mer_prep.pipeline import summary
+from mer_prep.pipeline.ending import failure_lines, success_lines
 from mer_prep.pipeline.paths import RESULTS
 from mer_prep.pipeline.snakemake_adapter import Pipeline
 
@@ -71,16 +72,16 @@ def _execute(
 def _success(progress: Progress, dry: bool, verbose: bool, log_line: str) -> list[str]:
     assert Pipeline.current
     if not progress.jobs:
-        return ["Nothing to be done.", *Pipeline.current.success(), log_line]
+        return ["Nothing to be done.", *success_lines(Pipeline.current), log_line]
     if dry:
         return ["This was a dry run, so nothing was computed." + " Add --verbose to see each job." * (not verbose)]
-    return [f"Finished in {progress.clock}.", *Pipeline.current.success()]
+    return [f"Finished in {progress.clock}.", *success_lines(Pipeline.current)]
 
 
 def _failure(listener: Listener, dry: bool) -> list[str]:
     faults = listener.causes() or ["Snakemake has stopped without giving a cause."] * (not listener.progress.failed)
     if Pipeline.current and listener.progress.jobs and not dry:
-        return Pipeline.current.failure(faults)
+        return failure_lines(Pipeline.current, faults)
     return summary.errors(faults)
 
 
