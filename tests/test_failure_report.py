@@ -185,7 +185,7 @@ def test_synthetic_clips_and_whole_recordings_get_what_fits_them(report, visit):
 
     demo, talk = parse(PAGE).all("article")
     assert not parse(PAGE).texts("h2")[0].startswith("Errors") and {"flow one. two.", "lwm x."} <= set(demo.texts("p"))
-    assert "frame rate of these frames is unknown" in talk.text and len(talk.pictures()) == 1
+    assert "give its frame rate" in talk.text and len(talk.pictures()) == 1
     assert "data-corrections" not in talk.all("details")[0].attributes
     first, second = visit(PAGE.absolute()).locator("article .paste").all()
     text, _ = copied(first, "corrections", 4)

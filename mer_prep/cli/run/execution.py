@@ -79,9 +79,12 @@ def _success(progress: Progress, dry: bool, verbose: bool, log_line: str) -> lis
 
 
 def _failure(listener: Listener, dry: bool) -> list[str]:
-    faults = listener.causes() or ["Snakemake has stopped without giving a cause."] * (not listener.progress.failed)
-    if Pipeline.current and listener.progress.jobs and not dry:
-        return failure_lines(Pipeline.current, faults)
+    pipeline = Pipeline.current
+    faults = [*listener.causes(), *(pipeline.faults if pipeline else ())]
+    if not (faults or listener.progress.failed):
+        faults = ["Snakemake has stopped without giving a cause."]
+    if pipeline and listener.progress.jobs and not dry:
+        return failure_lines(pipeline, faults)
     return summary.errors(faults)
 
 
