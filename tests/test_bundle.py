@@ -174,7 +174,7 @@ def test_a_received_or_merged_bundle_is_not_replaced(path, tmp_path):
     zipfile.ZipFile(tmp_path / "got.zip").extractall(tmp_path)
     merge_bundles([path, tmp_path / "got"], tmp_path / "both")
     shutil.copytree(Path(__file__).parent / "data/bundle-v1", tmp_path / "old")
-    for name, cause in (("got", "exported"), ("both", "merged"), ("old", "lacks its feature")):
+    for name, cause in (("got", "exported"), ("both", "was merged"), ("old", "lacks its feature")):
         with pytest.raises(BundleError, match=cause):
             write_bundle(tmp_path / name, CLIPS, {"x": VALUES})
 

@@ -129,7 +129,7 @@ def test_diff_matches_rows_by_clip_and_names_each_difference(path, tmp_path, cap
     rows = [Row(IDS[1], [1.0, 1.25]), Row(IDS[0], [1.0, 0.0]), Row(IDS[0], [5.0, 5.0], "mirrored")]
     features = {"flow": feature(*stages, size=128, rows=rows), "new": np.ones(2)}
     other = write_bundle(tmp_path / "other", [CLIPS[1], CLIPS[0] | {"label": "anger"}], features)
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match=r"^1$"):
         main(["diff", str(path), str(other)])
     assert capsys.readouterr().out.splitlines() == [
         "clips only in the first (1): s/006/c",
@@ -145,7 +145,7 @@ def test_diff_matches_rows_by_clip_and_names_each_difference(path, tmp_path, cap
 def test_diff_tells_no_difference_from_a_fault(path, tmp_path, capsys):
     main(["diff", str(path), str(shutil.copytree(path, tmp_path / "copy"))])
     assert "the same" in capsys.readouterr().out
-    with pytest.raises(SystemExit, match="2"):
+    with pytest.raises(SystemExit, match=r"^2$"):
         main(["diff", str(path), "nowhere"])
 
 

@@ -76,7 +76,7 @@ def test_a_folder_of_videos_gets_predictions(folder):
 def test_the_pages_that_use_the_demo(tmp_path):
     small = {"datasets": {"demo": {"subjects": 3, "clips": 3, "frames": 5}}}
     snakemake(tmp_path, small, "results/experiments/demo-svm", "results/experiments/demo-ststnet", "--cores=1")
-    assert "same" in follow("docs/training.md", tmp_path)[-1]
+    assert "The scores are the same" in follow("docs/training.md", tmp_path)[-1]
 
     saved = code_blocks("python|yaml", REPO / "docs/own-model.md")
     for name, (_, code) in zip(("mine.py", "two_streams.py", "two_streams.yaml"), saved, strict=False):

@@ -2,12 +2,14 @@
 
 import os
 import re
+from pathlib import Path
 
 import yaml
 from helpers import REPO, own_config, snakemake
 from reruns import BUNDLE, ending
 
 from mer_prep.pipeline.gpus import VISIBLE, list_gpus, using_one_of
+from mer_prep.pipeline.notes import write_spec
 
 
 def test_a_job_takes_the_gpu_with_the_fewest_jobs(tmp_path, monkeypatch):
@@ -33,6 +35,18 @@ def test_networks_run_side_by_side_on_different_gpus(project, monkeypatch):
     logs = [log.read_text() for log in project.glob("results/logs/shape/*/*.log")]
     assert {log.splitlines()[0] for log in logs} == {f"Using {VISIBLE}=4", f"Using {VISIBLE}=7"}
     assert "shape of 2 clips" in ending(printed)
+
+
+def test_a_node_needs_only_its_own_jobs_spec(tmp_path, monkeypatch):
+    """The job that made its input may be from an earlier run, and have the same rule."""
+    monkeypatch.chdir(tmp_path)
+    output, requests = Path("results/.store/evm/abc/s01.h5"), {"threads": 1, "gpu": 0, "mem_mb": 1, "runtime": 1}
+    write_spec(
+        output, {"title": "a job that only touches its output", "download": None, "environment": "light"} | requests
+    )
+    options = "--target-jobs evm:digest=abc,subject=s01 --allowed-rules evm --force --nolock --no-hooks --mode remote"
+    snakemake(tmp_path, {"datasets": "which a node never reads"}, *options.split(), "--cores=1")
+    assert output.exists()
 
 
 def test_the_slurm_profile_asks_for_gpus_only_for_networks(project):

@@ -34,9 +34,11 @@ from mer_prep.cli.run.listener import Listener
 from mer_prep.cli.run.progress import Progress
 from mer_prep.datasets.exclusion import with_remedy
 from mer_prep.pipeline import summary
+from mer_prep.pipeline.failure_report import FailureReport
 from mer_prep.pipeline.jobs import Result, Spot, marker
 from mer_prep.pipeline.notes import SEE_LOG
 from mer_prep.pipeline.paths import NOTES
+from mer_prep.pipeline.publishing import publish
 from mer_prep.spotting.progress import showing_progress
 from mer_train.progress import fold_progress
 
@@ -97,6 +99,10 @@ def waiting_run(folder, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+def write_page(output):
+    Path(output).write_text("The page of an earlier failure.")
+
+
 def has_ended(job):
     return not job.is_running() or job.status() == psutil.STATUS_ZOMBIE
 
@@ -152,13 +158,16 @@ def test_a_terminal_counts_the_clips_inside_a_job_and_ctrl_c_stops_it(folder):
     assert "error" not in text()
 
 
-def test_a_second_run_is_refused_and_sigterm_ends_even_a_job_that_ignores_interrupts(folder):
+def test_a_second_run_is_refused_and_sigterm_ends_even_a_job_that_ignores_interrupts(folder, monkeypatch):
+    monkeypatch.chdir(folder)
     (folder / "stubborn").touch()
     with waiting_run(folder, stderr=subprocess.PIPE, text=True) as (process, job):
-        notes = {file: file.read_bytes() for file in (folder / NOTES).iterdir()}
+        page = FailureReport([Path("my.yaml")]).path
+        publish(page, "", f"{__name__}:write_page", {}, {})
+        notes = {file: file.read_bytes() for file in NOTES.iterdir()}
         second = run(folder, TARGET, "--cores=2")  # which divides the subjects in another way
-        assert notes and notes == {file: file.read_bytes() for file in (folder / NOTES).iterdir()}
-        assert second.returncode == 1
+        assert notes and notes == {file: file.read_bytes() for file in NOTES.iterdir()}
+        assert second.returncode == 1 and page.exists()
         assert re.fullmatch(r"error: this folder is locked .* --unlock\.\nlog: \S+\n", second.stderr)
         # The system may deliver a signal to any thread. Linux prefers the thread whose number is given.
         os.kill(psutil.Process(process.pid).threads()[1].id, signal.SIGTERM)

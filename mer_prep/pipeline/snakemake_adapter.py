@@ -187,7 +187,7 @@ class Pipeline:
         if isinstance(job, Result) and job.rule == "experiment":
             again = ["--retrain"] * (settings.forceall or job.rule in settings.forcerun or self._forced(job))
             spec["result"]["arguments"] = job.arguments | {"words": job.arguments["words"] + again}
-        return spec | {"title": summary.title(batch), "inputs": self.inputs(job)}
+        return spec | {"title": summary.title(batch)}
 
     def directives(self, job: Job) -> dict[str, Any]:
         gpu = int(job.environment == "torch" and self.plan.config.device != "cpu")

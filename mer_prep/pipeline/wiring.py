@@ -19,7 +19,8 @@ class Wiring:
         self._pipeline, self._workflow, self.output = pipeline, pipeline.workflow, output
 
     def inputs(self, wildcards: Any) -> dict[str, list[str]]:
-        return self._pipeline.inputs(self._job(wildcards)) if self._plans else self._spec(wildcards)["inputs"]
+        """A cluster's node is given none, or it would look for their jobs. It waits for the files in any case."""
+        return self._pipeline.inputs(self._job(wildcards)) if self._plans else {}
 
     def environment(self, wildcards: Any) -> str:
         build = self._workflow.config.get("torch_build") if self._pipeline.conda else None
@@ -59,8 +60,7 @@ class Wiring:
     def _job(self, wildcards: Any) -> Job:
         return self._pipeline.plan.jobs[self.output.format(**wildcards)]
 
-    def _spec(self, wildcards: Any) -> dict[str, Any]:
-        return read_spec(self.output.format(**wildcards))
-
     def _directives(self, wildcards: Any) -> dict[str, Any]:
-        return self._pipeline.directives(self._job(wildcards)) if self._plans else self._spec(wildcards)
+        if self._plans:
+            return self._pipeline.directives(self._job(wildcards))
+        return read_spec(self.output.format(**wildcards))
