@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mer_cache._shared.errors import InputError
-from mer_cache._shared.plurals import counted
 
 LOST_AT_THE_END = 2  # some decoders drop this many frames at the end of a video
 
@@ -112,7 +111,7 @@ def number_of(numbers: Numbers, namesake: int | None, place: Place, where: objec
         return place.onset + 1
     remedy = "Name each file like its image." if place.folder else "Give landmarks for every frame, or only the onset."
     raise InputError(
-        f"{where} has landmarks for {counted(size, 'frame')}, numbered {first} to {last}, but {place.sizes}, "
+        f"{where} has landmarks for {size} frame{'s' * (size != 1)}, numbered {first} to {last}, but {place.sizes}, "
         f"so it is not clear which belong to the onset, frame {place.onset}. {remedy}"
     )
 
@@ -135,7 +134,7 @@ def index_in_video(indices: Iterable[int], place: Place, where: object) -> int:
         clear = clear or last == place.onset == 0
     if not clear:
         raise InputError(
-            f"{where} covers {counted(last + 1, 'frame')}, but {place.sizes}, "
+            f"{where} covers {last + 1} frame{'s' * (last != 0)}, but {place.sizes}, "
             "so its rows cannot be matched to frames. "
             "Run the tool on the clip's own video or folder, and keep all its rows."
         )
