@@ -42,7 +42,7 @@ def run(tmp_path, monkeypatch):
         plan = Plan(load_config(user))
         arguments = results.experiment(plan, "e", mer_train.workflow).arguments
         train(arguments["command"], [*arguments["words"], "--workers=1"], "e")
-        write_experiment_report("e", "b", [], "e.html")
+        write_experiment_report("e", "b", [], "", "e.html")
         metrics = json.loads(Path("e/metrics.json").read_text())
         assert results.description(plan, "e", mer_train.workflow).identity.items() <= metrics.items()
         return metrics, parse(Path("e.html"))

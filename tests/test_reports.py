@@ -155,7 +155,7 @@ def test_training_curves_and_heat_maps(done, monkeypatch):
     checks = [
         {"path": path} for path in Path("results/.store/preview").glob("*/*.h5") if b'"onset"' in path.read_bytes()
     ]
-    write_experiment_report(folder, "mine", checks, "results/reports/experiments/base.html")
+    write_experiment_report(folder, "mine", checks, "", "results/reports/experiments/base.html")
     assert linked(done, "experiments/base") == {"bundles/mine"}
 
     root = page(done, "experiments/base")

@@ -1,7 +1,6 @@
 """Recognise a dataset's folder, and write a first config for it."""
 
 import csv
-import json
 import re
 from contextlib import suppress
 from itertools import chain, count
@@ -12,6 +11,7 @@ from mer_cache._shared.people import UNKNOWN
 from mer_cache._shared.plurals import counted
 from mer_prep.config.files import read_yaml
 from mer_prep.datasets.clips import Clip
+from mer_prep.datasets.exclusion import quoted
 from mer_prep.datasets.folders import NoFolders
 from mer_prep.datasets.own_recordings import frame_folders, subject_of, videos_in
 from mer_prep.datasets.readers import READERS, manifest
@@ -79,18 +79,18 @@ def _check_paths(root: Path, out: Path, sheet: Path | None) -> None:
 
 def _dataset_lines(name: str, reader: str, root: Path, sheet: Path | None, others: dict[str, str]) -> list[str]:
     """`others` maps a free name to each further reader that finds clips in `root`."""
-    lines = ["datasets:", f"  {name}:", f"    reader: {reader}", f"    root: {_quoted(root)}"]
+    lines = ["datasets:", f"  {name}:", f"    reader: {reader}", f"    root: {quoted(root)}"]
     if sheet:
-        lines += [f"    sheet: {_quoted(sheet)}"]
+        lines += [f"    sheet: {quoted(sheet)}"]
     if reader != "manifest" and (root / "landmarks").is_dir():
-        lines += [f"    landmarks: {_quoted(root / 'landmarks')}  # These files replace the landmark detector."]
+        lines += [f"    landmarks: {quoted(root / 'landmarks')}  # These files replace the landmark detector."]
     lines += [
         "    exclude: []  # List clips (as subject/clip) or subjects here to leave them out.",
         "    # corrections: {subject/clip: {apex: 59}}  # You can also correct an onset, offset or label.",
     ]
     if others:
         lines += ["  # The folder also contains these datasets. To use one, uncomment it and add it to a bundle."]
-    return lines + [f"  # {free}: {{reader: {other}, root: {_quoted(root)}}}" for free, other in others.items()]
+    return lines + [f"  # {free}: {{reader: {other}, root: {quoted(root)}}}" for free, other in others.items()]
 
 
 def _experiment_lines(name: str, bundle: str, task: str | None, clips: list[Clip]) -> list[str]:
@@ -186,7 +186,3 @@ def _list_videos(root: Path, sheet: Path) -> list[Clip]:
 def _check_new(path: Path) -> None:
     if path.exists() or path.is_symlink():
         raise InputError(f"{path} exists already. Choose another name with --out.")
-
-
-def _quoted(path: Path) -> str:
-    return json.dumps(str(path), ensure_ascii=False)

@@ -12,7 +12,7 @@ def with_remedy(clip_id: str, cause: object) -> str:
     return " ".join(f"{clip_id}: {cause} {remedy}".splitlines())
 
 
-def quoted(text: str) -> str:
+def quoted(text: object) -> str:
     """Any text as a YAML string on one line. The jobs' conda environments have no YAML library."""
     # JSON leaves some characters as they are that YAML refuses, or reads as the end of a line.
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(text, ensure_ascii=False))
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(str(text), ensure_ascii=False))

@@ -1,6 +1,5 @@
 """A bundle's report: what it holds, each class's mean flow, and every clip, with the doubtful ones first."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mer_cache._shared.action_units import parse_units
 from mer_cache._shared.people import count_people, identify, joins
 from mer_cache.read import open_bundle
 from mer_prep.face.findings.wording import worded
@@ -80,7 +80,7 @@ def _cards(clips: list[Clip], checked: Entries, pictures: dict[str, Entries]) ->
         tiles: list[tuple[str, Picture]] = [(name, entry[name]) for name in ("onset", "apex") if name in entry]
         tiles += [(name, tile) for name, entries in pictures.items() if (tile := entries[clip["clip_id"]])]
         plot = _plot(entry, clip["apex"]) if "curve" in entry else None
-        yield clip | {"tiles": tiles, "plot": plot, "units": re.findall(r"[1-9][0-9]*", clip["aus"] or "")}
+        yield clip | {"tiles": tiles, "plot": plot, "units": sorted(parse_units(clip["aus"]) or ())}
 
 
 def _plot(entry: dict[str, Any], annotated: int | None) -> dict[str, Any]:

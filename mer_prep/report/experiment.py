@@ -24,7 +24,7 @@ HEAT_OPACITY = 0.55  # over the face
 Prediction = dict[str, Any]
 
 
-def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], output: str, version: str = "") -> None:
+def write_experiment_report(experiment: str, bundle: str, checks: list[Spec], version: str, output: str) -> None:
     """`checks` are the files of the previews that hold the clips' faces. `version` is the bundle's digest."""
     folder = Path(experiment)
     metrics = json.loads((folder / "metrics.json").read_bytes())
